@@ -1,0 +1,166 @@
+package snap
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/snapguard/snapguard/internal/crew"
+)
+
+// A ChangeType says what happened to a path.
+type ChangeType string
+
+// The change types. A changed mtime alone is none of them.
+const (
+	Added    ChangeType = "added"
+	Deleted  ChangeType = "deleted"
+	Modified ChangeType = "modified"
+	Metadata ChangeType = "metadata"
+	Retyped  ChangeType = "type"
+)
+
+// A Change is one path that differs between two views.
+type Change struct {
+	Path string
+	Type ChangeType
+	// Before and After are never nil; one of them may be Absent.
+	Before, After *Entry
+	// OldPath, on an addition, is a deleted file that had the same bytes.
+	OldPath string
+}
+
+// Kind is the kind that the path has now or, if it was deleted, had before.
+func (c *Change) Kind() Kind { return cmp.Or(c.After.Kind, c.Before.Kind) }
+
+// A Diff lists every path that differs and every one that could not be
+// compared, each in the order of ComparePaths.
+type Diff struct {
+	Changes []Change
+	Gaps    []Gap
+}
+
+// Compare lists what differs at and below paths, which must not nest.
+func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
+	c := comparison{crew: crew.New()}
+	before, after := from.Cursor(), to.Cursor()
+	defer before.Close()
+	defer after.Close()
+	for _, path := range paths {
+		a, err := before.Find(path)
+		if err != nil {
+			return Diff{}, err
+		}
+		b, err := after.Find(path)
+		if err != nil {
+			return Diff{}, err
+		}
+		if err := c.compare(ctx, path, a, b); err != nil {
+			return Diff{}, err
+		}
+	}
+	slices.SortFunc(c.Changes, func(a, b Change) int { return ComparePaths(a.Path, b.Path) })
+	slices.SortFunc(c.Gaps, func(a, b Gap) int { return ComparePaths(a.Path, b.Path) })
+	return c.Diff, matchRenames(ctx, c.Changes, before, after)
+}
+
+type comparison struct {
+	crew *crew.Crew
+	mu   sync.Mutex
+	Diff
+}
+
+func (c *comparison) compare(ctx context.Context, path string, a, b Node) error {
+	if a.Gap != 0 || b.Gap != 0 {
+		c.unknown(path, a, b)
+		return nil
+	}
+	if a.Kind != Dir && b.Kind != Dir {
+		same, err := SameContent(a, b)
+		if why := GapOf(err); why != 0 {
+			c.unknown(path, a, b.WithGap(why))
+			return nil
+		} else if err != nil {
+			return At(path, err)
+		}
+		c.note(path, a, b, same)
+		return nil
+	}
+	if a.Kind == b.Kind && a.Digest.Known() && a.Digest == b.Digest && a.Totals.Gaps == 0 {
+		c.note(path, a, b, true)
+		return nil
+	}
+	return c.descend(ctx, path, a, b)
+}
+
+func (c *comparison) descend(ctx context.Context, path string, a, b Node) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var lists [2]Listing
+	for side, n := range []*Node{&a, &b} {
+		list, err := n.List()
+		defer list.Close()
+		if why := GapOf(err); why != 0 {
+			*n = n.WithGap(why)
+			c.unknown(path, a, b)
+			return nil
+		} else if err != nil {
+			return At(path, err)
+		}
+		lists[side] = list
+	}
+	c.note(path, a, b, true)
+	group := c.crew.Group()
+	for _, name := range Names(lists[0], lists[1]) {
+		x, y := lists[0].Get(name), lists[1].Get(name)
+		if x.Kind == File && x.Present() && y.Present() && !x.Torn && x.Untouched(y.Entry) {
+			continue
+		}
+		group.Go(func() error { return c.compare(ctx, Join(path, name), x, y) })
+	}
+	return group.Wait()
+}
+
+// note records the change, if any, between two known states of a path.
+func (c *comparison) note(path string, a, b Node, sameContent bool) {
+	change := Change{Path: path, Before: a.Entry, After: b.Entry}
+	switch {
+	case a.Kind == Absent && b.Kind == Absent:
+	case a.Kind == Absent:
+		change.Type = Added
+	case b.Kind == Absent:
+		change.Type = Deleted
+	case a.Kind != b.Kind:
+		change.Type = Retyped
+	case !sameContent:
+		change.Type = Modified
+	case !a.SameMetadata(b.Entry):
+		change.Type = Metadata
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if change.Type != "" {
+		c.Changes = append(c.Changes, change)
+	}
+	if a.Torn || b.Torn || a.Rest == Changing || b.Rest == Changing {
+		c.Gaps = append(c.Gaps, Gap{Path: path, Reason: Changing, Size: a.Size})
+	}
+}
+
+// unknown records a path that one side does not hold. A changed mode is still
+// reported, since that is how a path most often becomes unreadable.
+func (c *comparison) unknown(path string, a, b Node) {
+	if a.Gap == Outside || b.Gap == Outside {
+		return
+	}
+	why := cmp.Or(a.Gap, b.Gap)
+	gone := a.Kind != Absent && b.Kind == Absent && b.Gap == 0
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Gaps = append(c.Gaps, Gap{Path: path, Reason: why, Size: max(a.Size, b.Size), Gone: gone})
+	if why == Unreadable && a.Kind == b.Kind && a.Mode != b.Mode {
+		c.Changes = append(c.Changes, Change{Path: path, Type: Metadata, Before: a.Entry, After: b.Entry})
+	}
+}

@@ -1,0 +1,128 @@
+package snap
+
+import (
+	"slices"
+	"time"
+)
+
+// An ID names a snapshot or a session. It is lower-case letters only, so it
+// never reads as a time.
+type ID string
+
+// A Trigger says why a snapshot was taken.
+type Trigger string
+
+// The triggers.
+const (
+	Manual        Trigger = "manual"
+	SessionStart  Trigger = "session-start"
+	Checkpoint    Trigger = "checkpoint"
+	SessionEnd    Trigger = "session-end"
+	Schedule      Trigger = "schedule"
+	BeforeRestore Trigger = "before-restore"
+)
+
+// A BackendName says what holds a part.
+type BackendName string
+
+// The backends. Reflink and Copy are both the portable store.
+const (
+	ZFS     BackendName = "zfs"
+	Btrfs   BackendName = "btrfs"
+	Reflink BackendName = "reflink"
+	Copy    BackendName = "copy"
+)
+
+// A Role says why a directory is a root.
+type Role string
+
+// The roles. GitCommon is the repository behind a linked worktree, and Extra
+// any other directory that the user named.
+const (
+	Workspace Role = "workspace"
+	Home      Role = "home"
+	GitCommon Role = "git-common"
+	Extra     Role = "extra"
+)
+
+// A Snapshot is one moment over one or more roots.
+type Snapshot struct {
+	ID      ID
+	Time    time.Time
+	Trigger Trigger
+	Label   string
+	Pinned  bool
+	// Session is zero outside a session.
+	Session Session
+	// Step describes what was about to happen when a checkpoint was taken.
+	Step  Step
+	Roots []Root
+}
+
+// A Session is one wrapped command. Each of its snapshots carries it, so it
+// lasts for as long as any of them does.
+type Session struct {
+	ID        ID
+	Workspace string
+	Command   []string
+	Began     time.Time
+}
+
+// A Step is the cause of what changed from one snapshot of a session to the
+// next. It is zero where no agent's hook reported one.
+type Step struct {
+	// Prompt is the user's request, Tool the agent's name for the tool that it
+	// called, and Call the command or path that it gave to that tool.
+	Prompt, Tool, Call string
+}
+
+// A Root is one protected directory in a snapshot.
+type Root struct {
+	Path string
+	Role Role
+	// Parts[0] is at Path. The others are below it, outer before inner.
+	Parts []Part
+}
+
+// A Part is as much of a root as lies in one filesystem, subvolume or dataset.
+type Part struct {
+	Path    string
+	Backend BackendName
+	// Mount is set if Path was a mount point.
+	Mount bool
+	// Ref is the backend's own note of how to open the part.
+	Ref string
+	// Digest is equal for two captures of a path only if nothing changed.
+	Digest Digest
+	Totals Totals
+	// Fallback says why no better backend was used, if this filesystem has one.
+	Fallback string
+}
+
+// Root returns the innermost root that path is within, or nil.
+func (s *Snapshot) Root(path string) *Root {
+	var best *Root
+	for i := range s.Roots {
+		if r := &s.Roots[i]; Within(path, r.Path) && (best == nil || len(r.Path) > len(best.Path)) {
+			best = r
+		}
+	}
+	return best
+}
+
+// Totals adds up the root's parts. They are counted only if every part is.
+func (r *Root) Totals() Totals {
+	sum := Totals{Counted: true}
+	for i := range r.Parts {
+		sum.merge(r.Parts[i].Totals)
+		sum.Counted = sum.Counted && r.Parts[i].Totals.Counted
+	}
+	return sum
+}
+
+// Same reports whether nothing changed between two captures of a root.
+func (r *Root) Same(o *Root) bool {
+	return slices.EqualFunc(r.Parts, o.Parts, func(a, b Part) bool {
+		return a.Path == b.Path && a.Digest.Known() && a.Digest == b.Digest
+	})
+}
