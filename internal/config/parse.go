@@ -1,0 +1,253 @@
+package config
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+const (
+	// maxProblems is how many are listed, and maxSyntaxErrors how many lines
+	// that are not TOML end the reading.
+	maxProblems     = 10
+	maxSyntaxErrors = 100
+	maxExcerpt      = 80
+)
+
+// Parse reads a file's bytes. The error has a line for each problem. The Config
+// is usable even then: it holds every key that was good, and defaults for the rest.
+func Parse(path string, source []byte, home string) (Config, error) {
+	c := Default()
+	c.Path, c.Source = path, source
+	r := reader{path: path, text: normalize(source), keys: c.keys(home), seen: map[string]int{}}
+	for r.start < len(r.text) && r.syntaxErrors < maxSyntaxErrors {
+		r.read()
+	}
+	return c, errors.Join(r.problems...)
+}
+
+// normalize undoes what editors do to a text: UTF-16, a byte order mark, and
+// other line endings.
+func normalize(source []byte) []byte {
+	for mark, order := range map[string]binary.ByteOrder{"\xff\xfe": binary.LittleEndian, "\xfe\xff": binary.BigEndian} {
+		if bytes.HasPrefix(source, []byte(mark)) {
+			units := make([]uint16, len(source)/2)
+			for i := range units {
+				units[i] = order.Uint16(source[2*i:])
+			}
+			source = []byte(string(utf16.Decode(units)))
+		}
+	}
+	source = bytes.TrimLeft(source, "\ufeff")
+	return bytes.ReplaceAll(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+// A reader walks the syntax tree itself, because a decoder stops at the first
+// problem, and does not say on which line a value was.
+type reader struct {
+	path   string
+	text   []byte
+	keys   []key
+	parser unstable.Parser
+	// start is where in text the parser began.
+	start int
+	// table is the current table's name, with its dot.
+	table string
+	// seen holds the offset in text of each key that was set.
+	seen         map[string]int
+	problems     []error
+	syntaxErrors int
+}
+
+// read goes on to the end of the text, or past the next line that is not TOML.
+func (r *reader) read() {
+	r.parser.Reset(r.text[r.start:])
+	for r.parser.NextExpression() {
+		node := r.parser.Expression()
+		if node.Kind == unstable.KeyValue {
+			r.keyValue(r.table, node)
+			continue
+		}
+		name, at := r.name(node)
+		if r.table = name + "."; node.Kind == unstable.ArrayTable {
+			r.problem(at, "[[%s]] has too many brackets", excerpt(name, maxExcerpt))
+		} else if !r.isTable(name) {
+			r.problem(at, "unknown table [%s]; the nearest is [%s]", excerpt(name, maxExcerpt), nearest(name, r.tables()))
+		}
+	}
+	bad, ok := errors.AsType[*unstable.ParserError](r.parser.Error())
+	if !ok {
+		r.start = len(r.text)
+		return
+	}
+	at := len(r.text) - 1
+	if len(bad.Highlight) > 0 {
+		at = r.start + int(r.parser.Range(bad.Highlight).Offset)
+	}
+	r.syntaxError(at, bad.Message)
+}
+
+func (r *reader) syntaxError(at int, message string) {
+	begin := bytes.LastIndexByte(r.text[:at], '\n') + 1
+	line, _, _ := bytes.Cut(r.text[begin:], []byte("\n"))
+	r.start = begin + len(line) + 1
+	line = bytes.TrimSpace(line)
+	name, _, _ := bytes.Cut(line, []byte("="))
+	advice := ""
+	if k := r.key(r.table + string(bytes.TrimSpace(name))); k != nil {
+		advice = fmt.Sprintf("; write %s like %s", k.name, k.example)
+	}
+	r.problem(at, "%s is not TOML (%s)%s", excerpt(string(line), maxExcerpt), excerpt(message, maxExcerpt), advice)
+	r.syntaxErrors++
+	if bytes.HasPrefix(line, []byte("[")) {
+		// The keys below a broken heading must not land in the table above it.
+		r.table = "?."
+	}
+}
+
+func (r *reader) keyValue(table string, node *unstable.Node) {
+	name, at := r.name(node)
+	name = table + name
+	value, k := node.Value(), r.key(name)
+	if value.Kind == unstable.InlineTable && r.isTable(name) {
+		for pairs := value.Children(); pairs.Next(); {
+			r.keyValue(name+".", pairs.Node())
+		}
+		return
+	}
+	_, written, _ := bytes.Cut(r.parser.Raw(node.Raw), []byte("="))
+	setting := excerpt(name, maxExcerpt) + " = " + excerpt(strings.Join(strings.Fields(string(written)), " "), maxExcerpt)
+	first, twice := r.seen[name]
+	switch {
+	case k == nil && len(r.problems) > maxProblems:
+	case k == nil:
+		r.problem(at, "unknown key %s; the nearest is %s", setting, r.nearestKey(name))
+	case twice:
+		r.problem(at, "%s sets a key that line %d has set; remove one of them", setting, r.line(first))
+	case k.isList() && value.Kind != unstable.Array:
+		r.problem(at, "%s is not a list; write it like %s", setting, k.example)
+	case k.isList():
+		r.seen[name] = at
+		r.items(k, at, value)
+	case value.Kind == unstable.Array || value.Kind == unstable.InlineTable:
+		r.problem(at, "%s is not a single value; write it like %s", setting, k.example)
+	default:
+		r.seen[name] = at
+		if err := k.set(scalar(value)); err != nil {
+			r.problem(at, "%s %v; write it like %s", setting, err, k.example)
+		}
+	}
+}
+
+func (r *reader) items(k *key, at int, list *unstable.Node) {
+	for items := list.Children(); items.Next(); {
+		item := items.Node()
+		written, err := "an item", errors.New("is not text in quotes")
+		if item.Raw.Length > 0 {
+			at, written = r.start+int(item.Raw.Offset), excerpt(string(r.parser.Raw(item.Raw)), maxExcerpt)
+		}
+		if item.Kind == unstable.String {
+			err = k.set(string(item.Data))
+		}
+		if err != nil {
+			r.problem(at, "in %s, %s %v; write it like %s", k.name, written, err, k.example)
+		}
+	}
+}
+
+// scalar returns a value as text, with any integer in plain decimal.
+func scalar(value *unstable.Node) string {
+	if n, err := strconv.ParseInt(string(value.Data), 0, 64); err == nil && value.Kind == unstable.Integer {
+		return strconv.FormatInt(n, 10)
+	}
+	return string(value.Data)
+}
+
+// name returns the dotted key of a node, and its offset in the text.
+func (r *reader) name(node *unstable.Node) (name string, at int) {
+	var parts []string
+	for keys := node.Key(); keys.Next(); {
+		parts = append(parts, string(keys.Node().Data))
+		at = r.start + int(keys.Node().Raw.Offset)
+	}
+	return strings.Join(parts, "."), at
+}
+
+func (r *reader) key(name string) *key {
+	if i := slices.IndexFunc(r.keys, func(k key) bool { return k.name == name }); i >= 0 {
+		return &r.keys[i]
+	}
+	return nil
+}
+
+func (r *reader) tables() (names []string) {
+	for _, k := range r.keys {
+		if table, _, ok := strings.Cut(k.name, "."); ok {
+			names = append(names, table)
+		}
+	}
+	return names
+}
+
+func (r *reader) isTable(name string) bool { return slices.Contains(r.tables(), name) }
+
+// nearestKey prefers a key of the same last name, which was put in the wrong table.
+func (r *reader) nearestKey(name string) string {
+	last := func(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+	var all, misplaced []string
+	for _, k := range r.keys {
+		if all = append(all, k.name); last(k.name) == last(name) {
+			misplaced = append(misplaced, k.name)
+		}
+	}
+	if len(misplaced) == 0 {
+		return nearest(name, all)
+	}
+	if best := nearest(name, misplaced); strings.Contains(best, ".") {
+		return best
+	}
+	return last(name) + ", which goes above the first [table]"
+}
+
+func nearest(name string, known []string) string {
+	name = strings.ToLower(name[:min(len(name), maxExcerpt)])
+	distance := func(to string) int {
+		// A key may have been written without its table.
+		_, last, _ := strings.Cut(to, ".")
+		return min(levenshtein.ComputeDistance(name, to), levenshtein.ComputeDistance(name, last)+1)
+	}
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}
+
+func (r *reader) line(at int) int { return bytes.Count(r.text[:at], []byte("\n")) + 1 }
+
+func (r *reader) problem(at int, format string, args ...any) {
+	// What follows a syntax error is often only its echo.
+	if r.syntaxErrors > 0 || len(r.problems) > maxProblems {
+		return
+	}
+	if len(r.problems) == maxProblems {
+		format, args = "more problems follow", nil
+	}
+	r.problems = append(r.problems, fmt.Errorf("%s, line %d: %s", excerpt(r.path, len(r.path)), r.line(at), fmt.Sprintf(format, args...)))
+}
+
+// excerpt shortens text from the file, and makes it safe to print.
+func excerpt(text string, limit int) string {
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
