@@ -95,6 +95,9 @@ type Part struct {
 	// Digest is equal for two captures of a path only if nothing changed.
 	Digest Digest
 	Totals Totals
+	// Gone counts the files that the last recorded capture of this path held and
+	// this one does not. It is zero where a backend cannot tell.
+	Gone int64
 	// Fallback says why no better backend was used, if this filesystem has one.
 	Fallback string
 }

@@ -1,0 +1,146 @@
+package dirtree
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Dir is an open directory on disk, and the snap.Tree behind every node of
+// this package. Its other methods serve the portable store's capture.
+type Dir struct {
+	*walk
+	dir        inode.Dir
+	path       string
+	self       snap.Entry
+	device     uint64
+	filesystem int64
+	known      snap.Listing
+	namesKnown bool
+	entries    []snap.Entry
+}
+
+// Entries implements snap.Tree.
+func (d *Dir) Entries() []snap.Entry { return d.entries }
+
+// At returns where a child is.
+func (d *Dir) At(name string) inode.At {
+	if d.dir.Fd == unix.AT_FDCWD {
+		name = d.Path
+	}
+	return inode.At{Dir: d.dir.Fd, Name: name}
+}
+
+// Filesystem returns the magic number that statfs gives for the directory.
+func (d *Dir) Filesystem() int64 { return d.filesystem }
+
+// Known returns a child as Options.Known has it.
+func (d *Dir) Known(name string) snap.Node {
+	if d.dir.Fd == unix.AT_FDCWD && d.walk.Known.Entry != nil {
+		return d.walk.Known
+	}
+	return d.known.Get(name)
+}
+
+// File implements snap.Tree.
+func (d *Dir) File(e *snap.Entry) (snap.Content, error) {
+	f, err := d.At(e.Name).OpenFile(d.Unlock)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Dir implements snap.Tree.
+func (d *Dir) Dir(e *snap.Entry) (snap.Tree, error) {
+	sub, err := d.Enter(e)
+	if err != nil {
+		return nil, err
+	}
+	if err := sub.List(); err != nil {
+		sub.Close()
+		return nil, err
+	}
+	return sub, nil
+}
+
+// Enter opens a child directory without listing it.
+func (d *Dir) Enter(e *snap.Entry) (*Dir, error) {
+	dir, err := d.At(e.Name).OpenDir(d.Unlock)
+	if err != nil {
+		return nil, err
+	}
+	sub := &Dir{walk: d.walk, dir: dir, path: snap.Join(d.path, e.Name), device: e.Stamp.Device, filesystem: d.filesystem}
+	if err = sub.restat(); err == nil && sub.self.Stamp.Device != sub.device {
+		err = &snap.GapError{Reason: snap.OtherMount, Err: errors.New("a filesystem was mounted here just now")}
+	}
+	if err == nil && sub.device != d.device {
+		var fs unix.Statfs_t
+		err = unix.Fstatfs(dir.Fd, &fs)
+		sub.filesystem = int64(fs.Type) //nolint:unconvert // Its type depends on the architecture.
+	}
+	if err != nil {
+		dir.Close()
+		return nil, err
+	}
+	// Known only saves work, so where it is damaged, it is done without.
+	if known := d.Known(e.Name); known.IsDir() {
+		sub.known, _ = known.List()
+		sub.namesKnown = known.Rest == 0 && sub.known.Entries != nil && known.Untouched(&sub.self)
+	}
+	return sub, nil
+}
+
+func (d *Dir) restat() error {
+	var st unix.Stat_t
+	now := time.Now()
+	err := unix.Fstat(d.dir.Fd, &st)
+	d.self = inode.FromStat("", &st, now)
+	return err
+}
+
+// ChangedSince reports whether names may have come or gone since t.
+func (d *Dir) ChangedSince(t time.Time) bool {
+	return d.restat() != nil || inode.ChangedSince(&d.self, t)
+}
+
+// List reads the entries of a directory that Enter opened.
+func (d *Dir) List() error {
+	names, err := d.names()
+	if err != nil {
+		return err
+	}
+	d.entries = make([]snap.Entry, 0, len(names))
+	for _, name := range names {
+		e, err := d.Stat(name)
+		if err != nil {
+			return err
+		}
+		if e.Kind != snap.Absent || e.Gap != 0 {
+			d.entries = append(d.entries, e)
+		}
+	}
+	return nil
+}
+
+// names spares the reading of an untouched directory, on the filesystems known
+// to move a directory's ctime whenever a name comes or goes.
+func (d *Dir) names() ([]string, error) {
+	switch d.filesystem {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC:
+		if d.namesKnown {
+			return snap.Names(d.known), nil
+		}
+	}
+	return d.dir.Names()
+}
+
+// Close implements snap.Tree.
+func (d *Dir) Close() {
+	d.known.Close()
+	d.dir.Close()
+}

@@ -1,0 +1,180 @@
+// Package dirtree shows a directory on disk as a snap.Tree: live files, and
+// btrfs and ZFS snapshots. It imports snap and leaf packages only.
+package dirtree
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/exclude"
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Options say which directory to show, and how.
+type Options struct {
+	// Path is where the files are. It is absolute.
+	Path string
+	// As is the live path that they stand for, if that is another. Rules, Parts
+	// and Boundaries are in its terms.
+	As    string
+	Rules snap.Rules
+	// Parts are the nested mounts, subvolumes and datasets to enter. All others
+	// are OtherMount gaps.
+	Parts []string
+	// Boundaries are more paths to show as OtherMount gaps, such as the live
+	// mount points, which a native snapshot shows as plain directories.
+	Boundaries []string
+	// Known, if set, is an earlier capture of the same directory. What is
+	// untouched since is not looked at further, and gets that capture's digest.
+	Known snap.Node
+	// Unlock reads what its owner has made unreadable, by changing the mode for
+	// as long as that takes. Only a restore may do so.
+	Unlock bool
+}
+
+// Open returns the node at opts.Path, which may be of any kind, or absent.
+func Open(opts Options) (snap.Node, error) {
+	opts.As = cmp.Or(opts.As, opts.Path)
+	matcher, err := exclude.Compile(opts.Rules)
+	if err != nil {
+		return snap.Node{}, err
+	}
+	w := &walk{Options: opts, matcher: matcher, boundaries: map[string]bool{}}
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return snap.Node{}, fmt.Errorf("snapguard needs /proc to be mounted: %w", err)
+	}
+	for _, m := range mounts {
+		if m.Mountpoint != opts.Path && snap.Within(m.Mountpoint, opts.Path) {
+			w.boundaries[path.Join(opts.As, m.Mountpoint[len(opts.Path):])] = true
+		}
+	}
+	for _, p := range opts.Boundaries {
+		w.boundaries[p] = true
+	}
+	for _, p := range opts.Rules.Hidden {
+		if e, err := (inode.At{Dir: unix.AT_FDCWD, Name: p}).Stat(); err == nil && e.Kind == snap.Dir {
+			w.hidden = append(w.hidden, e.Stamp)
+		}
+	}
+	top := &Dir{walk: w, dir: inode.Dir{Fd: unix.AT_FDCWD}, path: path.Dir(opts.As)}
+	e, err := top.Stat(path.Base(opts.As))
+	return snap.Node{Entry: &e, In: top}, snap.At(opts.As, err)
+}
+
+// A walk is what all directories below one Open share.
+type walk struct {
+	Options
+	matcher    *exclude.Matcher
+	boundaries map[string]bool
+	// hidden recognises snapguard's directories under any name.
+	hidden []snap.Stamp
+}
+
+// Include returns n, which came from this package, as it would be if no rule
+// excluded it. A rule must not keep a restore from a path that its source holds.
+func Include(n snap.Node) (snap.Node, error) {
+	d, ok := n.In.(*Dir)
+	if !ok || n.Gap != snap.Excluded {
+		return n, nil
+	}
+	e := *n.Entry
+	e.Gap = 0
+	err := d.describe(&e)
+	return snap.Node{Entry: &e, In: d}, err
+}
+
+// InHome reports whether home's rules apply to a path.
+func (d *Dir) InHome(path string) bool { return d.matcher.InHome(path) }
+
+// Stat looks at one child afresh. A failure that concerns only that child is
+// reported as its gap.
+func (d *Dir) Stat(name string) (snap.Entry, error) {
+	top := d.dir.Fd == unix.AT_FDCWD
+	full := snap.Join(d.path, name)
+	// A mount point is not even stat'ed, since a dead server would hang that.
+	if !top && d.boundaries[full] && !slices.Contains(d.Parts, full) {
+		return snap.Entry{Name: name, Kind: snap.Dir, Gap: snap.OtherMount}, nil
+	}
+	at := d.At(name)
+	e, err := at.Stat()
+	if top && e.Kind == snap.Dir {
+		at.Name += "/" // This mounts what is mounted on demand.
+		e, err = at.Stat()
+	}
+	e.Name = name
+	if e.Gap = snap.GapOf(err); e.Gap != 0 {
+		return e, nil
+	}
+	switch {
+	case err != nil || e.Kind == snap.Absent:
+		return e, err
+	case top:
+	case e.Kind == snap.Dir && d.isHidden(full, e.Stamp):
+		return snap.Entry{Name: name}, nil
+	case d.matcher.Excluded(full, e.Kind == snap.Dir):
+		e.Gap = snap.Excluded
+	case e.Kind != snap.Dir:
+	case d.isBoundary(&e) && !slices.Contains(d.Parts, full):
+		e.Gap = snap.OtherMount
+	case d.matcher.CacheDir(full) && isCache(at):
+		e.Gap = snap.Excluded
+	}
+	if e.Gap != 0 {
+		return e, nil
+	}
+	return e, d.describe(&e)
+}
+
+// describe fills in what stat does not tell.
+func (d *Dir) describe(e *snap.Entry) error {
+	if old := d.Known(e.Name); old.Present() && !old.Torn && old.Untouched(e) {
+		e.Xattrs, e.Target = old.Xattrs, old.Target
+		if e.Kind == snap.File {
+			e.Digest, e.Sparse = old.Digest, old.Sparse
+		}
+		return nil
+	}
+	err := d.At(e.Name).Describe(e, d.Unlock)
+	if e.Gap = snap.GapOf(err); e.Gap != 0 {
+		return nil
+	}
+	return err
+}
+
+func (d *Dir) isHidden(path string, stamp snap.Stamp) bool {
+	return slices.Contains(d.Rules.Hidden, path) || slices.ContainsFunc(d.hidden, func(h snap.Stamp) bool {
+		return h.Device == stamp.Device && h.Inode == stamp.Inode
+	})
+}
+
+// emptySubvolumeInode is what a btrfs snapshot shows in a nested subvolume's place.
+const emptySubvolumeInode = 2
+
+func (d *Dir) isBoundary(e *snap.Entry) bool {
+	return e.Stamp.Device != d.device || d.filesystem == unix.BTRFS_SUPER_MAGIC && e.Stamp.Inode == emptySubvolumeInode
+}
+
+// isCache reports whether a directory holds a valid CACHEDIR.TAG.
+func isCache(dir inode.At) bool {
+	const signature = "Signature: 8a477f597d28d172789f06886806bc55"
+	tag := inode.At{Dir: dir.Dir, Name: dir.Name + "/CACHEDIR.TAG"}
+	if e, err := tag.Stat(); err != nil || e.Kind != snap.File {
+		return false
+	}
+	f, err := tag.OpenFile(false)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var start [len(signature)]byte
+	n, _ := f.ReadAt(start[:], 0) // A short read fails the comparison.
+	return strings.HasPrefix(string(start[:n]), signature)
+}

@@ -1,0 +1,113 @@
+package inode
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A File is an open regular file. It is a snap.Content.
+type File struct {
+	Fd int
+	// Entry is what fstat told when the file was opened.
+	Entry snap.Entry
+	stat  unix.Stat_t
+	data  []snap.Extent
+}
+
+// OpenFile opens a regular file, and does not hang if a FIFO has taken its place.
+func (a At) OpenFile(unlock bool) (*File, error) {
+	const flags = unix.O_RDONLY | unix.O_NONBLOCK
+	fd, err := a.Open(flags | unix.O_NOATIME)
+	if errors.Is(err, unix.EPERM) {
+		fd, err = a.Open(flags)
+	}
+	if unlock && errors.Is(err, unix.EACCES) {
+		if relock, failure := a.Unlock(unix.S_IRUSR); failure == nil {
+			fd, err = a.Open(flags)
+			relock()
+		}
+	}
+	if err != nil {
+		return nil, AsGap(err)
+	}
+	f := &File{Fd: fd}
+	now := time.Now()
+	if err = unix.Fstat(fd, &f.stat); err == nil && f.stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = unix.EINVAL
+	}
+	if err != nil {
+		unix.Close(fd)
+		return nil, AsGap(err)
+	}
+	f.Entry = FromStat(a.Name, &f.stat, now)
+	return f, nil
+}
+
+// Changed reports whether the file has been touched since it was opened.
+func (f *File) Changed() bool {
+	var st unix.Stat_t
+	return unix.Fstat(f.Fd, &st) != nil || st.Ctim != f.stat.Ctim || st.Mtim != f.stat.Mtim || st.Size != f.stat.Size
+}
+
+// ReadAt implements io.ReaderAt.
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	done := 0
+	for done < len(p) {
+		n, err := unix.Pread(f.Fd, p[done:], offset+int64(done))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return done, AsGap(err)
+		case n == 0:
+			return done, io.EOF
+		default:
+			done += n
+		}
+	}
+	return done, nil
+}
+
+// smallestHole is the smallest block size of any filesystem.
+const smallestHole = 512
+
+// Data returns the ranges that are not holes. Where the filesystem cannot
+// tell, that is the whole file.
+func (f *File) Data() []snap.Extent {
+	if f.data != nil || f.stat.Size == 0 {
+		return f.data
+	}
+	size := f.stat.Size
+	f.data = []snap.Extent{{Length: size}}
+	if size < smallestHole {
+		return f.data
+	}
+	if hole, err := unix.Seek(f.Fd, 0, unix.SEEK_HOLE); err != nil || hole >= size {
+		return f.data
+	}
+	extents := []snap.Extent{}
+	for at := int64(0); at < size; {
+		start, err := unix.Seek(f.Fd, at, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) || start >= size {
+			break
+		} else if err != nil {
+			return f.data
+		}
+		if at, err = unix.Seek(f.Fd, start, unix.SEEK_HOLE); err != nil || at <= start {
+			return f.data
+		}
+		extents = append(extents, snap.Extent{Offset: start, Length: min(at, size) - start})
+	}
+	f.data = extents
+	return f.data
+}
+
+// Check does nothing, since a file on disk has no checksum of ours.
+func (f *File) Check() error { return nil }
+
+// Close closes the file.
+func (f *File) Close() error { return unix.Close(f.Fd) }

@@ -1,0 +1,71 @@
+package inode
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Mappings deals with files that are written through mmap. A second write to a
+// page that is already dirty moves no timestamp, so the pages must be cleaned
+// before the read for the next write to show. One value serves one capture.
+type Mappings struct {
+	flushed atomic.Int32
+	once    sync.Once
+	scanned time.Time
+	inodes  map[uint64]bool
+}
+
+// Flushing a few small files costs less than reading /proc to see if they need it.
+const (
+	blindFlushes   = 32
+	blindFlushSize = 256 << 10
+)
+
+// Settle is called before f is read. If a later write to f could go unnoticed,
+// it clears the ctime in f.Entry, so that the next capture reads f again.
+func (m *Mappings) Settle(f *File, filesystem int64) {
+	if f.Entry.Size == 0 || f.Entry.Stamp.Ctime == (snap.Time{}) {
+		return
+	}
+	// Elsewhere, as on tmpfs and overlayfs, a flush does not protect the pages again.
+	flushWorks := filesystem == unix.EXT4_SUPER_MAGIC || filesystem == unix.XFS_SUPER_MAGIC ||
+		filesystem == unix.BTRFS_SUPER_MAGIC || filesystem == unix.F2FS_SUPER_MAGIC
+	if !flushWorks || f.Entry.Size > blindFlushSize || m.flushed.Add(1) > blindFlushes {
+		m.once.Do(m.scan)
+		if !m.inodes[f.Entry.Stamp.Inode] && !ChangedSince(&f.Entry, m.scanned.Add(-Tick)) {
+			return
+		}
+	}
+	if !flushWorks || unix.SyncFileRange(f.Fd, 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE) != nil {
+		f.Entry.Stamp.Ctime = snap.Time{}
+	}
+}
+
+// scan notes the inodes of shared mappings. Devices are left out, because
+// /proc and stat number them differently on btrfs and overlayfs.
+func (m *Mappings) scan() {
+	m.scanned, m.inodes = time.Now(), map[uint64]bool{}
+	lists, _ := filepath.Glob("/proc/[0-9]*/maps") // The pattern is well formed.
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // Other users' processes cannot be read.
+		for line := range bytes.Lines(text) {
+			if i := bytes.IndexByte(line, ' '); i < 0 || i+4 >= len(line) || line[i+4] != 's' {
+				continue
+			}
+			if fields := bytes.Fields(line); len(fields) > 4 {
+				if number, err := strconv.ParseUint(string(fields[4]), 10, 64); err == nil {
+					m.inodes[number] = true
+				}
+			}
+		}
+	}
+}
