@@ -1,0 +1,180 @@
+package snap
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// massFiles gone is a mass deletion, and so is half of a root of massRoot.
+	massFiles = 1000
+	massRoot  = 20
+	// massWindow is how long losses add up. Without it, every root that is
+	// tidied now and then would sooner or later show a mass deletion.
+	massWindow = day
+	// massPause is the longest time between two snapshots of one deletion.
+	massPause = 15 * time.Minute
+)
+
+// A MassDeletion is 1,000 files of a root, or half of one that had 20 or more,
+// gone at once or over several snapshots.
+type MassDeletion struct {
+	Root string
+	// Before is the last good snapshot, and After the first that shows it.
+	Before, After ID
+	// Files is how many are gone, including those that followed After.
+	Files int64
+}
+
+// MassDeletions finds the mass deletions in snapshots, which are in the order
+// in which they were taken. So is the result.
+func MassDeletions(snapshots []Snapshot) []MassDeletion {
+	var all []deletion
+	for _, h := range histories(snapshots) {
+		found, _ := h.deletions()
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, func(a, b deletion) int { return cmp.Or(a.after.index-b.after.index, cmp.Compare(a.Root, b.Root)) })
+	result := make([]MassDeletion, len(all))
+	for i := range all {
+		result[i] = all[i].MassDeletion
+	}
+	return result
+}
+
+// A history is every capture of one root, in order.
+type history struct {
+	root string
+	// whole are the captures of the whole root, and safety those of the paths
+	// that a restore touched.
+	whole, safety []capture
+}
+
+type capture struct {
+	*Snapshot
+	// index is the snapshot's position among those of all roots.
+	index int
+	// files is how many paths the root had, if counted is set.
+	files   int64
+	counted bool
+	pending bool
+}
+
+func histories(snapshots []Snapshot) map[string]*history {
+	all := map[string]*history{}
+	for i := range snapshots {
+		s := &snapshots[i]
+		for r := range s.Roots {
+			root := &s.Roots[r]
+			h := all[root.Path]
+			if h == nil {
+				h = &history{root: root.Path}
+				all[root.Path] = h
+			}
+			t := root.Totals()
+			c := capture{Snapshot: s, index: i, files: t.Files + t.Gaps, counted: t.Counted && t.Pending == 0, pending: t.Pending > 0}
+			if s.Trigger == BeforeRestore {
+				h.safety = append(h.safety, c)
+			} else {
+				h.whole = append(h.whole, c)
+			}
+		}
+	}
+	return all
+}
+
+type deletion struct {
+	MassDeletion
+	after, last capture
+	// evidence is what retention must keep: each snapshot that may be the last
+	// good one, and those by which the deletion is found again.
+	evidence []capture
+}
+
+// deletions returns the root's mass deletions. If the root is shrinking, it also
+// returns the snapshots that would be the last good one should that go on.
+func (h *history) deletions() (found []deletion, atRisk []capture) {
+	c := counts(slices.DeleteFunc(slices.Clone(h.whole), func(c capture) bool { return !c.counted }))
+	// peaks are the positions, within the window and since the last deletion,
+	// that have more files than any later one. The first has the most.
+	var peaks []int
+	floor := 0
+	for i := 1; i < len(c); i++ {
+		for len(peaks) > 0 && c[peaks[len(peaks)-1]].files <= c[i-1].files {
+			peaks = peaks[:len(peaks)-1]
+		}
+		peaks = append(peaks, i-1)
+		// A snapshot stands for the root until the next one, however old it is.
+		for c[i].Time.Sub(c[peaks[0]+1].Time) > massWindow {
+			peaks = peaks[1:]
+		}
+		if !c.mass(peaks[0], i) {
+			continue
+		}
+		enough := i - 1
+		for !c.mass(enough, i) {
+			enough--
+		}
+		before, after := c.runStart(enough, floor), i
+		for i+1 < len(c) && c.sameRun(i+1, i) {
+			i++
+		}
+		found = h.record(found, c[before], c[after], c[i], c[peaks[0]])
+		if enough == after-1 {
+			found[len(found)-1].evidence = append(found[len(found)-1].evidence, c[enough])
+		}
+		peaks, floor = nil, i
+	}
+	if newest := len(c) - 1; len(peaks) > 0 {
+		for _, i := range []int{peaks[0], c.runStart(newest-1, floor)} {
+			if c[i].files >= massRoot && c[i].files > c[newest].files {
+				atRisk = append(atRisk, c[i])
+			}
+		}
+	}
+	return found, atRisk
+}
+
+// record adds a deletion, or extends the one before if this only resumes it.
+func (h *history) record(found []deletion, before, after, last, peak capture) []deletion {
+	resumes := false
+	if len(found) > 0 {
+		d := &found[len(found)-1]
+		resumes = after.Time.Sub(d.last.Time) <= massPause && before.files-d.last.files <= d.Files/10
+	}
+	if !resumes {
+		found = append(found, deletion{MassDeletion: MassDeletion{Root: h.root, Before: before.ID, After: after.ID}, after: after})
+	}
+	d := &found[len(found)-1]
+	d.Files += before.files - last.files
+	d.last, d.evidence = last, append(d.evidence, peak, before, after, last)
+	return found
+}
+
+// counts are the captures of a root whose files were all counted.
+type counts []capture
+
+// lost returns how many files went in the step that led to position i.
+func (c counts) lost(i int) int64 { return c[i-1].files - c[i].files }
+
+func (c counts) mass(from, to int) bool {
+	had, gone := c[from].files, c[from].files-c[to].files
+	return gone >= massFiles || had >= massRoot && 2*gone >= had
+}
+
+// sameRun reports whether the step to position i belongs to the same deletion
+// as the step to its neighbour: it is close in time, and lost more than the odd
+// file that ordinary work removes.
+func (c counts) sameRun(i, neighbour int) bool {
+	lost := c.lost(i)
+	return lost > 0 && (lost >= 10 || 20*lost > c.lost(neighbour)) && c[i].Time.Sub(c[neighbour].Time).Abs() <= massPause
+}
+
+// runStart goes back from position i to where the losses that follow it began.
+func (c counts) runStart(i, floor int) int {
+	for i > floor && c.sameRun(i, i+1) {
+		i--
+	}
+	return i
+}
