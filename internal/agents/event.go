@@ -1,0 +1,187 @@
+package agents
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Kind says what an agent reports.
+type Kind string
+
+// The kinds. Before and After are of a tool call that can write.
+const (
+	Prompt Kind = "prompt"
+	Before Kind = "before"
+	After  Kind = "after"
+	Other  Kind = "other"
+)
+
+// An Event is what one call of the hook was told.
+type Event struct {
+	Kind Kind
+	// Dir is the directory that the agent works in, if it said.
+	Dir string
+	// Conversation and ID name the chat and the tool call, if the agent does.
+	Conversation, ID string
+	// Lane, if set, is shared by calls that never overlap.
+	Lane string
+	// Text is the prompt, or the command or paths that Tool was given.
+	Tool, Text string
+}
+
+const (
+	// maxString is how much is read of each string in a payload, and maxPayload
+	// how much of all that is left. A file being written can be of any size.
+	maxString  = 256 << 10
+	maxPayload = 8 << 20
+	// maxText and maxName are how much is kept in an Event.
+	maxText = 2000
+	maxName = 200
+)
+
+// Read reads one payload, without waiting for the end of the input. With an
+// error it returns a call of an unknown tool, since that may be what it was.
+func (a *Agent) Read(r io.Reader) (Event, error) {
+	var payload struct {
+		Event    string          `json:"hook_event_name"`
+		Session  string          `json:"session_id"`
+		Subagent string          `json:"agent_id"`
+		Dir      string          `json:"cwd"`
+		Prompt   string          `json:"prompt"`
+		Tool     string          `json:"tool_name"`
+		ID       string          `json:"tool_use_id"`
+		Input    json.RawMessage `json:"tool_input"`
+	}
+	in := bufio.NewReader(r)
+	if mark, _ := in.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
+		_, _ = in.Discard(len(mark))
+	}
+	err := json.NewDecoder(io.LimitReader(&shortener{in: in}, maxPayload)).Decode(&payload)
+	if payload.Event == "" && payload.Tool == "" {
+		return Event{Kind: Before, Tool: "unknown"}, fmt.Errorf("the hook's input is unreadable: %w", cmp.Or(err, errors.New("it names no event")))
+	}
+	e := Event{Kind: Other, Conversation: clip(payload.Session, maxName), ID: clip(payload.ID, maxName)}
+	if dir := cmp.Or(os.Getenv(a.projectVar), payload.Dir); filepath.IsAbs(dir) && len(dir) <= maxString/2 {
+		e.Dir = filepath.Clean(dir)
+	}
+	if i := slices.IndexFunc(a.events, func(known event) bool { return known.name == payload.Event }); i >= 0 {
+		e.Kind = a.events[i].kind
+	} else if payload.Event == "" {
+		e.Kind = Before
+	}
+	switch {
+	case e.Kind == Prompt:
+		e.Text = clip(payload.Prompt, maxText)
+	case e.Kind == Other || slices.Contains(a.readOnly, payload.Tool):
+		e.Kind = Other
+	default:
+		e.Tool, e.Text = clip(cmp.Or(payload.Tool, "unknown"), maxName), clip(describe(payload.Input, e.Dir), maxText)
+		if a.serial {
+			e.Lane = e.Conversation + "/" + clip(payload.Subagent, maxName)
+		}
+	}
+	return e, nil
+}
+
+// describe returns the command or the paths in a tool's input, and never the
+// text that an edit writes.
+func describe(input json.RawMessage, dir string) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(input, &fields) != nil {
+		fields = map[string]json.RawMessage{"command": input}
+	}
+	relative := func(path string) string { return strings.TrimPrefix(path, dir+"/") }
+	if dir == "" {
+		relative = filepath.Clean
+	}
+	for _, key := range []string{"command", "cmd", "patchText", "patch"} {
+		text := words(fields[key])
+		if strings.HasPrefix(text, "*** Begin Patch") {
+			var paths []string
+			for line := range strings.Lines(text) {
+				if verb, path, ok := strings.Cut(line, " File: "); ok && strings.HasPrefix(verb, "*** ") {
+					paths = append(paths, relative(strings.TrimSpace(path)))
+				}
+			}
+			return strings.Join(paths, ", ")
+		} else if text != "" && !strings.HasPrefix(key, "patch") {
+			return text
+		}
+	}
+	for _, key := range []string{"file_path", "filePath", "notebook_path", "path"} {
+		if path := words(fields[key]); path != "" {
+			return relative(path)
+		}
+	}
+	return ""
+}
+
+// words reads a string or a list of them. Anything else is "".
+func words(value json.RawMessage) string {
+	list := []string{""}
+	if json.Unmarshal(value, &list[0]) != nil && json.Unmarshal(value, &list) != nil {
+		return ""
+	}
+	return strings.TrimSpace(strings.Join(list, " "))
+}
+
+func clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "…"
+}
+
+// A shortener passes JSON on with each string cut to about maxString bytes, so
+// that what follows a long one is still read, in little memory.
+type shortener struct {
+	in io.Reader
+	// length counts the bytes of the open string, with its quote.
+	length int
+	// escaped is set after a backslash, and digits are those left of a \u.
+	escaped  bool
+	digits   int
+	dropping bool
+}
+
+func (s *shortener) Read(p []byte) (kept int, err error) {
+	for kept == 0 && err == nil && len(p) > 0 {
+		var n int
+		n, err = s.in.Read(p)
+		for _, c := range p[:n] {
+			if s.keep(c) {
+				p[kept] = c
+				kept++
+			}
+		}
+	}
+	return kept, err
+}
+
+func (s *shortener) keep(c byte) bool {
+	switch {
+	case s.length == 0 && c != '"':
+		return true
+	case s.escaped:
+		if s.escaped = false; c == 'u' {
+			s.digits = 4
+		}
+	case s.digits > 0:
+		s.digits--
+	case s.length > 0 && c == '"':
+		*s = shortener{in: s.in}
+		return true
+	default:
+		s.escaped, s.dropping = c == '\\', s.length > maxString
+	}
+	s.length++
+	return !s.dropping
+}

@@ -1,0 +1,76 @@
+package agents
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/term"
+)
+
+// A Hook is how an agent reaches snapguard. Its paths are absolute.
+type Hook struct {
+	// Binary is the store's copy of snapguard, which outlives the home directory.
+	Binary, Store string
+	// Config is empty unless the user named a configuration file.
+	Config string
+}
+
+// harmless ends the hook's command. A status such as 127, from a missing
+// binary, would block the agent's tool, and output could reach the model.
+const harmless = " >/dev/null 2>&1 || true"
+
+// manifest serves for Claude Code's plugin and for Gemini CLI's extension.
+const manifest = `{
+  "name": "snapguard",
+  "version": "1.0.0",
+  "description": "Takes a checkpoint before each tool call that can write."
+}
+`
+
+func (h Hook) check() error {
+	for _, path := range []string{h.Binary, h.Store, h.Config} {
+		if strings.HasPrefix(term.Shell(path), "$'") {
+			return fmt.Errorf("an agent's settings cannot hold the path %s; use one of printable characters", term.Quote(path))
+		}
+	}
+	return nil
+}
+
+func (a *Agent) argv(h Hook) []string {
+	words := []string{h.Binary, "hook", a.Name, "--store", h.Store}
+	if h.Config != "" {
+		words = append(words, "--config", h.Config)
+	}
+	return words
+}
+
+func (a *Agent) command(h Hook) string { return term.Command(a.argv(h)) + harmless }
+
+// wrote reports whether a hook's command is snapguard's, for any store.
+func (a *Agent) wrote(command string) bool {
+	return strings.HasSuffix(command, harmless) && strings.Contains(command, " hook "+a.Name+" --store ")
+}
+
+// group is the hook as an element of an event's list, in JSON.
+func (a *Agent) group(h Hook) string {
+	return fmt.Sprintf(`{"hooks":[{"type":"command","command":%s,"timeout":%d}]}`, literal(a.command(h)), a.timeout)
+}
+
+// hooksFile is a hooks.json that holds this hook alone.
+func (a *Agent) hooksFile(h Hook) string {
+	var lists []string
+	for _, e := range a.events {
+		lists = append(lists, "    "+literal(e.name)+": ["+a.group(h)+"]")
+	}
+	return "{\n  \"hooks\": {\n" + strings.Join(lists, ",\n") + "\n  }\n}\n"
+}
+
+// literal quotes s for JSON, and so for TOML and JavaScript.
+func literal(s string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // A string always encodes.
+	return strings.TrimSuffix(out.String(), "\n")
+}

@@ -1,0 +1,38 @@
+// Tells snapguard of each prompt and tool call, so that it can take checkpoints.
+// It never throws, since that would block the tool.
+import { spawn } from "node:child_process"
+
+const [binary, ...args] = HOOK_COMMAND
+
+export const Snapguard = async ({ directory }) => {
+  const send = (name, session, fields) =>
+    new Promise((done) => {
+      const text = JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...fields })
+      const child = spawn(binary, args, { cwd: "/", stdio: ["pipe", "ignore", "ignore"], timeout: 60000 })
+      child.on("error", done).on("close", done)
+      child.stdin.on("error", () => {}).end(text)
+    })
+  const safely = (hook) => async (input, output) => {
+    try {
+      await hook(input, output)
+    } catch {}
+  }
+  const after = (call) => send("tool.execute.after", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID })
+
+  // A subagent's prompt comes from the model, not from the user.
+  const subagents = new Set()
+  return {
+    "chat.message": safely(async ({ sessionID }, { parts }) => {
+      const prompt = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
+      if (!subagents.has(sessionID)) await send("chat.message", sessionID, { prompt })
+    }),
+    "tool.execute.before": safely((call, { args }) =>
+      send("tool.execute.before", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID, tool_input: args })),
+    "tool.execute.after": safely(after),
+    event: safely(async ({ event: { type, properties: { info, part } } }) => {
+      if (type === "session.created" && info.parentID) subagents.add(info.id)
+      // A tool that fails or is refused gets no tool.execute.after.
+      if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") await after(part)
+    }),
+  }
+}

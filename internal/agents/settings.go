@@ -1,0 +1,61 @@
+package agents
+
+import "github.com/tailscale/hujson"
+
+// ours returns the way down to snapguard's hook in an event's list: the root,
+// "hooks", the list, a group, its "hooks", and the hook. It is nil if there is none.
+func (a *Agent) ours(doc *document, event string) []*hujson.Value {
+	events := member(&doc.root, "hooks")
+	list := member(events, event)
+	for _, group := range items(list, '[') {
+		hooks := member(group.value, "hooks")
+		for _, hook := range items(hooks, '[') {
+			if a.wrote(textOf(member(hook.value, "command"))) {
+				return []*hujson.Value{&doc.root, events, list, group.value, hooks, hook.value}
+			}
+		}
+	}
+	return nil
+}
+
+// withHook puts the hook last in each list, or brings it up to date where it
+// is: Codex trusts the user's hooks by their positions.
+func (a *Agent) withHook(settings []byte, h Hook) ([]byte, error) {
+	doc, err := parseDocument(settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range a.events {
+		if way := a.ours(doc, e.name); way == nil {
+			err = doc.add([]string{"hooks", e.name}, a.group(h))
+		} else if command := member(way[len(way)-1], "command"); textOf(command) != a.command(h) {
+			err = doc.replace(command, literal(a.command(h)))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return []byte(doc.text), nil
+}
+
+// withoutHook takes the hook out, with whatever held nothing else.
+func (a *Agent) withoutHook(settings []byte) ([]byte, error) {
+	doc, err := parseDocument(settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range a.events {
+		for way := a.ours(doc, e.name); way != nil; way = a.ours(doc, e.name) {
+			const group = 3 // Its matcher is no reason to keep it.
+			at := len(way) - 1
+			for at > 1 && (at-1 == group || doc.holdsOnly(way[at-1])) {
+				at--
+			}
+			if err := doc.remove(way[at-1], way[at]); err != nil {
+				return nil, err
+			}
+			settings = []byte(doc.text)
+		}
+	}
+	return settings, nil
+}
