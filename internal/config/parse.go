@@ -21,6 +21,7 @@ const (
 	maxProblems     = 10
 	maxSyntaxErrors = 100
 	maxExcerpt      = 80
+	notUTF8         = string(unicode.ReplacementChar)
 )
 
 // Parse reads a file's bytes. The error has a line for each problem. The Config
@@ -35,8 +36,8 @@ func Parse(path string, source []byte, home string) (Config, error) {
 	return c, errors.Join(r.problems...)
 }
 
-// normalize undoes what editors do to a text: UTF-16, a byte order mark, and
-// other line endings.
+// normalize undoes what editors do to a text: UTF-16, a byte order mark, other
+// line endings, and a legacy encoding, which does no harm in a comment.
 func normalize(source []byte) []byte {
 	for mark, order := range map[string]binary.ByteOrder{"\xff\xfe": binary.LittleEndian, "\xfe\xff": binary.BigEndian} {
 		if bytes.HasPrefix(source, []byte(mark)) {
@@ -47,7 +48,7 @@ func normalize(source []byte) []byte {
 			source = []byte(string(utf16.Decode(units)))
 		}
 	}
-	source = bytes.TrimLeft(source, "\ufeff")
+	source = bytes.ToValidUTF8(bytes.TrimLeft(source, "\ufeff"), []byte(notUTF8))
 	return bytes.ReplaceAll(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 }
 
@@ -155,8 +156,10 @@ func (r *reader) items(k *key, at int, list *unstable.Node) {
 		if item.Raw.Length > 0 {
 			at, written = r.start+int(item.Raw.Offset), excerpt(string(r.parser.Raw(item.Raw)), maxExcerpt)
 		}
-		if item.Kind == unstable.String {
-			err = k.set(string(item.Data))
+		if text := string(item.Data); strings.Contains(text, notUTF8) {
+			err = errors.New("is not saved as UTF-8")
+		} else if item.Kind == unstable.String {
+			err = k.set(text)
 		}
 		if err != nil {
 			r.problem(at, "in %s, %s %v; write it like %s", k.name, written, err, k.example)
