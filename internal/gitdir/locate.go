@@ -2,9 +2,8 @@
 // and live files are read alike. It never runs git, and takes every file as
 // untrusted: reads are bounded, and damage gives an error or "not there".
 //
-// It imports only snap. Of go-git it uses the configuration and ignore formats;
-// go-git's index and pack readers know one hash function, want a filesystem
-// and load whole indexes, so those two are read here.
+// It imports only snap. go-git would not do: it is built for one hash function,
+// loads whole pack indexes, and refuses configuration that git accepts.
 package gitdir
 
 import (
