@@ -35,6 +35,9 @@ type Backend interface {
 // ErrUnsupported means that the next backend should be tried.
 var ErrUnsupported = errors.New("cannot be used here")
 
+// ErrNoRoom means that not even the names of the files fit into the store.
+var ErrNoRoom = errors.New("no room is left for snapshots")
+
 // Records tell Collect what is still needed.
 type Records interface {
 	// Parts returns every recorded part, of all backends. Others may be
@@ -55,6 +58,9 @@ type Request struct {
 	// Previous are the parts of this root's last snapshot. If nothing has
 	// changed since, a backend may return the same part again.
 	Previous []snap.Part
+	// Quick says that the part will be recorded whether or not anything changed,
+	// and that someone is waiting. A backend may then leave it uncounted.
+	Quick bool
 	// Done are parts already captured for this snapshot. A backend may use one
 	// that lies below Path instead of reading that directory again.
 	Done []snap.Part
@@ -63,6 +69,9 @@ type Request struct {
 	// Room is how many bytes may be stored; each capture lowers it. Files that
 	// do not fit are NoSpace gaps. Nil means no limit.
 	Room *atomic.Int64
+	// Overdraft is how far below zero the lists of names may take Room, before
+	// the capture fails with ErrNoRoom.
+	Overdraft int64
 	// Pace, if set, lets the capture leave files for later as Pending gaps.
 	Pace *Pace
 	// Progress, if set, is advanced as files are seen and read.

@@ -74,6 +74,11 @@ type Step struct {
 	// Prompt is the user's request, Tool the agent's name for the tool that it
 	// called, and Call the command or path that it gave to that tool.
 	Prompt, Tool, Call string
+	// Number counts the steps of a session from 1. Checkpoints taken in the
+	// course of one step share it.
+	Number int
+	// Missed counts the calls in this step that ran with no checkpoint before them.
+	Missed int
 }
 
 // A Root is one protected directory in a snapshot.

@@ -55,6 +55,37 @@ func (d *Dir) File(e *snap.Entry) (snap.Content, error) {
 	return f, nil
 }
 
+// OpenFile opens a child for capture. Its Entry is complete, and is of the file
+// as it is now, which may not be as e has it.
+func (d *Dir) OpenFile(e *snap.Entry) (*inode.File, error) {
+	f, err := d.At(e.Name).OpenFile(d.Unlock)
+	if err != nil {
+		return nil, err
+	}
+	f.Entry.Name, f.Entry.Xattrs = e.Name, e.Xattrs
+	if !e.Untouched(&f.Entry) {
+		if err := d.At(e.Name).Describe(&f.Entry, d.Unlock); err != nil {
+			f.Close()
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// Matches reports whether entries are, by same, those that Options.Known has
+// for this directory.
+func (d *Dir) Matches(entries []snap.Entry, same func(a, b *snap.Entry) bool) bool {
+	if d.known.Entries == nil || len(entries) != len(d.known.Entries) {
+		return false
+	}
+	for i := range entries {
+		if !same(&entries[i], &d.known.Entries[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 // Dir implements snap.Tree.
 func (d *Dir) Dir(e *snap.Entry) (snap.Tree, error) {
 	sub, err := d.Enter(e)

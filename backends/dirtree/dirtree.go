@@ -149,7 +149,13 @@ func (d *Dir) describe(e *snap.Entry) error {
 	return err
 }
 
+// zfsControlInode is that of .zfs, through which a dataset's snapshots are read.
+const zfsControlInode = 1<<48 - 1
+
 func (d *Dir) isHidden(path string, stamp snap.Stamp) bool {
+	if stamp.Inode == zfsControlInode && strings.HasSuffix(path, "/.zfs") {
+		return true
+	}
 	return slices.Contains(d.Rules.Hidden, path) || slices.ContainsFunc(d.hidden, func(h snap.Stamp) bool {
 		return h.Device == stamp.Device && h.Inode == stamp.Inode
 	})

@@ -1,0 +1,171 @@
+package portable
+
+import (
+	"errors"
+	"io"
+
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// reuse completes a file's entry from the known capture, if the file is
+// untouched since and its data is still in the store.
+func (c *capture) reuse(d *dirtree.Dir, e *snap.Entry) bool {
+	if e.Kind != snap.File || e.Gap != 0 {
+		return false
+	}
+	known := d.Known(e.Name)
+	if !known.Present() || known.Torn || !known.Untouched(e) || c.changedSince(e) {
+		return false
+	}
+	if (!c.trusted || !known.Digest.Known()) && !c.store.has(known.Entry) {
+		return false
+	}
+	e.Ref, e.Digest, e.Sparse = known.Ref, known.Digest, known.Sparse
+	return true
+}
+
+// has reports whether a file's data is in the store, without reading it.
+func (s *Store) has(e *snap.Entry) bool {
+	l, err := layoutOf(e)
+	if l.clone != "" {
+		content, err := s.openClone(l.clone, e.Size)
+		return err == nil && content.Close() == nil
+	}
+	for _, ch := range l.chunks {
+		if has, err := s.packs.Has(ch.id); !has || err != nil {
+			return false
+		}
+	}
+	return err == nil
+}
+
+func (c *capture) file(at spot, e *snap.Entry) error {
+	if c.reuse(at.in, e) {
+		c.Progress.Files.Add(1)
+		return nil
+	}
+	if c.changed != nil && e.Stamp.Links > max(1, at.in.Known(e.Name).Stamp.Links) {
+		return errNewLink
+	}
+	tooLarge := c.Rules.MaxFileSize > 0 && e.Size > c.Rules.MaxFileSize && at.in.InHome(at.path)
+	// The reader is taken first, so that the file is looked at just before it is read.
+	r := <-c.readers
+	defer func() { c.readers <- r }()
+	switch {
+	case tooLarge && c.store.name == snap.Copy:
+		e.Gap = snap.TooLarge
+		return nil
+	case c.postponed(at.path, e):
+		e.Gap = snap.Pending
+		return nil
+	}
+	f, err := at.in.OpenFile(e)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if c.changedSince(&f.Entry) {
+		e.Gap = snap.Changing
+		return nil
+	}
+	c.mappings.Settle(f, at.in.Filesystem())
+	*e = f.Entry
+	l, err := c.content(r, f, tooLarge)
+	e.Torn = f.Changed()
+	if errors.Is(err, io.ErrUnexpectedEOF) || e.Torn && c.isLate() {
+		return &snap.GapError{Reason: snap.Changing, Err: io.ErrUnexpectedEOF}
+	} else if err != nil {
+		return err
+	}
+	e.Sparse = dataSize(f) < e.Size
+	l.describe(e)
+	c.Progress.Files.Add(1)
+	return nil
+}
+
+func dataSize(f *inode.File) (size int64) {
+	for _, extent := range f.Data() {
+		size += extent.Length
+	}
+	return size
+}
+
+var (
+	errTooLarge = &snap.GapError{Reason: snap.TooLarge, Err: errors.New("too large")}
+	errNoSpace  = &snap.GapError{Reason: snap.NoSpace, Err: errors.New("no space")}
+)
+
+// content clones or copies a file.
+func (c *capture) content(r *reader, f *inode.File, tooLarge bool) (l layout, err error) {
+	if c.store.name == snap.Reflink && (tooLarge || f.Entry.Size >= minClone) {
+		if l.clone, err = c.store.clone(f); l.clone != "" || err != nil {
+			c.cloned.Store(true)
+			c.Progress.Bytes.Add(f.Entry.Size)
+			return l, err
+		}
+	}
+	if tooLarge {
+		return l, errTooLarge
+	}
+	reserved, err := c.reserve(r, f)
+	if err != nil {
+		return l, err
+	}
+	l.data = f.Data()
+	err = r.splitFile(f, func(blob []byte) error {
+		id := pack.Sum(blob)
+		stored, err := c.writer.Put(id, blob, pack.Compressed)
+		l.chunks, reserved = append(l.chunks, chunk{id, int64(len(blob))}), reserved-stored
+		c.Progress.Bytes.Add(int64(len(blob)))
+		if err != nil {
+			return err
+		}
+		return c.ctx.Err()
+	})
+	if c.Room != nil {
+		c.Room.Add(reserved)
+	}
+	return l, err
+}
+
+// reserve takes room for a file before any of it is written, so that one that
+// does not fit leaves nothing behind. Where its plain size is too much, it is
+// read once more to learn what compression and known chunks leave of that.
+func (c *capture) reserve(r *reader, f *inode.File) (int64, error) {
+	need := dataSize(f)
+	if c.Room == nil || need == 0 {
+		return 0, nil
+	}
+	if need += need>>10 + pack.Overhead; c.take(need) {
+		return need, nil
+	}
+	need = 0
+	err := r.splitFile(f, func(blob []byte) error {
+		cost, err := c.writer.Cost(pack.Sum(blob), blob)
+		if need += cost; err != nil {
+			return err
+		} else if need > max(c.Room.Load(), 0) {
+			return errNoSpace
+		}
+		return c.ctx.Err()
+	})
+	if err == nil && need > 0 && !c.take(need) {
+		err = errNoSpace
+	}
+	return need, err
+}
+
+func (c *capture) take(size int64) bool {
+	for {
+		room := c.Room.Load()
+		if size > room {
+			return false
+		}
+		if c.Room.CompareAndSwap(room, room-size) {
+			return true
+		}
+	}
+}

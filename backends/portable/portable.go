@@ -1,0 +1,53 @@
+// Package portable is the backend for any filesystem: a Merkle tree of
+// directories and content-addressed file data, kept in packs. Where the
+// filesystem can, large files are cloned instead of read. It imports backends,
+// dirtree, snap and leaf packages.
+//
+// Callers hold a lock that Records.Exclusive waits for while they capture or read.
+package portable
+
+import (
+	"path/filepath"
+
+	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// The directories below the store's, besides those of package pack.
+const (
+	tmpDir   = "tmp"
+	cloneDir = "clones"
+	headDir  = "heads"
+	// moveLock is held by the one process that may move blobs between packs.
+	moveLock = "move.lock"
+)
+
+// A Store is the portable store in one directory. It is a backends.Backend.
+type Store struct {
+	dir   string
+	packs *pack.Store
+	name  snap.BackendName
+}
+
+// Open returns the store in dir, as the backend that copies. The directory
+// must exist by the time anything is captured.
+func Open(dir string) *Store {
+	return &Store{dir: dir, packs: pack.Open(dir, filepath.Join(dir, tmpDir)), name: snap.Copy}
+}
+
+// Reflinking returns the same store as the backend that clones large files.
+// Either one opens and collects the parts of both.
+func (s *Store) Reflinking() *Store { return &Store{dir: s.dir, packs: s.packs, name: snap.Reflink} }
+
+// Name implements backends.Backend.
+func (s *Store) Name() snap.BackendName { return s.name }
+
+func (s *Store) path(names ...string) string {
+	return filepath.Join(s.dir, filepath.Join(names...))
+}
+
+// Size returns the bytes that the store takes. Clones are not counted, since
+// they share their blocks with the user's files and with each other.
+func (s *Store) Size() (int64, error) { return s.packs.Size() }
+
+func holds(part snap.Part) bool { return part.Backend == snap.Copy || part.Backend == snap.Reflink }

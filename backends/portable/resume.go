@@ -1,0 +1,72 @@
+package portable
+
+import (
+	"slices"
+
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// resume reads what an earlier pass left pending at and below n, and updates
+// n's entry. What that pass did capture stays, whatever has become of it.
+func (c *capture) resume(at spot, n snap.Node) error {
+	if n.Gap != snap.Pending && n.Totals.Pending == 0 || c.postponed(at.path, n.Entry) {
+		return nil
+	}
+	live, err := at.stat(n.Name)
+	if err != nil {
+		return err
+	}
+	if n.Gap == snap.Pending {
+		// With its directory gone there is no telling what the path was.
+		if at.in == nil || c.isLate() && live.Kind != n.Kind {
+			n.Gap = snap.Changing
+			return nil
+		}
+		*n.Entry = live
+		return c.entry(at, n.Entry)
+	}
+	var d *dirtree.Dir
+	if live.IsDir() {
+		if d, err = at.in.Enter(&live); err == nil {
+			defer d.Close()
+		} else if snap.GapOf(err) == 0 {
+			return err
+		}
+	}
+	return c.resumeChildren(at, d, n)
+}
+
+func (at spot) stat(name string) (snap.Entry, error) {
+	if at.in == nil {
+		return snap.Entry{Name: name}, nil
+	}
+	return at.in.Stat(name)
+}
+
+func (c *capture) resumeChildren(at spot, d *dirtree.Dir, n snap.Node) error {
+	list, err := n.List()
+	if err != nil {
+		return snap.At(at.path, err)
+	}
+	defer list.Close()
+	entries := slices.Clone(list.Entries)
+	var units []string
+	group := c.crew.Group()
+	for i := range entries {
+		e := &entries[i]
+		if e.Gap == snap.Pending && snap.Database(e.Name) != e.Name && d != nil {
+			units = append(units, snap.Database(e.Name))
+		}
+		if e.Gap == snap.Pending || e.Totals.Pending > 0 {
+			group.Go(func() error { return c.resume(at.child(d, e.Name), snap.Node{Entry: e, In: n.In}) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if entries, err = c.settle(at, d, entries, units); err != nil {
+		return err
+	}
+	return c.node(n.Entry, dropAbsent(entries))
+}

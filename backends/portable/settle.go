@@ -1,0 +1,122 @@
+package portable
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// attempts is how often a file that changes while it is read is read again.
+const attempts = 3
+
+// settle makes each unit, a name and its SQLite sidecar files, show a single
+// moment. To a file that has no sidecars that means reading it again if it
+// changed meanwhile.
+func (c *capture) settle(at spot, d *dirtree.Dir, entries []snap.Entry, units []string) ([]snap.Entry, error) {
+	slices.Sort(units)
+	for _, unit := range slices.Compact(units) {
+		names := slices.DeleteFunc(snap.Unit(unit), func(name string) bool { return len(name) > maxName || !at.only.has(name) })
+		// A late capture holds only what has been still since its moment.
+		for attempt := 0; !c.isLate(); attempt++ {
+			stale, err := staleEntries(d, entries, names)
+			if err != nil {
+				return nil, err
+			}
+			if len(stale) == 0 {
+				break
+			}
+			if attempt == attempts {
+				forFiles(entries, names, func(e *snap.Entry) { e.Torn = e.Gap == 0 })
+				break
+			}
+			time.Sleep(time.Duration(attempt) * time.Millisecond)
+			for _, e := range stale {
+				if err := c.entry(at.child(d, e.Name), &e); err != nil {
+					return nil, err
+				}
+				if i, found := search(entries, e.Name); found {
+					entries[i] = e
+				} else {
+					entries = slices.Insert(entries, i, e)
+				}
+			}
+		}
+		shareGap(entries, names)
+	}
+	if at.only != nil || len(units) == 0 {
+		return entries, nil
+	}
+	return dropAbsent(entries), nil
+}
+
+const maxName = 255
+
+func dropAbsent(entries []snap.Entry) []snap.Entry {
+	return slices.DeleteFunc(entries, func(e snap.Entry) bool { return e.Kind == snap.Absent && e.Gap == 0 })
+}
+
+// staleEntries returns a fresh entry for each name that is not on disk as it
+// was captured. If there is none, all were in their captured state at once.
+func staleEntries(d *dirtree.Dir, entries []snap.Entry, names []string) (stale []snap.Entry, err error) {
+	for _, name := range names {
+		now, err := d.Stat(name)
+		if err != nil {
+			return nil, err
+		}
+		was := &snap.Entry{}
+		if i, found := search(entries, name); found {
+			was = &entries[i]
+		}
+		switch {
+		case was.Gap == snap.Changing || was.Torn:
+		case was.Gap != 0 || was.Kind == snap.Absent && now.Gap != 0:
+			continue
+		case was.Kind != now.Kind:
+		case was.Kind != snap.File || isStill(was, &now):
+			continue
+		}
+		stale = append(stale, now)
+	}
+	return stale, nil
+}
+
+// isStill is Untouched for a file whose ctime was too recent to keep.
+func isStill(was, now *snap.Entry) bool {
+	if was.Stamp.Ctime != (snap.Time{}) {
+		return was.Untouched(now)
+	}
+	return was.Stamp.Inode == now.Stamp.Inode && was.Size == now.Size && was.Mtime == now.Mtime
+}
+
+// shareGap leaves out all of a database if any of it is left out, since a part
+// is worse than nothing. The -shm file does not count: SQLite rebuilds it.
+func shareGap(entries []snap.Entry, names []string) {
+	var why snap.Reason
+	forFiles(entries, names, func(e *snap.Entry) {
+		if e.Gap != 0 && e.Gap != snap.Excluded && !strings.HasSuffix(e.Name, "-shm") && (why == 0 || why == snap.Pending) {
+			why = e.Gap
+		}
+	})
+	if why != 0 {
+		forFiles(entries, names, func(e *snap.Entry) {
+			if e.Gap == 0 || e.Gap == snap.Pending {
+				markGap(e, why)
+			}
+		})
+	}
+}
+
+func forFiles(entries []snap.Entry, names []string, visit func(*snap.Entry)) {
+	for _, name := range names {
+		if i, found := search(entries, name); found && entries[i].Kind == snap.File {
+			visit(&entries[i])
+		}
+	}
+}
+
+func search(entries []snap.Entry, name string) (int, bool) {
+	return slices.BinarySearchFunc(entries, name, func(e snap.Entry, name string) int { return strings.Compare(e.Name, name) })
+}

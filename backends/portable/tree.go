@@ -1,0 +1,154 @@
+package portable
+
+import (
+	"fmt"
+	"hash/fnv"
+	"io"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Open implements backends.Backend.
+func (s *Store) Open(part snap.Part) (snap.Node, error) {
+	top, err := topOf(part)
+	// Inode numbers are unique only within a part, so each gets its own device.
+	device := fnv.New64a()
+	device.Write([]byte(part.Path))
+	top.Stamp.Device = device.Sum64()
+	return snap.Node{Entry: top, In: &tree{store: s}}, snap.At(part.Path, err)
+}
+
+// A tree is a stored directory.
+type tree struct {
+	store   *Store
+	entries []snap.Entry
+}
+
+// blobs holds buffers for blobs that are being read.
+var blobs = sync.Pool{New: func() any { return new([]byte) }}
+
+func (t *tree) Entries() []snap.Entry { return t.entries }
+func (t *tree) Close()                {}
+
+func (t *tree) Dir(e *snap.Entry) (snap.Tree, error) {
+	l, err := layoutOf(e)
+	if err != nil {
+		return nil, err
+	}
+	buf := blobs.Get().(*[]byte)
+	defer blobs.Put(buf)
+	var node strings.Builder
+	for _, c := range l.chunks {
+		if *buf, err = t.store.packs.Get(c.id, *buf); err != nil {
+			return nil, err
+		}
+		node.Write(*buf)
+	}
+	entries, err := decodeNode(node.String())
+	if err != nil {
+		return nil, err
+	}
+	for i := range entries {
+		entries[i].Stamp.Device = e.Stamp.Device
+	}
+	return &tree{t.store, entries}, nil
+}
+
+func (t *tree) File(e *snap.Entry) (snap.Content, error) {
+	l, err := layoutOf(e)
+	if err != nil {
+		return nil, err
+	}
+	if l.clone != "" {
+		return t.store.openClone(l.clone, e.Size)
+	}
+	c := &content{packs: t.store.packs, size: e.Size, layout: l, loaded: -1, buf: blobs.Get().(*[]byte)}
+	var sum int64
+	for _, extent := range l.data {
+		c.dataStarts, sum = append(c.dataStarts, sum), sum+extent.Length
+	}
+	sum = 0
+	for _, ch := range l.chunks {
+		c.chunkStarts, sum = append(c.chunkStarts, sum), sum+ch.length
+	}
+	return c, nil
+}
+
+// A content is a stored file. The starts are positions in its data, which is
+// the file without its holes.
+type content struct {
+	layout
+	packs                   *pack.Store
+	size                    int64
+	dataStarts, chunkStarts []int64
+	loaded                  int
+	buf                     *[]byte
+}
+
+func (c *content) Data() []snap.Extent { return c.data }
+
+func (c *content) Close() error {
+	if c.buf != nil {
+		blobs.Put(c.buf)
+		c.buf = nil
+	}
+	return nil
+}
+
+func (c *content) Check() error {
+	for _, ch := range c.chunks {
+		if err := c.packs.Check(ch.id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *content) ReadAt(p []byte, offset int64) (done int, err error) {
+	for done < len(p) {
+		at := offset + int64(done)
+		if at >= c.size {
+			return done, io.EOF
+		}
+		room := p[done:]
+		i := sort.Search(len(c.data), func(i int) bool { return c.data[i].Offset+c.data[i].Length > at })
+		if i == len(c.data) || c.data[i].Offset > at {
+			holeEnd := c.size
+			if i < len(c.data) {
+				holeEnd = c.data[i].Offset
+			}
+			room = room[:min(int64(len(room)), holeEnd-at)]
+			clear(room)
+			done += len(room)
+			continue
+		}
+		into := at - c.data[i].Offset
+		rest, err := c.from(c.dataStarts[i] + into)
+		if err != nil {
+			return done, err
+		}
+		done += copy(room, rest[:min(int64(len(rest)), c.data[i].Length-into)])
+	}
+	return done, nil
+}
+
+// from returns the data from a position to the end of its chunk.
+func (c *content) from(position int64) ([]byte, error) {
+	i := sort.Search(len(c.chunks), func(i int) bool { return c.chunkStarts[i] > position }) - 1
+	if i != c.loaded {
+		c.loaded = -1
+		blob, err := c.packs.Get(c.chunks[i].id, *c.buf)
+		if err != nil {
+			return nil, err
+		}
+		if int64(len(blob)) != c.chunks[i].length {
+			return nil, fmt.Errorf("%w: a chunk has the wrong length", snap.ErrDamaged)
+		}
+		*c.buf, c.loaded = blob, i
+	}
+	return (*c.buf)[position-c.chunkStarts[i]:], nil
+}

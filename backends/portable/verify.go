@@ -1,0 +1,155 @@
+package portable
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/crew"
+	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Share is the N'th of Of equal shares of the store, counting from zero. The
+// zero Share is all of it.
+type Share struct{ N, Of int }
+
+// Findings are the result of Verify.
+type Findings struct {
+	// Packs and Bytes were read and hashed.
+	Packs int
+	Bytes int64
+	// DamagedPacks were found damaged; what was sound in them has been saved.
+	DamagedPacks int
+	// Clones counts the cloned files, of which only the size can be checked.
+	Clones int
+	// Lost has, for each part given, the paths whose data is missing: at most
+	// MaxLost of them.
+	Lost [][]string
+}
+
+// MaxLost bounds each list in Findings.Lost.
+const MaxLost = 100
+
+// Verify reads a share of the packs, rebuilds the index, and looks for every
+// blob that parts need. Parts of other backends are passed over. Damaged data
+// is taken out of use, so that the next capture stores it afresh.
+func (s *Store) Verify(ctx context.Context, parts []snap.Part, share Share, progress *backends.Progress) (Findings, error) {
+	lock, err := s.lockMoves(ctx)
+	if err != nil {
+		return Findings{}, err
+	}
+	defer lock.Release()
+	found, err := s.verifyPacks(ctx, share, progress)
+	if err != nil {
+		return found, err
+	}
+	v := verifier{store: s, lost: map[pack.ID][]string{}, clones: map[string]bool{}}
+	found.Lost = make([][]string, len(parts))
+	for i, part := range parts {
+		if !holds(part) {
+			continue
+		}
+		lost := []string{""}
+		if top, err := s.Open(part); err == nil {
+			if lost, err = v.missing(ctx, top); err != nil {
+				return found, err
+			}
+		}
+		for _, below := range lost {
+			found.Lost[i] = append(found.Lost[i], part.Path+below)
+		}
+	}
+	found.Clones = len(v.clones)
+	if slices.ContainsFunc(found.Lost, func(paths []string) bool { return len(paths) > 0 }) {
+		err = s.sweep(headDir, nil) // The next capture must trust nothing.
+	}
+	return found, err
+}
+
+func (s *Store) verifyPacks(ctx context.Context, share Share, progress *backends.Progress) (found Findings, err error) {
+	if progress == nil {
+		progress = new(backends.Progress)
+	}
+	packs, err := s.packs.Packs()
+	if err != nil {
+		return found, err
+	}
+	packs = slices.DeleteFunc(packs, func(p pack.Info) bool {
+		return share.Of > 1 && pack.Prefix(pack.Sum([]byte(p.Name)))%uint64(share.Of) != uint64(share.N)
+	})
+	for _, p := range packs {
+		found.Packs, found.Bytes = found.Packs+1, found.Bytes+p.Size
+	}
+	progress.TotalBytes.Add(found.Bytes)
+	var mu sync.Mutex
+	var damaged []pack.Info
+	group := crew.New().Group()
+	for _, p := range packs {
+		group.Go(func() error {
+			sound, err := s.packs.Sound(p)
+			progress.Bytes.Add(p.Size)
+			mu.Lock()
+			defer mu.Unlock()
+			if !sound && err == nil {
+				damaged = append(damaged, p)
+			}
+			return errors.Join(err, ctx.Err())
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return found, err
+	}
+	found.DamagedPacks = len(damaged)
+	if err := s.packs.Salvage(ctx, damaged); err != nil {
+		return found, err
+	}
+	return found, s.packs.Reindex()
+}
+
+type verifier struct {
+	store *Store
+	// lost has the answer for each node that was looked at.
+	lost   map[pack.ID][]string
+	clones map[string]bool
+}
+
+// missing returns the paths, relative to n, whose data is not in the store.
+func (v *verifier) missing(ctx context.Context, n snap.Node) ([]string, error) {
+	if n.Present() && n.Kind == snap.File {
+		if n.Size > 0 && !n.Digest.Known() {
+			v.clones[n.Ref] = true
+		}
+		if !v.store.has(n.Entry) {
+			return []string{""}, nil
+		}
+	}
+	if !n.IsDir() {
+		return nil, nil
+	}
+	node := pack.Sum([]byte(n.Ref))
+	lost, seen := v.lost[node]
+	if seen {
+		return lost, nil
+	}
+	list, err := n.List()
+	if errors.Is(err, snap.ErrDamaged) {
+		lost = []string{""}
+	} else if err != nil {
+		return nil, err
+	}
+	defer list.Close()
+	for i := range list.Entries {
+		below, err := v.missing(ctx, list.At(i))
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range below[:min(len(below), MaxLost-len(lost))] {
+			lost = append(lost, "/"+list.Entries[i].Name+path)
+		}
+	}
+	v.lost[node] = lost
+	return lost, ctx.Err()
+}

@@ -1,0 +1,174 @@
+package portable
+
+import (
+	"bytes"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A spot is a path on disk, with the open directory that it is in.
+type spot struct {
+	in   *dirtree.Dir
+	path string
+	// only, if set, limits the walk below this path.
+	only selection
+}
+
+// entry completes e, which comes from a listing, by storing its content. A
+// problem with that one path becomes its gap; only a failure of the store is
+// an error.
+func (c *capture) entry(at spot, e *snap.Entry) (err error) {
+	switch {
+	case e.Gap != 0 || e.Kind == snap.Absent:
+	case e.Kind == snap.Dir:
+		err = c.dir(at, e)
+	case e.Kind == snap.File:
+		err = c.file(at, e)
+	case c.changedSince(e):
+		e.Gap = snap.Changing
+	}
+	if why := snap.GapOf(err); why != 0 {
+		e.Gap, err = why, nil
+	}
+	if e.Gap != 0 {
+		markGap(e, e.Gap)
+	}
+	return err
+}
+
+func markGap(e *snap.Entry, why snap.Reason) {
+	*e = snap.Entry{Name: e.Name, Kind: e.Kind, Gap: why, Mode: e.Mode, UID: e.UID, GID: e.GID, Size: e.Size}
+}
+
+// changedSince reports whether e is not as it was at the moment that the
+// capture stands for.
+func (c *capture) changedSince(e *snap.Entry) bool {
+	return c.isLate() && inode.ChangedSince(e, c.Pace.AsOf)
+}
+
+// isLate reports whether the capture stands for an earlier moment than now.
+func (c *capture) isLate() bool { return c.Pace != nil && !c.Pace.AsOf.IsZero() }
+
+// postponed reports whether e is to be left for a later pass.
+func (c *capture) postponed(path string, e *snap.Entry) bool {
+	if c.Pace == nil || path == c.Path {
+		return false
+	}
+	select {
+	case <-c.Pace.Stop:
+	default:
+		if e.Size <= c.Pace.MaxSize {
+			return false
+		}
+	}
+	return c.Pace.Urgent == nil || !c.Pace.Urgent(path, e)
+}
+
+func (c *capture) dir(at spot, e *snap.Entry) error {
+	if done, ok := partAt(c.Done, at.path); ok && at.path != c.Path {
+		if top, err := topOf(done); err == nil && top.Kind == snap.Dir {
+			top.Name = e.Name
+			*e = *top
+			return nil
+		}
+	}
+	known := at.in.Known(e.Name)
+	if c.changed.spares(at.path) && known.IsDir() && known.Totals.Volatile == 0 && known.Rest == 0 && known.Untouched(e) {
+		e.Ref, e.Digest, e.Totals = known.Ref, known.Digest, known.Totals
+		return nil
+	}
+	if c.postponed(at.path, e) {
+		e.Gap = snap.Pending
+		return nil
+	}
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	d, err := at.in.Enter(e)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	entries, err := at.list(d, e)
+	if err != nil {
+		return err
+	}
+	if c.isLate() && d.ChangedSince(c.Pace.AsOf) {
+		e.Rest = snap.Changing // What is not here now may have been here then.
+	}
+	if entries, err = c.children(at, d, entries); err != nil {
+		return err
+	}
+	if c.trusted && known.IsDir() && d.Matches(entries, sameEntry) {
+		e.Ref, e.Digest, e.Totals = known.Ref, known.Digest, known.Totals
+		return nil
+	}
+	return c.node(e, entries)
+}
+
+// children completes a directory's entries.
+func (c *capture) children(at spot, d *dirtree.Dir, entries []snap.Entry) ([]snap.Entry, error) {
+	group := c.crew.Group()
+	restless := make([]bool, len(entries))
+	var reused int64
+	for i := range entries {
+		e := &entries[i]
+		restless[i] = e.Kind == snap.File && snap.Database(e.Name) != e.Name
+		if c.trusted && c.reuse(d, e) {
+			reused++
+			continue
+		}
+		group.Go(func() error {
+			listed := *e
+			err := c.entry(at.child(d, e.Name), e)
+			moved := e.Kind == snap.File && e.Gap == 0 && (e.Torn || !listed.Untouched(e))
+			restless[i] = restless[i] || moved || e.Gap == snap.Changing
+			return err
+		})
+	}
+	c.Progress.Files.Add(reused)
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var units []string
+	for i := range entries {
+		if restless[i] {
+			units = append(units, snap.Database(entries[i].Name))
+		}
+	}
+	return c.settle(at, d, entries, units)
+}
+
+// node stores a directory's entries, and completes the directory's own.
+func (c *capture) node(e *snap.Entry, entries []snap.Entry) error {
+	e.Totals = snap.Totals{Counted: true}
+	for i := range entries {
+		e.Totals.Add(&entries[i])
+	}
+	e.Digest = digestOf(entries)
+	var l layout
+	var stored int64
+	put := func(blob []byte) error {
+		id := pack.Sum(blob)
+		n, err := c.writer.Put(id, blob, pack.Plain)
+		l.chunks, stored = append(l.chunks, chunk{id, int64(len(blob))}), stored+n
+		return err
+	}
+	var err error
+	if node := encodeNode(entries); len(node) <= smallNode {
+		err = put(node)
+	} else {
+		r := <-c.readers
+		err = r.split(bytes.NewReader(node), int64(len(node)), nodeChunks, put)
+		c.readers <- r
+	}
+	e.Ref = l.ref()
+	if c.Room != nil && stored > 0 && c.Room.Add(-stored) < -c.Overdraft {
+		return backends.ErrNoRoom
+	}
+	return err
+}
