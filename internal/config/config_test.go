@@ -81,6 +81,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		everyKey: {
 			"\ufeff" + everyKey, strings.ReplaceAll(everyKey, "\n", "\r\n"), strings.ReplaceAll(everyKey, "\n", "\r"),
 			strings.ReplaceAll(everyKey, `"`, "'"), strings.TrimSpace(everyKey), utf16, "# caf\xe9\n" + everyKey,
+			strings.NewReplacer(" = ", "\u00a0=\u00a0", "\n  ", "\n\u00a0").Replace(everyKey),
 		},
 		"": {"\ufeff", "# nothing\n", "[home]\nmax_file_size = 104857600", `home = {max_file_size = " 100 mib "}`,
 			`home.max_file_size = "102400KiB"`, `home.max_file_size = "104857600 bytes"`, "home.max_file_size = '100\u00a0MiB'",

@@ -37,7 +37,8 @@ func Parse(path string, source []byte, home string) (Config, error) {
 }
 
 // normalize undoes what editors do to a text: UTF-16, a byte order mark, other
-// line endings, and a legacy encoding, which does no harm in a comment.
+// line endings, no-break spaces pasted from a web page, and a legacy encoding,
+// which does no harm in a comment.
 func normalize(source []byte) []byte {
 	for mark, order := range map[string]binary.ByteOrder{"\xff\xfe": binary.LittleEndian, "\xfe\xff": binary.BigEndian} {
 		if bytes.HasPrefix(source, []byte(mark)) {
@@ -49,7 +50,12 @@ func normalize(source []byte) []byte {
 		}
 	}
 	source = bytes.ToValidUTF8(bytes.TrimLeft(source, "\ufeff"), []byte(notUTF8))
-	return bytes.ReplaceAll(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	var text []byte
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(source))) {
+		quote := strings.IndexAny(line+`"`, `"'`)
+		text = append(text, strings.ReplaceAll(line[:quote], "\u00a0", " ")+line[quote:]...)
+	}
+	return text
 }
 
 // A reader walks the syntax tree itself, because a decoder stops at the first
