@@ -1,0 +1,79 @@
+package watcher
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// localFilesystems are those that only this kernel writes to. On any other,
+// such as NFS or a virtual machine's shared folder, files change with no event.
+var localFilesystems = []string{
+	"bcachefs", "btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "jfs", "nilfs2", "ntfs3", "overlay", "tmpfs", "vfat", "xfs", "zfs",
+}
+
+// A mountTable follows mounts, of which inotify says nothing.
+type mountTable struct {
+	// fd polls as exceptional once after each change. It is kept from Go's
+	// poller, which would use that up.
+	fd     int
+	stale  bool
+	points map[string]mountinfo.Info
+}
+
+func openMountTable() (*mountTable, error) {
+	fd, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("snapguard needs /proc to be mounted: %w", err)
+	}
+	m := &mountTable{fd: fd, stale: true}
+	if _, err := m.changes(); err != nil {
+		m.close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *mountTable) close() { unix.Close(m.fd) }
+
+// changes returns the mount points that differ from the last call's.
+func (m *mountTable) changes() ([]string, error) {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(m.fd), Events: unix.POLLPRI}}, 0)
+	if m.stale = m.stale || ready != 0 || errors.Is(err, unix.EINTR); !m.stale {
+		return nil, nil
+	}
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil, err
+	}
+	before := m.points
+	m.points, m.stale = make(map[string]mountinfo.Info, len(mounts)), false
+	for _, mount := range mounts {
+		m.points[mount.Mountpoint] = *mount
+	}
+	var changed []string
+	for point, mount := range m.points {
+		if before[point] != mount {
+			changed = append(changed, point)
+		}
+		delete(before, point)
+	}
+	for point := range before {
+		changed = append(changed, point)
+	}
+	return changed, nil
+}
+
+// local reports whether every change in dir raises an event. It does not touch
+// dir, since a dead server would hang that.
+func (m *mountTable) local(dir string) bool {
+	for ; ; dir = path.Dir(dir) {
+		if mount, ok := m.points[dir]; ok || dir == "/" {
+			return slices.Contains(localFilesystems, mount.FSType)
+		}
+	}
+}

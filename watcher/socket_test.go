@@ -1,0 +1,109 @@
+package watcher
+
+import (
+	"bufio"
+	"bytes"
+	"net"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/snap"
+)
+
+func (r *rig) expectFrom(c Client, want string) {
+	r.Helper()
+	var changes backends.Changes
+	testenv.Eventually(r, "the answer comes in time", func() bool {
+		changes = c.Since(r.Context(), r.root, r.token)
+		return changes.Token != ""
+	})
+	if got := r.words(changes); got != want {
+		r.Errorf("changed: %q, want %q", got, want)
+	}
+}
+
+func TestSocketInALongAndSealedPath(t *testing.T) {
+	r := newRig(t, 0, `mkdir $'\xff'`)
+	seal := filepath.Join(testenv.Dir(t), strings.Repeat("long", 50))
+	dir := filepath.Join(seal, "store")
+	r.must(os.MkdirAll(dir, 0o700))
+	r.must(os.WriteFile(dir+"/socket", nil, 0o600)) // As a killed daemon leaves it.
+	r.must(os.Chmod(seal, 0o100))
+	r.Watcher = New(Options{Dir: dir})
+	defer r.Close()
+	r.watch(snap.Rules{Root: r.root})
+	stop, err := r.Serve()
+	r.must(err)
+
+	r.sh(`touch $'\xff/f'`)
+	r.expectFrom(Client{Dir: dir}, "./\xff")
+	if _, err := (Client{Dir: dir}).ask(t.Context(), question{"snapguard journal 0", r.root, r.token}); err == nil {
+		t.Error("another version was answered")
+	}
+	stop()
+	if left, _ := os.ReadDir(dir); len(left) != 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestClientWalksWithoutAWholeAnswer(t *testing.T) {
+	for name, serve := range map[string]func(net.Conn){
+		"absent":    nil,
+		"slow":      func(net.Conn) { <-t.Context().Done() },
+		"cut short": func(c net.Conn) { _, _ = c.Write([]byte("D/a\x00")) },
+		"garbled":   func(c net.Conn) { _, _ = c.Write([]byte("X/a\x00=token\x00")) },
+	} {
+		dir, address, err := socketIn(testenv.Dir(t))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer dir.Close()
+		if serve != nil {
+			listener, err := net.Listen("unix", address)
+			if err != nil {
+				t.Fatal(err)
+			}
+			go func() {
+				if conn, err := listener.Accept(); err == nil {
+					_, _ = readQuestion(conn)
+					serve(conn)
+					_ = conn.Close()
+				}
+			}()
+			defer listener.Close() //nolint:errcheck // The test is over.
+		}
+		if got := (Client{Dir: dir.Name()}).Since(t.Context(), "/a", "token"); !reflect.DeepEqual(got, backends.Changes{All: true}) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func FuzzMessages(f *testing.F) {
+	f.Add([]byte("A\x00D/a\x00T/b\xff\x00=token\x00"))
+	f.Add([]byte("dialect\x00/a\x00token\x00"))
+	f.Add([]byte("7f00-7f01 rw-s 00000000 fe:00 12 /a/b\\012c (deleted)\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if q, err := readQuestion(bytes.NewReader(data)); err == nil && !bytes.HasPrefix(data, q.encode()) {
+			t.Errorf("read %+v", q)
+		}
+		if changes, err := readAnswer(bytes.NewReader(data)); err == nil {
+			var again bytes.Buffer
+			out := bufio.NewWriter(&again)
+			writeAnswer(out, changes)
+			_ = out.Flush()
+			if got, err := readAnswer(&again); err != nil || !reflect.DeepEqual(got, changes) {
+				t.Errorf("%+v came back as %+v, %v", changes, got, err)
+			}
+		}
+		sharedFiles(data, func(file string) {
+			if !filepath.IsAbs(file) {
+				t.Errorf("mapped file %q", file)
+			}
+		})
+	})
+}
