@@ -1,0 +1,155 @@
+package service
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Service is the unit of one user's daemon.
+type Service struct {
+	// User names the instance of the system unit. It is empty for the user unit.
+	User string
+	// dir is where the unit file goes.
+	dir string
+}
+
+// ForUser returns the user unit of the caller, whose configuration files are in configHome.
+func ForUser(configHome string) Service {
+	return Service{dir: filepath.Join(configHome, "systemd", "user")}
+}
+
+// ForSystem returns the system unit that runs as the given user. Each instance
+// gets a file of its own, since each may have its own flags.
+func ForSystem(user string) Service { return Service{User: user, dir: "/etc/systemd/system"} }
+
+// Name returns the unit's name.
+func (s Service) Name() string {
+	if s.User != "" {
+		return "snapguard@" + s.User + ".service"
+	}
+	return "snapguard.service"
+}
+
+// Path returns where the unit file goes.
+func (s Service) Path() string { return filepath.Join(s.dir, s.Name()) }
+
+// LogCommand returns the command that shows the daemon's log.
+func (s Service) LogCommand() string {
+	return term.Command(append([]string{"journalctl"}, s.scoped("-u", s.Name())...))
+}
+
+// Check reports why the unit cannot be installed or removed, and changes nothing.
+func (s Service) Check(ctx context.Context) error {
+	if err := s.systemctl(ctx, "show", "--property=Version"); err != nil {
+		return fmt.Errorf("%w\n  Without systemd, have something else start: snapguard daemon", err)
+	}
+	text, err := os.ReadFile(s.Path())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && !bytes.HasPrefix(text, []byte(heading)):
+		return fmt.Errorf("%s was not written by snapguard, so it is left as it is; move it away first", term.Quote(s.Path()))
+	}
+	return err
+}
+
+// Install writes the unit, enables it, and returns once the daemon is ready.
+func (s Service) Install(ctx context.Context, c Command) error {
+	if err := replaceFile(s.Path(), []byte(s.text(c)), 0o644); err != nil {
+		return err
+	}
+	// By path, so that it is linked in if systemd does not look in this directory.
+	if err := s.systemctl(ctx, "enable", s.Path()); err != nil {
+		return err
+	}
+	if err := s.systemctl(ctx, "restart", s.Name()); err != nil {
+		return fmt.Errorf("%s is installed, but the daemon did not start, and systemd keeps trying.\n  See why with: %s", s.Name(), s.LogCommand())
+	}
+	return nil
+}
+
+// Uninstall stops the daemon and removes the unit, and reports whether there
+// was either. It leaves the store alone.
+func (s Service) Uninstall(ctx context.Context) (found bool, err error) {
+	// Each fails if there is nothing to do. The unit runs on when its file is deleted.
+	running := s.systemctl(ctx, "is-active", "--quiet", s.Name()) == nil
+	if err := s.systemctl(ctx, "stop", s.Name()); err != nil && running {
+		return true, err
+	}
+	disabled := s.systemctl(ctx, "disable", s.Name())
+	if err := os.Remove(s.Path()); errors.Is(err, fs.ErrNotExist) {
+		return running, nil
+	} else if err != nil {
+		return true, err
+	}
+	return true, cmp.Or(disabled, s.systemctl(ctx, "daemon-reload"))
+}
+
+func (s Service) scoped(args ...string) []string {
+	if s.User != "" {
+		return args
+	}
+	return append([]string{"--user"}, args...)
+}
+
+func (s Service) systemctl(ctx context.Context, args ...string) error {
+	out, err := exec.CommandContext(ctx, "systemctl", s.scoped(args...)...).CombinedOutput()
+	if err != nil {
+		said := cmp.Or(strings.Join(strings.Fields(string(out)), " "), err.Error())
+		return fmt.Errorf("systemctl %s: %s", term.Command(s.scoped(args...)), term.Clean(said))
+	}
+	return nil
+}
+
+// Lingers reports whether a user's units run while they are logged out.
+func Lingers(user string) bool {
+	_, err := os.Stat(filepath.Join("/var/lib/systemd/linger", user))
+	return err == nil
+}
+
+// SystemBinary returns the path of this program, if that is among the system's
+// programs and so out of the way of whatever happens to a home or a workspace.
+func SystemBinary(home string) (path string, ok bool) {
+	path, err := os.Executable()
+	// Some systems keep homes below /usr.
+	real, _ := filepath.EvalSymlinks(home)
+	return path, err == nil && (snap.Within(path, "/usr") || snap.Within(path, "/opt")) && !snap.Within(path, cmp.Or(real, home))
+}
+
+// CopyBinary puts this program where every user can run it and only root can
+// change it, and returns that path.
+func CopyBinary() (string, error) {
+	const path = "/usr/local/lib/snapguard/snapguard"
+	program, err := os.ReadFile("/proc/self/exe")
+	if err != nil {
+		return "", err
+	}
+	return path, replaceFile(path, program, 0o755)
+}
+
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".snapguard-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name()) //nolint:errcheck // It is gone once it is renamed.
+	_, err = f.Write(data)
+	if err := cmp.Or(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
