@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -21,7 +22,8 @@ type PatchOptions struct {
 	// With Style.Terminal the patch is for reading: control bytes are quoted,
 	// and a binary file takes one line.
 	Style term.Style
-	// Hide, if set, names the files whose contents must not be shown.
+	// Hide, if set, names the files whose contents must not be shown. A private
+	// key is then hidden under any name.
 	Hide func(path string) bool
 }
 
@@ -30,7 +32,7 @@ type Patcher struct {
 	PatchOptions
 	from, to *snap.Cursor
 	// Hidden and Omitted are the files left out so far: on request, and because
-	// they are too large or cannot be read. Each leaves a comment in the patch.
+	// a patch cannot hold them. Each leaves a comment in the patch.
 	Hidden, Omitted []string
 }
 
@@ -111,14 +113,14 @@ func (p *Patcher) Write(w io.Writer, c *snap.Change) error {
 		}
 		return p.print(w, header(name, name, before.mode, after.mode), "")
 	}
-	if p.Hide != nil && p.Hide(c.Path) {
+	before, after, why, err := p.read(c)
+	switch {
+	case err != nil:
+		return err
+	case p.Hide != nil && (p.Hide(c.Path) || flags.HoldsKey([]byte(before.data)) || flags.HoldsKey([]byte(after.data))):
 		p.Hidden = append(p.Hidden, c.Path)
 		return p.comment(w, c, "it may hold a secret")
-	}
-	before, after, why, err := p.read(c)
-	if err != nil {
-		return err
-	} else if why != "" {
+	case why != "":
 		p.Omitted = append(p.Omitted, c.Path)
 		return p.comment(w, c, why)
 	}
@@ -133,6 +135,9 @@ func (p *Patcher) Write(w io.Writer, c *snap.Change) error {
 
 // read returns both versions of a file, or why a patch cannot hold them.
 func (p *Patcher) read(c *snap.Change) (before, after blob, why string, err error) {
+	if c.Before.Kind > snap.Symlink {
+		return before, after, "git cannot replace a special file", nil
+	}
 	if max(c.Before.Size, c.After.Size) > MaxPatchFile {
 		return before, after, "it is larger than " + term.Size(MaxPatchFile), nil
 	}

@@ -73,8 +73,8 @@ func belowHome(path, home string) (rest string, ok bool) {
 	return rest, ok && len(home) > 1 && (rest == "" || rest[0] == '/')
 }
 
-// Width is the number of columns that printable text takes.
-func Width(s string) int { return displaywidth.String(s) }
+// Width is the number of columns that printable text takes, coloured or not.
+func Width(s string) int { return displaywidth.Options{ControlSequences: true}.String(s) }
 
 // Pad adds spaces to printable text until it takes width columns.
 func Pad(s string, width int) string { return s + strings.Repeat(" ", max(0, width-Width(s))) }

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A row is one line of the text view. Each change is counted in exactly one.
+type row struct {
+	*node
+	// folded says that the row stands for everything below the node as well.
+	folded bool
+	// rest, if set, counts the node's children that got no row of their own.
+	rest *tally
+}
+
+// fewestSplit is the fewest rows worth spending on part of a directory.
+const fewestSplit = 4
+
+// fold lists the changes at and below n in at most budget rows, at least one.
+func fold(n *node, budget int) []row {
+	var rows []row
+	if n.change != nil {
+		rows = []row{{node: n}}
+	}
+	room := budget - len(rows)
+	switch {
+	case n.closed || n.rows > budget && n.whole():
+		// A new public/ that holds only blog/ says more as public/blog/.
+		for !n.closed && n.change.Type == snap.Added && len(n.children) == 1 && n.children[0].whole() {
+			n = n.children[0]
+		}
+		return []row{{node: n, folded: true}}
+	case len(n.children) <= room:
+		return append(rows, slices.Concat(share(n.children, room)...)...)
+	case room < fewestSplit:
+		return []row{{node: n, folded: true}}
+	}
+	byWeight := slices.SortedStableFunc(slices.Values(n.children), func(a, b *node) int { return cmp.Compare(b.weight(), a.weight()) })
+	shown, rest := byWeight[:room-1], new(tally)
+	for _, child := range byWeight[room-1:] {
+		rest.add(child.tally)
+	}
+	slices.SortFunc(shown, func(a, b *node) int { return snap.ComparePaths(a.path, b.path) })
+	rows = append(rows, slices.Concat(share(shown, len(shown))...)...)
+	return append(rows, row{node: n, rest: rest})
+}
+
+// weight ranks what to name when not everything can be: losses come first.
+func (n *node) weight() int64 { return n.tally.total() + 1000*(n.tally.by[deleted]+n.tally.by[retyped]) }
+
+// share folds each node into its part of budget. All get a row. The smallest
+// choose first, and what they do not use passes to the larger.
+func share(nodes []*node, budget int) [][]row {
+	order := make([]int, len(nodes))
+	for i := range order {
+		order[i] = i
+	}
+	need := func(i int) int {
+		if nodes[i].whole() && nodes[i].rows > budget {
+			return 1
+		}
+		return nodes[i].rows
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(need(a), need(b)) })
+	rows := make([][]row, len(nodes))
+	for done, i := range order {
+		rows[i] = fold(nodes[i], max(1, budget/(len(nodes)-done)))
+		budget -= len(rows[i])
+	}
+	return rows
+}
