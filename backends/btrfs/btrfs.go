@@ -1,0 +1,178 @@
+// Package btrfs keeps parts as read-only snapshots of the btrfs subvolume that
+// holds them, without root. It imports backends, snap, frozen and inode.
+package btrfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/frozen"
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// New returns the backend of the store in a directory that Mkdir made. It takes
+// no snapshot on a filesystem with less free space than floor gives for its
+// size; floor may be nil.
+func New(store string, floor func(size int64) int64) backends.Backend {
+	d := driver{store}
+	return backend{&frozen.Backend{Kind: snap.Btrfs, Driver: d, Dir: d.dir(), Floor: floor}, d}
+}
+
+// Mkdir makes a private directory for a store. On btrfs it is a subvolume, so
+// that no snapshot of the directories around it holds the store.
+func Mkdir(path string) error {
+	if !onBtrfs(filepath.Dir(path)) || nameIoctl(path, iocSubvolCreate) != nil {
+		return os.Mkdir(path, 0o700)
+	}
+	return os.Chmod(path, 0o700)
+}
+
+type backend struct {
+	*frozen.Backend
+	driver driver
+}
+
+func (b backend) Collect(ctx context.Context, records backends.Records) error {
+	return errors.Join(b.Backend.Collect(ctx, records), b.driver.removeEmptyAnnexes(ctx, records))
+}
+
+type driver struct{ store string }
+
+func (d driver) dir() string { return filepath.Join(d.store, "btrfs") }
+
+// topInode is the inode number of the top directory of every subvolume.
+const topInode = 256
+
+func onBtrfs(path string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(path, &fs) == nil && uint32(fs.Type) == unix.BTRFS_SUPER_MAGIC
+}
+
+func (d driver) Volume(req backends.Request) (v frozen.Volume, err error) {
+	if !onBtrfs(req.Path) {
+		return v, backends.ErrUnsupported
+	}
+	if snapshot == nil {
+		return v, frozen.Refuse(frozen.NoCgo, req.Path, "this snapguard was built without cgo, which btrfs snapshots need")
+	}
+	top, st, ok := subvolumeOf(req.Path)
+	var store unix.Stat_t
+	switch {
+	case !ok:
+		return v, frozen.Refuse(frozen.NotOwner, req.Path, "the top of its subvolume is not mounted here")
+	case !inode.Mine(st.Uid):
+		return v, frozen.Refuse(frozen.NotOwner, req.Path, "its subvolume, %s, belongs to another user", top)
+	case unix.Stat(d.store, &store) == nil && store.Dev == st.Dev:
+		return v, frozen.Refuse(frozen.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
+	}
+	v.Top = top
+	if v.Shelf.Dir, err = d.shelfFor(req); err != nil {
+		return v, err
+	}
+	if v.Nested, err = subvolumesBelow(req.Path); err != nil {
+		return v, frozen.Refuse(frozen.Failed, req.Path, "btrfs does not list its nested subvolumes: %v", err)
+	}
+	return v, nil
+}
+
+// subvolumeOf climbs to the top of the subvolume that holds path, unless the
+// mount ends first.
+func subvolumeOf(path string) (top string, st unix.Stat_t, ok bool) {
+	for top = path; unix.Lstat(top, &st) == nil; top = filepath.Dir(top) {
+		if st.Ino == topInode {
+			return top, st, true
+		}
+		if top == "/" || isMountPoint(inode.At{Dir: unix.AT_FDCWD, Name: top}) {
+			break
+		}
+	}
+	return "", st, false
+}
+
+func isMountPoint(at inode.At) bool {
+	var st unix.Statx_t
+	err := unix.Statx(at.Dir, at.Name, unix.AT_SYMLINK_NOFOLLOW, 0, &st)
+	return err != nil || st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+func (d driver) Take(_ context.Context, v frozen.Volume, name string) error {
+	err := d.makeShelf(v.Shelf.Dir)
+	if err == nil {
+		err = snapshot(filepath.Join(v.Shelf.Dir, name), v.Top)
+	}
+	if err != nil {
+		return frozen.Refuse(frozen.Failed, v.Top, "btrfs refuses a snapshot of %s: %v", v.Top, err)
+	}
+	return nil
+}
+
+// Whole relies on the read-only flag, which must be cleared before anything in
+// a snapshot can be changed or removed.
+func (driver) Whole(path string) error {
+	flags, err := subvolumeFlags(path)
+	if err == nil && flags&readOnly == 0 {
+		return errors.New("it is no longer read-only")
+	}
+	return err
+}
+
+// Destroy does without the library's, which goes on to the subvolumes below a
+// path that it cannot delete.
+func (driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) error {
+	path := filepath.Join(shelf.Dir, name)
+	if nameIoctl(path, iocSnapDestroy) == nil {
+		return nil
+	}
+	err := makeWritable(path)
+	if err == nil && nameIoctl(path, iocSnapDestroy) != nil {
+		// Without the mount option user_subvol_rm_allowed, the owner may only
+		// remove a subvolume that is empty.
+		err = removeAll(ctx, inode.At{Dir: unix.AT_FDCWD, Name: path})
+	}
+	if _, gone := os.Lstat(path); errors.Is(gone, fs.ErrNotExist) {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return frozen.Refuse(frozen.NoDestroy, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
+}
+
+// removeAll removes as much as it can, whatever the modes and the depth. It
+// follows no symlink and enters no mount.
+func removeAll(ctx context.Context, at inode.At) error {
+	err := unix.Unlinkat(at.Dir, at.Name, 0)
+	if !errors.Is(err, unix.EISDIR) {
+		return err
+	}
+	if isMountPoint(at) {
+		return unix.EBUSY
+	}
+	handle, err := at.Open(unix.O_PATH | unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	_ = unix.Chmod(inode.FdPath(handle), 0o700) // Another user's may be open to us, or empty.
+	dir, first := inode.At{Dir: handle, Name: "."}.OpenDir(false)
+	unix.Close(handle)
+	if first == nil {
+		var names []string
+		names, first = dir.Names()
+		for i := 0; i < len(names) && ctx.Err() == nil; i++ {
+			first = cmp.Or(first, removeAll(ctx, inode.At{Dir: dir.Fd, Name: names[i]}))
+		}
+		dir.Close()
+	}
+	if err := unix.Unlinkat(at.Dir, at.Name, unix.AT_REMOVEDIR); err != nil {
+		return cmp.Or(first, err)
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+// Package zfs keeps parts as snapshots of the ZFS dataset that holds them, and
+// reads them through its .zfs directory. It imports backends, snap and frozen.
+package zfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	gozfs "github.com/mistifyio/go-zfs/v3"
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/frozen"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// New returns the backend of the store in a directory. It takes no snapshot of
+// a dataset with less free space than floor gives for its size; floor may be nil.
+func New(store string, floor func(size int64) int64) backends.Backend {
+	return newBackend(store, floor, 30*time.Second)
+}
+
+func newBackend(store string, floor frozen.Floor, timeout time.Duration) backends.Backend {
+	return &frozen.Backend{Kind: snap.ZFS, Driver: &driver{timeout: timeout}, Dir: filepath.Join(store, "zfs"), Floor: floor}
+}
+
+// magic is the type that statfs gives for OpenZFS, and not for zfs-fuse.
+const magic = 0x2fc12fc1
+
+func (*driver) Volume(req backends.Request) (frozen.Volume, error) {
+	var fs unix.Statfs_t
+	var st unix.Stat_t
+	if unix.Statfs(req.Path, &fs) != nil || fs.Type != magic || unix.Stat(req.Path, &st) != nil {
+		return frozen.Volume{}, backends.ErrUnsupported
+	}
+	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
+	if err != nil {
+		return frozen.Volume{}, err
+	}
+	var holder *mountinfo.Info
+	for _, m := range mounts {
+		if snap.Within(req.Path, m.Mountpoint) && unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == st.Dev &&
+			(holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
+			holder = m
+		}
+	}
+	if holder == nil || !isDataset(holder) {
+		return frozen.Volume{}, frozen.Refuse(frozen.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
+	}
+	return frozen.Volume{Top: holder.Mountpoint, Shelf: shelfOf(holder)}, nil
+}
+
+func isDataset(m *mountinfo.Info) bool { return m.Root == "/" && !strings.Contains(m.Source, "@") }
+
+func shelfOf(m *mountinfo.Info) frozen.Shelf {
+	return frozen.Shelf{Dir: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
+}
+
+func (*driver) Shelves() ([]frozen.Shelf, error) {
+	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
+	var shelves []frozen.Shelf
+	for _, m := range mounts {
+		if isDataset(m) {
+			shelves = append(shelves, shelfOf(m))
+		}
+	}
+	return shelves, err
+}
+
+func (d *driver) Take(ctx context.Context, v frozen.Volume, name string) error {
+	dataset := &gozfs.Dataset{Name: v.Shelf.Dataset}
+	err := d.call(ctx, func() error {
+		if err := flush(v.Top); err != nil {
+			return err
+		}
+		_, err := dataset.Snapshot(name, false)
+		return err
+	})
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case errors.Is(err, exec.ErrNotFound):
+		return frozen.Refuse(frozen.NoProgram, dataset.Name, "the zfs program is not on PATH")
+	case says(err, "permission denied"):
+		return frozen.Refuse(frozen.NoRight, dataset.Name, "this user has no right to snapshot the dataset %s", dataset.Name)
+	default:
+		return frozen.Refuse(frozen.Failed, v.Top, "%v", err)
+	}
+}
+
+// flush hands to ZFS what was written through mmap. It keeps a cache of its own,
+// and a snapshot takes no notice of the kernel's.
+func flush(top string) error {
+	f, err := os.Open(top)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return unix.Syncfs(int(f.Fd()))
+}
+
+// Whole checks that the snapshot mounts, since nothing in it can be altered.
+// Where it does not, ZFS may show an empty directory of the dataset's instead.
+func (*driver) Whole(path string) error {
+	var shelf, top unix.Stat_t
+	if err := errors.Join(unix.Stat(filepath.Dir(path), &shelf), unix.Stat(path+"/.", &top)); err != nil {
+		return err
+	}
+	if top.Dev == shelf.Dev {
+		return errors.New("ZFS does not mount it")
+	}
+	return nil
+}
+
+func (d *driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) error {
+	full := shelf.Dataset + "@" + name
+	// The library passes on any name, and some mean a dataset or all its snapshots.
+	if !frozen.Ours(name) {
+		return fmt.Errorf("%s is not a snapshot of snapguard's", full)
+	}
+	err := d.call(ctx, func() error { return (&gozfs.Dataset{Name: full}).Destroy(gozfs.DestroyDefault) })
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case errors.Is(err, errHung) || errors.Is(err, exec.ErrNotFound):
+		return frozen.Refuse(frozen.Failed, shelf.Dataset, "cannot destroy old snapshots of %s: %v", shelf.Dataset, err)
+	case says(err, "permission denied"):
+		return frozen.Refuse(frozen.NoDestroy, shelf.Dataset,
+			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", shelf.Dataset)
+	case says(err, "busy") || says(err, "being held"):
+		return frozen.Refuse(frozen.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
+	}
+	if _, gone := os.Lstat(filepath.Join(shelf.Dir, name)); says(err, "could not find") || errors.Is(gone, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
