@@ -115,7 +115,7 @@ func (s *story) flag(message string, files ...string) {
 		line.Change = snap.Deleted
 	}
 	s.lines = append(s.lines, line)
-	for _, name := range files {
+	for _, name := range append(files, "reftable/tables.list") {
 		if file := path.Join(s.dir, name); s.change(file) != "" {
 			// One file, packed-refs above all, may stand for several events.
 			s.result.flags[file] = slices.Insert(s.result.flags[file], 0, line.Flag)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
 
 	"github.com/snapguard/snapguard/snap"
@@ -14,11 +15,20 @@ const maxTable = 256 << 20
 
 // Head returns the ref that HEAD names, or "" if it is detached or unreadable.
 func Head(c *snap.Cursor, gitDir string) (ref string) {
-	ref, symbolic := strings.CutPrefix(firstLine(c, snap.Join(gitDir, "HEAD")), "ref:")
+	ref, symbolic := strings.CutPrefix(headLine(c, gitDir), "ref:")
 	if !symbolic {
 		return ""
 	}
 	return strings.TrimSpace(ref)
+}
+
+func headLine(c *snap.Cursor, gitDir string) string {
+	line := firstLine(c, snap.Join(gitDir, "HEAD"))
+	if line == "ref: refs/heads/.invalid" { // What stands in for HEAD beside a reftable.
+		table, _ := readReftable(c, gitDir)
+		return table.refs["HEAD"]
+	}
+	return line
 }
 
 // Refs maps the full name of each ref to its id in hex. Symbolic and broken
@@ -26,7 +36,12 @@ func Head(c *snap.Cursor, gitDir string) (ref string) {
 // view does not hold gives an error.
 func Refs(c *snap.Cursor, gitDir string) (map[string]string, error) {
 	gitDir = common(c, gitDir)
-	refs := map[string]string{}
+	table, err := readReftable(c, gitDir)
+	if err != nil {
+		return nil, err
+	}
+	refs := table.refs
+	maps.DeleteFunc(refs, func(name, id string) bool { return !strings.HasPrefix(name, "refs/") || !isHexID(id) })
 	packed, err := readWhole(c, snap.Join(gitDir, "packed-refs"), maxTable)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

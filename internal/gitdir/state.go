@@ -1,6 +1,7 @@
 package gitdir
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,12 +33,13 @@ func ReadState(c *snap.Cursor, gitDir string) (State, error) {
 		s.Refs[name] = ParseID(id)
 	}
 	if s.Head = s.Refs[s.Branch]; s.Branch == "" {
-		s.Head = ParseID(firstLine(c, snap.Join(gitDir, "HEAD")))
+		s.Head = ParseID(headLine(c, gitDir))
 	}
 	if newest := s.Refs[StashRef]; newest != "" {
 		// The older stashes exist only as lines of this ref's log.
 		log, _ := c.ReadFile(common(c, gitDir)+"/logs/"+StashRef, MaxConfig)
-		s.Stashes = []ID{newest}
+		table, _ := readReftable(c, common(c, gitDir))
+		s.Stashes = slices.AppendSeq([]ID{newest}, maps.Values(table.stashes))
 		for line := range strings.Lines(string(log)) {
 			if fields := strings.SplitN(line, " ", 3); len(fields) == 3 && isHexID(fields[1]) {
 				s.Stashes = append(s.Stashes, ParseID(fields[1]))
