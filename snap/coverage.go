@@ -24,12 +24,13 @@ const (
 	InUse
 	Unsaved
 	Damaged
+	Unwritable
 )
 
 var reasonNames = [...]string{
 	Excluded: "excluded", Unreadable: "unreadable", OtherMount: "other-mount", TooLarge: "too-large",
 	NoSpace: "no-space", Pending: "pending", Changing: "changing", Outside: "outside",
-	Conflict: "conflict", InUse: "in-use", Unsaved: "unsaved", Damaged: "damaged",
+	Conflict: "conflict", InUse: "in-use", Unsaved: "unsaved", Damaged: "damaged", Unwritable: "unwritable",
 }
 
 // String returns the reason's stable code.

@@ -115,6 +115,11 @@ func (s *Store) locate(id ID, accept func(place) bool) (bool, error) {
 // Has reports whether a pack lists the blob.
 func (s *Store) Has(id ID) (bool, error) { return s.locate(id, func(place) bool { return true }) }
 
+// hasSound is Has for a caller that holds the blob, and can replace a bad copy.
+func (s *Store) hasSound(id ID) (bool, error) {
+	return s.locate(id, func(p place) bool { return s.withRecord(p, func([]byte) error { return nil }) == nil })
+}
+
 // withRecord calls use with the record at p, if its checksum is right.
 func (s *Store) withRecord(p place, use func(record []byte) error) error {
 	f, err := os.Open(s.packPath(p.pack))

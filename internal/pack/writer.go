@@ -50,7 +50,7 @@ func Prefix(id ID) uint64 { return binary.LittleEndian.Uint64(id[:]) }
 // returns how many bytes that took.
 func (w *Writer) Put(id ID, blob []byte, compression Compression) (int64, error) {
 	w.used.Store(true)
-	if has, err := w.store.Has(id); has || err != nil {
+	if has, err := w.store.hasSound(id); has || err != nil {
 		return 0, err
 	}
 	if mine, err := w.claim(id); !mine || err != nil {
@@ -68,7 +68,7 @@ func (w *Writer) Put(id ID, blob []byte, compression Compression) (int64, error)
 
 // Cost returns how many bytes Put would take.
 func (w *Writer) Cost(id ID, blob []byte) (int64, error) {
-	if has, err := w.store.Has(id); has || err != nil {
+	if has, err := w.store.hasSound(id); has || err != nil {
 		return 0, err
 	}
 	record, err := encodeRecord(nil, blob, Compressed)

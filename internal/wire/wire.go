@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"sync"
+	"unsafe"
 )
 
 var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
@@ -144,3 +145,7 @@ func (r *Reader) Fixed(b []byte) {
 	}
 	r.rest = r.rest[copy(b, r.rest):]
 }
+
+// Share returns data as a string without copying it. The caller never changes
+// data again.
+func Share(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

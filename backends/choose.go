@@ -1,0 +1,86 @@
+package backends
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/moby/sys/mountinfo"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Set is the backends of one store.
+type Set struct {
+	// All open and collect parts. Candidates capture them, the best first.
+	All, Candidates []Backend
+}
+
+// Capture splits req.Path into parts, and gives each to the first candidate that
+// can take it. Nested filesystems that are not local stay OtherMount gaps.
+func (s Set) Capture(ctx context.Context, req Request) ([]snap.Part, error) {
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil, fmt.Errorf("snapguard needs /proc to be mounted: %w", err)
+	}
+	types := map[string]string{}
+	for _, m := range mounts {
+		types[m.Mountpoint] = m.FSType
+	}
+	var parts []snap.Part
+	for queue := []string{req.Path}; len(queue) > 0; queue = queue[1:] {
+		req.Path = queue[0]
+		filesystem, isMount := types[req.Path]
+		if len(parts) > 0 && isMount && !slices.Contains(localFilesystems, filesystem) {
+			continue
+		}
+		if i := slices.IndexFunc(req.Done, func(p snap.Part) bool { return p.Path == req.Path }); i >= 0 && len(parts) > 0 {
+			for _, done := range req.Done[i:] {
+				if snap.Within(done.Path, req.Path) && !slices.ContainsFunc(parts, func(p snap.Part) bool { return p.Path == done.Path }) {
+					parts = append(parts, done)
+				}
+			}
+			continue
+		}
+		part, nested, err := s.capturePart(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		part.Mount = isMount
+		parts, queue = append(parts, part), append(queue, nested...)
+	}
+	return parts, nil
+}
+
+// localFilesystems hold a user's own files. Network, FUSE and pseudo
+// filesystems can hang or be endless, and images cannot change.
+var localFilesystems = []string{
+	"bcachefs", "btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "jfs", "nilfs2", "ntfs3", "tmpfs", "vfat", "xfs", "zfs",
+}
+
+func (s Set) capturePart(ctx context.Context, req Request) (part snap.Part, nested []string, err error) {
+	for _, backend := range s.Candidates {
+		if part, nested, err = backend.Capture(ctx, req); !errors.Is(err, ErrUnsupported) {
+			break
+		}
+	}
+	return part, nested, err
+}
+
+// Open returns a root as one tree, with its nested parts in their places.
+func (s Set) Open(parts []snap.Part) (snap.Node, error) {
+	nested := map[string]snap.Node{}
+	for _, part := range parts {
+		i := slices.IndexFunc(s.All, func(b Backend) bool { return b.Name() == part.Backend })
+		if i < 0 {
+			return snap.Node{}, fmt.Errorf("%s is held by %s, which this build of snapguard cannot read", part.Path, part.Backend)
+		}
+		top, err := s.All[i].Open(part)
+		if err != nil {
+			return snap.Node{}, err
+		}
+		nested[part.Path] = top
+	}
+	return snap.Graft(parts[0].Path, nested), nil
+}

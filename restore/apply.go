@@ -1,0 +1,275 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/crew"
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A phase is one walk over the plan. Hard links need their targets, and a
+// directory gets its mode and mtime only when nothing more happens in it.
+type phase uint8
+
+const (
+	contents phase = iota
+	hardLinks
+	metadata
+)
+
+type applier struct {
+	*Plan
+	ctx     context.Context
+	crew    *crew.Crew
+	phase   phase
+	done    *atomic.Int64
+	writers writers
+	// parent is the directory that Root is in.
+	parent int
+	// unwritten holds the paths that hard links must not be made to.
+	unwritten map[string]bool
+	mu        sync.Mutex
+	// devices has a descriptor on each filesystem that was written to.
+	devices map[uint64]int
+}
+
+// A site is an op with its path on disk, in the source and in the safety snapshot.
+type site struct {
+	op          *op
+	path        string
+	at          inode.At
+	want, saved snap.Node
+}
+
+// Apply carries the plan out, and adds to done as it finishes paths. safety
+// holds the paths of Touched. A path that cannot be restored is skipped; Report
+// says which. When Apply returns nil, its work survives a power cut.
+func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) error {
+	if !p.top.active() {
+		return nil
+	}
+	parent, err := openParent(p.req.Root)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	a := &applier{Plan: p, ctx: ctx, crew: crew.New(), done: done, parent: parent, devices: map[uint64]int{}}
+	top := site{p.top, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
+	err = a.apply(top)
+	a.unwritten = map[string]bool{}
+	hasLinks := false
+	p.top.each(p.req.Root, func(path string, o *op) bool {
+		if hasLinks = hasLinks || o.action == link; o.skip != 0 {
+			a.unwritten[path] = true
+		}
+		return true
+	})
+	if a.phase = hardLinks; err == nil && hasLinks {
+		err = a.apply(top)
+	}
+	if a.phase = metadata; err == nil {
+		err = a.apply(top)
+	}
+	if fd, failure := (inode.At{Dir: parent, Name: "."}).Open(unix.O_RDONLY); failure == nil {
+		a.noteDevice(fd)
+		unix.Close(fd)
+	}
+	for _, fd := range a.devices {
+		if failure := unix.Syncfs(fd); failure != nil && err == nil {
+			err = &fs.PathError{Op: "sync", Path: p.req.Root, Err: failure}
+		}
+		unix.Close(fd)
+	}
+	return err
+}
+
+func openParent(root string) (int, error) {
+	slash, err := inode.At{Dir: unix.AT_FDCWD, Name: "/"}.Open(unix.O_PATH)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(slash)
+	parent, err := openPath(slash, snap.Steps("/", path.Dir(root)), true)
+	if err != nil {
+		return -1, fmt.Errorf("cannot reach %s: %w", path.Dir(root), err)
+	}
+	return parent, nil
+}
+
+func (a *applier) noteDevice(fd int) {
+	var st unix.Stat_t
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if unix.Fstat(fd, &st) == nil && a.devices[st.Dev] == 0 {
+		if own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3); err == nil {
+			a.devices[st.Dev] = own
+		}
+	}
+}
+
+// apply does this phase's work on a path, and skips the path if that fails.
+func (a *applier) apply(s site) error {
+	if err := a.ctx.Err(); err != nil {
+		return err
+	}
+	err := a.step(s)
+	if a.phase == contents && s.op.action != keep {
+		a.done.Add(1)
+	}
+	if err == nil || errors.Is(err, errBelow) {
+		return err
+	}
+	if s.op.skip = reasonFor(err); s.op.skip == 0 {
+		return fmt.Errorf("%w%s: %w", errBelow, s.path, err)
+	}
+	return nil
+}
+
+// errBelow marks an error that names its path already.
+var errBelow = errors.New("cannot restore ")
+
+func (a *applier) step(s site) error {
+	o := s.op
+	switch {
+	case o.skip != 0 && o.action != keep:
+		return nil
+	case o.action == sweep:
+		if a.phase == contents {
+			_ = unix.Unlinkat(s.at.Dir, s.at.Name, 0) // One that stays does no harm.
+		}
+		return nil
+	case o.want == snap.Dir && (o.have == snap.Dir || o.action == write) || o.have == snap.Dir && o.action == keep:
+		return a.dir(s)
+	case o.have == snap.Dir && a.phase == contents:
+		if err := a.removeDir(s); err != nil || o.action == remove {
+			return err
+		}
+	}
+	switch {
+	case o.action == remove && a.phase == contents:
+		if err := a.look(s); err != nil {
+			return err
+		}
+		return unix.Unlinkat(s.at.Dir, s.at.Name, 0)
+	case o.action == write && a.phase == contents, o.action == link && a.phase == hardLinks:
+		return a.replace(s)
+	case o.action == adjust && a.phase == metadata:
+		if err := a.look(s); err != nil {
+			return err
+		}
+		if err := adjustPath(s.at, s.want.Entry); err != nil || a.req.Touch {
+			return err
+		}
+		return setMtime(s.at, s.want.Mtime)
+	}
+	return nil
+}
+
+// replace writes a path under a temporary name, looks at what it is about to
+// replace, and renames.
+func (a *applier) replace(s site) error {
+	temp := inode.At{Dir: s.at.Dir, Name: tempName()}
+	var incomplete, err error
+	if s.op.action != link || a.link(s.op.linkTo, temp) != nil {
+		if err = a.create(temp, s.want); errors.Is(err, errMetadata) {
+			incomplete, err = err, nil
+		}
+	}
+	occupied := s.op.have != snap.Absent && s.op.have != snap.Dir
+	if err == nil && occupied {
+		err = a.look(s)
+	}
+	if err == nil {
+		err = rename(temp, s.at, occupied)
+	}
+	// Renaming one hard link over another of the same file leaves both.
+	if err != nil || s.op.action == link {
+		_ = unix.Unlinkat(temp.Dir, temp.Name, 0) // The next restore sweeps it up.
+	}
+	return errors.Join(err, incomplete)
+}
+
+func (a *applier) link(target string, temp inode.At) error {
+	if a.unwritten[target] {
+		return errChanged
+	}
+	dir, err := openPath(a.parent, snap.Steps(path.Dir(a.req.Root), path.Dir(target)), false)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	return unix.Linkat(dir, path.Base(target), temp.Dir, temp.Name, 0)
+}
+
+// children applies the ops in an open directory.
+func (a *applier) children(s site, dir int) error {
+	want, err := s.want.List()
+	if err != nil {
+		return err
+	}
+	defer want.Close()
+	saved, err := s.saved.List()
+	if err != nil {
+		return errUnsaved
+	}
+	defer saved.Close()
+	siteOf := func(o *op) site {
+		return site{o, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.name}, want.Get(o.name), saved.Get(o.name)}
+	}
+	for _, first := range []bool{true, false} {
+		group := a.crew.Group()
+		for rest := s.op.children; len(rest) > 0; {
+			size := 1
+			for rest[0].unit != "" && size < len(rest) && rest[size].unit == rest[0].unit {
+				size++
+			}
+			ops := rest[:size]
+			if rest = rest[size:]; ops[0].first != first || !slices.ContainsFunc(ops, a.hasWork) {
+				continue
+			}
+			// Files of one directory would only wait for each other's lock on it.
+			if o := ops[0]; size == 1 && len(o.children) == 0 && want.Get(o.name).Size < 1<<20 {
+				group.Fail(a.apply(siteOf(o)))
+				continue
+			}
+			group.Go(func() error { return a.together(ops, siteOf) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *applier) hasWork(o *op) bool {
+	return o.active() && (a.phase == contents || o.want == snap.Dir || o.action == keep || o.action == link || o.action == adjust)
+}
+
+// together applies one op, or those of a unit if all of them can go ahead.
+func (a *applier) together(ops []*op, siteOf func(*op) site) error {
+	var why snap.Reason
+	for _, o := range ops {
+		if len(ops) > 1 && a.phase == contents && why == 0 && o.have != snap.Absent {
+			why = reasonFor(a.look(siteOf(o)))
+		}
+	}
+	for _, o := range ops {
+		if why != 0 {
+			o.skip = why
+		} else if err := a.apply(siteOf(o)); err != nil {
+			return err
+		}
+		why = o.skip
+	}
+	return nil
+}

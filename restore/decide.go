@@ -1,0 +1,218 @@
+package restore
+
+import (
+	"errors"
+	"path"
+
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A place is one path in the source, on disk and, for an undo, in Since.
+type place struct {
+	path              string
+	want, have, since snap.Node
+	policy            Policy
+	// inScope is false for the directories on the way to what was named.
+	inScope bool
+	undo    bool
+	git     gitPlace
+}
+
+// arrive works out what applies to a place that has its parent's settings.
+func (p *planner) arrive(at place) place {
+	at.inScope = at.inScope || p.named[at.path]
+	if p.Policy != nil {
+		if policy := p.Policy(at.path); policy != Inherit {
+			at.policy = policy
+		}
+	}
+	return at
+}
+
+// limit returns the policy in force.
+func (p *planner) limit(at place) Policy {
+	if at.git == inObjects {
+		return max(at.policy, p.Floor, Gain)
+	}
+	return max(at.policy, p.Floor)
+}
+
+func (at place) op(action action) *op {
+	return &op{name: path.Base(at.path), action: action, want: at.want.Kind, have: at.have.Kind, size: at.have.Size, mtime: at.have.Mtime}
+}
+
+func (at place) skipped(why snap.Reason) *op {
+	o := at.op(keep)
+	o.skip = why
+	return o
+}
+
+// visit plans a path and all below it. Nil means that there is nothing to do
+// and nothing to say.
+func (p *planner) visit(at place) (*op, error) {
+	o, err := p.decide(at)
+	if errors.Is(err, snap.ErrDamaged) {
+		return at.skipped(snap.Damaged), nil
+	}
+	if why := snap.GapOf(err); why != 0 {
+		return p.unknownOnDisk(at, why), nil
+	}
+	return o, err
+}
+
+func (p *planner) decide(at place) (o *op, err error) {
+	policy := p.limit(at)
+	gone := at.have.Kind == snap.Absent && at.have.Gap == 0
+	if !p.onWay[at.path] && (policy == Leave || policy == IfGone && !gone) {
+		return nil, nil
+	}
+	if at.undo {
+		if o, settled := p.undoScope(&at); settled {
+			return o, nil
+		}
+	}
+	if at.want.Gap != 0 {
+		return p.unknownInSource(at), nil
+	}
+	// A name says that the source lists the path, be it as absent.
+	if at.have.Gap == snap.Excluded && at.want.Name != "" && p.Include != nil {
+		if at.have, err = p.Include(at.have); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case at.have.Gap == snap.Excluded && !p.named[at.path] && !p.onWay[at.path]:
+		return nil, nil
+	case at.have.Gap != 0:
+		return p.unknownOnDisk(at, at.have.Gap), nil
+	case at.want.Kind == snap.Dir || at.have.Kind == snap.Dir:
+		return p.dir(at)
+	case !at.inScope:
+		return nil, nil
+	}
+	return p.leaf(at)
+}
+
+// unknownInSource leaves a path alone, and says so unless that goes without saying.
+func (p *planner) unknownInSource(at place) *op {
+	why := at.want.Gap
+	differs := at.have.Kind != at.want.Kind || at.have.Size != at.want.Size
+	switch {
+	case why == snap.Outside:
+		return nil
+	case p.named[at.path] || p.onWay[at.path]:
+	case why == snap.Excluded || why == snap.OtherMount:
+		return nil
+	case !differs && (why == snap.TooLarge || p.limit(at) >= IfMissing):
+		return nil
+	}
+	return at.skipped(why)
+}
+
+func (p *planner) unknownOnDisk(at place, why snap.Reason) *op {
+	if why == snap.Unreadable && at.have.Kind != snap.Absent && inode.Mine(at.have.UID) && !p.Unlocked {
+		p.locked.Store(true)
+		return at.op(adjust)
+	}
+	if p.limit(at) >= IfMissing && at.want.Kind != snap.Dir {
+		return nil
+	}
+	return at.skipped(why)
+}
+
+// permitted reports whether the policy lets the path itself change.
+func (p *planner) permitted(at place) bool {
+	switch policy := p.limit(at); {
+	case !at.inScope || policy == Leave:
+		return false
+	case policy >= IfMissing:
+		return at.have.Kind == snap.Absent
+	default:
+		return policy == Exact || at.want.Kind != snap.Absent
+	}
+}
+
+// leaf plans a path that is a directory on neither side.
+func (p *planner) leaf(at place) (*op, error) {
+	if !p.permitted(at) || at.want.Kind == snap.Absent && at.have.Kind == snap.Absent {
+		return nil, nil
+	}
+	action, err := p.difference(at)
+	if err != nil {
+		return nil, err
+	}
+	if at.undo && action != keep {
+		if o, allowed, err := p.undoVerdict(at); !allowed {
+			return o, err
+		}
+	}
+	o := at.op(action)
+	if action == write || action == remove {
+		if o.skip, err = p.obstacle(at); err != nil {
+			return nil, err
+		}
+	}
+	if o.skip == 0 && (at.want.Stamp.Links > 1 || at.have.Stamp.Links > 1) && (action != keep || !at.undo) {
+		p.noteLinked(at, o)
+	} else if action == keep {
+		return nil, nil
+	}
+	return o, nil
+}
+
+// difference returns what it takes to make the path as the source has it.
+func (p *planner) difference(at place) (action, error) {
+	if at.want.Kind == snap.Absent {
+		return remove, nil
+	}
+	same, err := snap.SameContent(at.want, at.have)
+	if snap.GapOf(err) == snap.Unreadable && inode.Mine(at.have.UID) {
+		return write, nil // The safety snapshot can unlock it.
+	}
+	if err != nil || !same {
+		return write, err
+	}
+	if at.want.Sparse && !at.want.Untouched(at.have.Entry) {
+		if filled, err := holesFilled(at.have); filled || err != nil {
+			return write, err
+		}
+	}
+	if !metadataMatches(at.want.Entry, at.have.Entry) || at.want.Mtime != at.have.Mtime && !p.Touch {
+		if !inode.Mine(at.have.UID) {
+			return write, nil // Another user's file can be replaced, but not changed.
+		}
+		return adjust, nil
+	}
+	return keep, nil
+}
+
+func holesFilled(n snap.Node) (bool, error) {
+	content, err := n.Open()
+	if err != nil {
+		return false, err
+	}
+	defer content.Close()
+	return len(content.Data()) == 1 && content.Data()[0].Length == n.Size, nil
+}
+
+// obstacle returns the reason, if any, not to replace or remove a path.
+func (p *planner) obstacle(at place) (snap.Reason, error) {
+	if !p.Force && at.have.Kind == snap.File && p.writers.hold(at.have.Entry) {
+		return snap.InUse, nil
+	}
+	if !p.Force && at.want.Torn && at.have.Kind != snap.Absent {
+		return snap.Changing, nil
+	}
+	if at.want.Kind != snap.File {
+		return 0, nil
+	}
+	content, err := at.want.Open()
+	if why := snap.GapOf(err); why != 0 {
+		return why, nil
+	} else if err != nil {
+		return 0, snap.At(at.path, err)
+	}
+	defer content.Close()
+	return 0, snap.At(at.path, content.Check())
+}

@@ -1,0 +1,189 @@
+package restore
+
+import (
+	"slices"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// listings are one directory in the source, on disk and in Since.
+type listings struct{ want, have, since snap.Listing }
+
+func (l *listings) close() {
+	l.want.Close()
+	l.have.Close()
+	l.since.Close()
+}
+
+// dir plans a path that is a directory in the source, on disk, or both.
+func (p *planner) dir(at place) (*op, error) {
+	if err := p.ctx.Err(); err != nil {
+		return nil, err
+	}
+	var l listings
+	defer l.close()
+	var err error
+	if l.want, err = at.want.List(); snap.GapOf(err) != 0 {
+		at.want = at.want.WithGap(snap.GapOf(err))
+		return p.unknownInSource(at), nil
+	} else if err != nil {
+		return nil, snap.At(at.path, err)
+	}
+	if l.have, err = at.have.List(); err != nil {
+		return nil, snap.At(at.path, err)
+	}
+	if l.since, err = at.since.List(); err != nil && snap.GapOf(err) == 0 {
+		return nil, snap.At(at.path, err)
+	}
+	o := at.op(keep)
+	may := p.permitted(at)
+	if differs := o.want != o.have || !metadataMatches(at.want.Entry, at.have.Entry); may && differs && at.undo {
+		verdict, allowed, err := p.undoVerdict(at)
+		if err != nil {
+			return nil, err
+		}
+		if may = allowed; verdict != nil {
+			o.skip = verdict.skip
+		}
+	}
+	if o.have != snap.Dir && o.have != snap.Absent && !may && !p.onWay[at.path] {
+		return o.ifNeeded(), nil
+	}
+	isGit := at.want.IsDir() && (looksLikeGit(l.want) || at.want.Rest != 0 && looksLikeGit(l.have))
+	if isGit {
+		at.git = atGitDir
+	}
+	if o.children, err = p.children(at, &l); err != nil {
+		return nil, err
+	}
+	if err := p.decideDir(at, &l, o, may); err != nil {
+		return nil, err
+	}
+	if isGit && o.active() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.gitDirs = append(p.gitDirs, at.path)
+	}
+	return o.ifNeeded(), nil
+}
+
+func (o *op) ifNeeded() *op {
+	if o.action == keep && o.skip == 0 && !o.fixTime && len(o.children) == 0 {
+		return nil
+	}
+	return o
+}
+
+// decideDir settles the directory's own op, once those of its children are known.
+func (p *planner) decideDir(at place, l *listings, o *op, may bool) (err error) {
+	busy := slices.ContainsFunc(o.children, (*op).changes)
+	switch {
+	case o.have == o.want:
+		if may && !metadataMatches(at.want.Entry, at.have.Entry) {
+			o.action = adjust
+		}
+		// The old mtime is true of the directory only if it has the old names.
+		exact := may && (!at.undo || at.have.Mtime == at.since.Mtime)
+		o.fixTime = exact && (busy || at.want.Mtime != at.have.Mtime) || busy && at.want.Rest == 0 && sameNames(l, o)
+	case o.want == snap.Dir && (may || busy):
+		o.action = write
+		o.skip, err = p.obstacle(at)
+	case o.want == snap.Dir || !may:
+	case countChildren(o, remove)+countChildren(o, sweep) < len(l.have.Entries):
+		o.skip = p.whyNotEmpty(at, l, o)
+	case o.want == snap.Absent:
+		o.action = remove
+	default:
+		o.action = write
+		o.skip, err = p.obstacle(at)
+	}
+	if o.skip != 0 && o.action != keep {
+		o.children = nil
+	}
+	return err
+}
+
+func countChildren(o *op, action action) (n int) {
+	for _, child := range o.children {
+		if child.action == action && child.skip == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// sameNames reports whether a directory will hold the names that it once did.
+func sameNames(l *listings, o *op) bool {
+	fixed := 0
+	for _, child := range o.children {
+		if child.changes() && (child.want == snap.Absent || child.have == snap.Absent) {
+			fixed++
+		}
+	}
+	return 2*len(snap.Names(l.want, l.have))-len(l.want.Entries)-len(l.have.Entries) == fixed
+}
+
+// whyNotEmpty returns the reason to list for a directory that cannot go. It is
+// zero where a child is listed already, or stays by policy.
+func (p *planner) whyNotEmpty(at place, l *listings, o *op) snap.Reason {
+	switch {
+	case o.want != snap.Absent:
+		return snap.Conflict
+	case slices.ContainsFunc(o.children, func(child *op) bool { return child.action == keep || child.skip != 0 }):
+		return 0
+	case slices.ContainsFunc(l.have.Entries, func(e snap.Entry) bool { return e.Gap == snap.Excluded }):
+		return snap.Excluded
+	case at.undo:
+		return snap.Conflict
+	}
+	return 0
+}
+
+// child returns the place of one name in a directory.
+func (p *planner) child(at place, l *listings, name string) place {
+	at.path = snap.Join(at.path, name)
+	at.want, at.have, at.since = l.want.Get(name), l.have.Get(name), l.since.Get(name)
+	if at.git = at.git.enter(name); at.git != outsideGit && isGitLock(name) && at.want.Kind == snap.File {
+		at.want = snap.Unknown(snap.Outside)
+	}
+	return p.arrive(at)
+}
+
+func (p *planner) children(at place, l *listings) ([]*op, error) {
+	names := snap.Names(l.want, l.have)
+	units := findUnits(l, names)
+	ops := make([][]*op, len(names))
+	group := p.crew.Group()
+	for i, name := range names {
+		if isTemp(name) && l.want.Get(name).Kind == snap.Absent {
+			ops[i] = []*op{{name: name, action: sweep}}
+			continue
+		}
+		if members, ok := units[snap.Database(name)]; ok && slices.Contains(members, name) {
+			if name == members[0] {
+				group.Go(func() (err error) { ops[i], err = p.unit(at, l, members); return err })
+			}
+			continue
+		}
+		child := p.child(at, l, name)
+		if !child.inScope && !p.onWay[child.path] || isUntouched(child) {
+			continue
+		}
+		group.Go(func() error {
+			o, err := p.visit(child)
+			if o != nil {
+				o.first = child.git.holdsObjects() && !at.git.holdsObjects()
+				ops[i] = []*op{o}
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(ops...), err
+}
+
+// isUntouched is the common case, decided without starting a task.
+func isUntouched(at place) bool {
+	return at.want.Kind == snap.File && at.want.Gap == 0 && at.have.Gap == 0 && at.have.Stamp.Links == 1 &&
+		at.want.Stamp.Links == 1 && at.want.Untouched(at.have.Entry)
+}

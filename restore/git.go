@@ -1,0 +1,45 @@
+package restore
+
+import (
+	"strings"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A gitPlace says where a path is with regard to a git directory. Object stores
+// only gain, since another worktree may depend on a new object, and they are
+// written before the refs that name their objects.
+type gitPlace uint8
+
+const (
+	outsideGit gitPlace = iota
+	atGitDir
+	inGitDir
+	atLFS
+	inObjects
+)
+
+func (g gitPlace) enter(name string) gitPlace {
+	switch {
+	case g == outsideGit || g == inObjects:
+		return g
+	case g != inGitDir && name == "objects":
+		return inObjects
+	case g == atGitDir && name == "lfs":
+		return atLFS
+	default:
+		return inGitDir
+	}
+}
+
+func (g gitPlace) holdsObjects() bool { return g == atLFS || g == inObjects }
+
+// looksLikeGit is git's own test, which also finds bare repositories and those
+// of submodules.
+func looksLikeGit(l snap.Listing) bool {
+	return l.Get("HEAD").Kind == snap.File && l.Get("objects").Kind == snap.Dir && l.Get("refs").Kind == snap.Dir
+}
+
+// isGitLock names the files that never come back: the process that held one is
+// gone, and git would refuse to work.
+func isGitLock(name string) bool { return strings.HasSuffix(name, ".lock") }

@@ -1,0 +1,92 @@
+package restore
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+var (
+	errChanged = &snap.GapError{Reason: snap.Conflict, Err: errors.New("changed since it was saved")}
+	errUnsaved = &snap.GapError{Reason: snap.Unsaved, Err: errors.New("could not be saved")}
+	errInUse   = &snap.GapError{Reason: snap.InUse, Err: errors.New("open for writing")}
+)
+
+// look is the last check before a path is replaced or removed. It passes only
+// if the safety snapshot holds exactly what is there.
+func (a *applier) look(s site) error {
+	saved, o := s.saved, s.op
+	if saved.Gap != 0 || saved.Torn {
+		return errUnsaved
+	}
+	now, err := s.at.Stat()
+	if err != nil {
+		return err
+	}
+	planned := saved.Kind == o.have && (a.req.Since == nil || a.req.Force || saved.Kind == snap.Dir || saved.Size == o.size && saved.Mtime == o.mtime)
+	if !planned || now.Kind != saved.Kind || now.Stamp.Inode != saved.Stamp.Inode && now.Kind == snap.Dir {
+		return errChanged
+	}
+	if now.Kind == snap.Absent || now.Kind == snap.Dir {
+		return nil
+	}
+	if now.Kind == snap.File && o.action != adjust && !a.req.Force && !o.orphaned && a.writers.hold(&now) {
+		return errInUse
+	}
+	if saved.Untouched(&now) {
+		return nil
+	}
+	// The ctime also moves when another of its hard links is replaced.
+	if err := s.at.Describe(&now, true); err != nil {
+		return err
+	}
+	same, err := sameState(saved, snap.Node{Entry: &now, In: onDisk{s.at}})
+	if errors.Is(err, snap.ErrDamaged) {
+		return errUnsaved
+	} else if err == nil && (!same || now.Mtime != saved.Mtime) {
+		return errChanged
+	}
+	return err
+}
+
+// onDisk is a snap.Tree that can open just one file.
+type onDisk struct{ at inode.At }
+
+func (onDisk) Entries() []snap.Entry              { return nil }
+func (onDisk) Dir(*snap.Entry) (snap.Tree, error) { return nil, unix.ENOTDIR }
+func (onDisk) Close()                             {}
+
+func (d onDisk) File(*snap.Entry) (snap.Content, error) {
+	f, err := d.at.OpenFile(true)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// reasonFor returns why a path is skipped, or zero for an error that ends the
+// whole restore.
+func reasonFor(err error) snap.Reason {
+	if why := snap.GapOf(err); why != 0 {
+		return why
+	}
+	if errors.Is(err, snap.ErrDamaged) {
+		return snap.Damaged
+	}
+	errno, _ := errors.AsType[unix.Errno](err)
+	switch errno {
+	case unix.ENOSPC, unix.EDQUOT, unix.EFBIG:
+		return snap.NoSpace
+	case unix.EACCES, unix.EPERM, unix.EROFS, unix.ENOTSUP, unix.ENAMETOOLONG, unix.EINVAL, unix.EILSEQ, unix.E2BIG, unix.ERANGE:
+		return snap.Unwritable
+	case unix.EEXIST, unix.ENOTEMPTY, unix.ENOENT, unix.ENOTDIR, unix.EISDIR, unix.ELOOP:
+		return snap.Conflict
+	case unix.EBUSY, unix.EXDEV:
+		return snap.OtherMount
+	default:
+		return 0
+	}
+}

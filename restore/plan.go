@@ -1,0 +1,185 @@
+// Package restore makes live files what a snapshot says they were. Make decides
+// what to do and changes nothing; Apply does it, path by path, and only where a
+// safety snapshot holds what it replaces. It imports snap and leaf packages.
+package restore
+
+import (
+	"context"
+	"path"
+	"sync"
+	"sync/atomic"
+
+	"github.com/snapguard/snapguard/internal/crew"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Policy says how far a path, and what is below it, may be changed. Each is
+// stricter than the one before.
+type Policy uint8
+
+// The policies.
+const (
+	// Inherit stands for the policy of the path's directory.
+	Inherit Policy = iota
+	// Exact makes the path what it was.
+	Exact
+	// Gain does so too, but removes nothing.
+	Gain
+	// IfMissing only brings back what is gone, at any depth.
+	IfMissing
+	// IfGone brings a path back if all of it is gone, and else does not enter it.
+	IfGone
+	// Leave does nothing.
+	Leave
+)
+
+// A Request describes the restore of one directory.
+type Request struct {
+	// Root is the path of Live. It is absolute, and no ancestor is a symlink.
+	Root         string
+	Source, Live snap.Node
+	// Paths are what to restore: Root, or paths below it.
+	Paths []string
+	// Since, if set, makes this an undo: only what differs between Source and
+	// Since is taken back, and only where Live is still as in Since.
+	Since *snap.Node
+	// Contested, if set, names more paths that an undo treats as conflicts.
+	Contested func(path string) bool
+	// Policy, if set, is asked for each path. No path gets a looser one than Floor.
+	Policy func(path string) Policy
+	Floor  Policy
+	// Include, if set, returns an excluded live node as if no rule excluded it.
+	Include func(snap.Node) (snap.Node, error)
+	// Unlocked says that Live reads even what the user has made unreadable.
+	Unlocked bool
+	// Force overrides conflicts and files in use, but never the need to save.
+	Force bool
+	// Touch gives rewritten files the current time.
+	Touch bool
+}
+
+// A Plan is what a restore will do.
+type Plan struct {
+	req Request
+	top *op
+	// Locked says that the user has made some paths unreadable, so what is in
+	// them could not be planned. A plan from a tree that unlocks them is whole.
+	Locked bool
+	// GitDirs are the git directories in which something changes.
+	GitDirs []string
+}
+
+type action uint8
+
+const (
+	keep   action = iota // the path itself stays
+	adjust               // set its metadata
+	write                // make it anew, in place of whatever is there
+	link                 // make it a hard link
+	remove
+	sweep // remove the temporary file of a restore that was killed
+)
+
+// An op is the plan for one path.
+type op struct {
+	name   string
+	action action
+	// skip says why the path is not restored. Apply sets it too.
+	skip snap.Reason
+	// want and have are the kinds in the source and on disk.
+	want, have snap.Kind
+	// size and mtime are those on disk.
+	size  int64
+	mtime snap.Time
+	// fixTime sets a kept directory's mtime, which is not worth listing.
+	fixTime bool
+	// saved puts a kept path into the safety snapshot, for its hard links.
+	saved bool
+	// first ops are finished before their siblings begin.
+	first bool
+	// unit is shared by siblings that are applied together or not at all. An
+	// orphaned unit has lost its database, so its files may be in use.
+	unit     string
+	orphaned bool
+	linkTo   string
+	children []*op
+}
+
+// changes reports whether the op alters its own path.
+func (o *op) changes() bool { return o != nil && o.action != keep && o.skip == 0 }
+
+// active reports whether Apply has anything to do at or below the op.
+func (o *op) active() bool {
+	if o == nil || o.skip != 0 && (o.action != keep || o.have != snap.Dir) {
+		return false
+	}
+	for _, child := range o.children {
+		if child.active() {
+			return true
+		}
+	}
+	return o.action != keep || o.fixTime || o.saved
+}
+
+type planner struct {
+	Request
+	ctx  context.Context
+	crew *crew.Crew
+	// named holds Request.Paths, and onWay their ancestors.
+	named, onWay map[string]bool
+	writers      writers
+	locked       atomic.Bool
+	mu           sync.Mutex
+	linked       []linked
+	gitDirs      []string
+}
+
+// Make plans a restore. It checks that the data to be written is in the store;
+// what is not is skipped as Damaged.
+func Make(ctx context.Context, req Request) (*Plan, error) {
+	p := &planner{Request: req, ctx: ctx, crew: crew.New(), named: map[string]bool{}, onWay: map[string]bool{}}
+	for _, named := range req.Paths {
+		p.named[named] = true
+		for dir := named; dir != req.Root && dir != "/"; {
+			dir = path.Dir(dir)
+			p.onWay[dir] = true
+		}
+	}
+	top := place{path: req.Root, want: req.Source, have: req.Live, policy: Exact, undo: req.Since != nil, since: snap.Unknown(0)}
+	if top.undo {
+		top.since = *req.Since
+	}
+	o, err := p.visit(p.arrive(top))
+	if err == nil {
+		err = p.relink()
+	}
+	return &Plan{req: req, top: o, Locked: p.locked.Load(), GitDirs: p.gitDirs}, err
+}
+
+// Empty reports whether the plan changes nothing.
+func (p *Plan) Empty() bool { return !p.Locked && !p.top.active() }
+
+// Touched returns the paths that the safety snapshot must hold. Below a path
+// that does not exist there is nothing to hold.
+func (p *Plan) Touched() (paths []string) {
+	p.top.each(p.req.Root, func(path string, o *op) bool {
+		if o.action == sweep || o.skip != 0 && o.action != keep {
+			return false
+		}
+		if o.action != keep || o.fixTime || o.saved {
+			paths = append(paths, path)
+		}
+		return o.have == snap.Dir
+	})
+	return paths
+}
+
+// each visits ops in order, and goes below those for which visit says so.
+func (o *op) each(path string, visit func(path string, o *op) bool) {
+	if o == nil || !visit(path, o) {
+		return
+	}
+	for _, child := range o.children {
+		child.each(snap.Join(path, child.name), visit)
+	}
+}

@@ -1,0 +1,49 @@
+package restore
+
+import (
+	"slices"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// An Item is one path in a Report.
+type Item struct {
+	Path string
+	// Kind is what is written or removed.
+	Kind snap.Kind
+	// Change is what the restore does to the path: Added, for one that it brings back.
+	Change snap.ChangeType
+	// Reason is set for skipped paths.
+	Reason snap.Reason
+}
+
+// A Report lists paths in the order of snap.ComparePaths.
+type Report struct{ Written, Removed, Skipped []Item }
+
+// Report returns what the plan will do or, after Apply, what it did.
+func (p *Plan) Report() (r Report) {
+	p.top.each(p.req.Root, func(path string, o *op) bool {
+		item := Item{Path: path, Kind: o.want, Change: snap.Modified}
+		switch {
+		case o.action == sweep:
+		case o.skip != 0:
+			r.Skipped = append(r.Skipped, Item{Path: path, Kind: o.want, Reason: o.skip})
+		case o.action == remove:
+			r.Removed = append(r.Removed, Item{Path: path, Kind: o.have, Change: snap.Deleted})
+		case o.action != keep:
+			if o.action == adjust {
+				item.Change = snap.Metadata
+			} else if o.have == snap.Absent {
+				item.Change = snap.Added
+			} else if o.have != o.want {
+				item.Change = snap.Retyped
+			}
+			r.Written = append(r.Written, item)
+		}
+		return true
+	})
+	for _, items := range [][]Item{r.Written, r.Removed, r.Skipped} {
+		slices.SortFunc(items, func(a, b Item) int { return snap.ComparePaths(a.Path, b.Path) })
+	}
+	return r
+}

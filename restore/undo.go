@@ -1,0 +1,58 @@
+package restore
+
+import "github.com/snapguard/snapguard/snap"
+
+// undoScope settles the paths that the undone session did not change, or is
+// not known to have changed.
+func (p *planner) undoScope(at *place) (o *op, settled bool) {
+	want, since := at.want, at.since
+	switch {
+	case want.Gap != 0:
+		// Worth a word only if it is seen to have changed, and is still so.
+		changed := since.Kind != want.Kind || since.Size != want.Size
+		return nil, !changed && !p.named[at.path]
+	case since.Gap == snap.Outside || since.Gap == snap.Excluded && want.Kind == snap.Absent:
+		return nil, true
+	case since.Gap == snap.Unreadable && at.have.Mode == since.Mode, since.Gap != 0 && p.Force:
+		at.undo, at.since = false, snap.Unknown(0)
+		return nil, false
+	case since.Gap == snap.Pending || since.Gap == snap.Excluded:
+		return nil, true
+	case since.Gap != 0:
+		return at.skipped(since.Gap), true
+	}
+	unchanged := want.Kind == since.Kind && want.SameMetadata(since.Entry) && want.Mtime == since.Mtime
+	return nil, unchanged && (want.Kind == snap.Absent || want.Digest.Known() && want.Digest == since.Digest)
+}
+
+// undoVerdict decides on a path that differs between the source and the disk.
+// It returns an op only for a conflict.
+func (p *planner) undoVerdict(at place) (conflict *op, allowed bool, err error) {
+	unchanged, err := sameState(at.want, at.since)
+	if err != nil {
+		return nil, false, err
+	}
+	untouched, err := sameState(at.since, at.have)
+	if err != nil {
+		return nil, false, err
+	}
+	if unchanged {
+		// At most the mtime changed, which is no reason for a conflict.
+		return nil, untouched && at.have.Mtime == at.since.Mtime && at.want.Mtime != at.since.Mtime, nil
+	}
+	if p.Force || untouched && (p.Contested == nil || !p.Contested(at.path)) {
+		return nil, true, nil
+	}
+	if undone, err := sameState(at.want, at.have); undone || err != nil {
+		return nil, false, err
+	}
+	return at.skipped(snap.Conflict), false, nil
+}
+
+// sameState compares all but the mtime and, of a directory, what is in it.
+func sameState(a, b snap.Node) (bool, error) {
+	if a.Gap != 0 || b.Gap != 0 || !a.SameMetadata(b.Entry) {
+		return false, nil
+	}
+	return snap.SameContent(a, b)
+}

@@ -1,0 +1,118 @@
+package restore
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// findUnits returns the members of each SQLite database in a directory that has
+// a sidecar file, by the database's name.
+func findUnits(l *listings, names []string) map[string][]string {
+	isFile := func(name string) bool {
+		want, have := l.want.Get(name).Kind, l.have.Get(name).Kind
+		return want == snap.File || have == snap.File && want == snap.Absent
+	}
+	var units map[string][]string
+	for _, name := range names {
+		db := snap.Database(name)
+		if db == name || snap.Database(db) != db || !isFile(name) || !isFile(db) {
+			continue
+		}
+		if units == nil {
+			units = map[string][]string{}
+		}
+		units[db] = slices.DeleteFunc(snap.Unit(db), func(name string) bool { return !isFile(name) })
+	}
+	return units
+}
+
+// unit plans a database and its sidecars, which change together or not at all.
+// The database is members[0].
+func (p *planner) unit(dir place, l *listings, members []string) ([]*op, error) {
+	places := make([]place, len(members))
+	inScope := false
+	for i, name := range members {
+		places[i] = p.child(dir, l, name)
+		inScope = inScope || places[i].inScope
+	}
+	db := places[0]
+	if !inScope || p.limit(db) >= IfMissing && db.have.Kind != snap.Absent {
+		return nil, nil
+	}
+	var ops []*op
+	for i := range places {
+		places[i].inScope, places[i].policy = true, db.policy
+		o, err := p.visit(places[i])
+		if err != nil {
+			return nil, err
+		}
+		if o != nil {
+			ops = append(ops, o)
+		}
+	}
+	if !slices.ContainsFunc(ops, func(o *op) bool { return o.action > adjust || o.skip != 0 }) {
+		return ops, nil
+	}
+	return p.replaceUnit(places, ops)
+}
+
+// replaceUnit rewrites every member, so that no process that has one of the old
+// files open can mix it with the new ones.
+func (p *planner) replaceUnit(places []place, planned []*op) (ops []*op, err error) {
+	db := places[0]
+	orphaned := db.have.Kind != snap.File && db.want.Kind == snap.File
+	var why snap.Reason
+	for _, at := range slices.Backward(places) {
+		o := at.op(write)
+		if i := slices.IndexFunc(planned, func(other *op) bool { return other.name == o.name }); i >= 0 {
+			o = planned[i] // It knows how to empty a directory that is in the way.
+		}
+		if o.skip != snap.InUse || !orphaned {
+			why = cmp.Or(why, o.skip)
+		}
+		if o.action = write; at.want.Kind == snap.Absent {
+			o.action = remove
+		}
+		if at.want.Gap == snap.Outside || at.want.Gap == snap.Excluded && at.path != db.path {
+			o.action = keep
+			continue
+		}
+		objection, err := p.memberObstacle(at, orphaned)
+		if err != nil {
+			return nil, err
+		}
+		why = cmp.Or(why, objection)
+		o.unit, o.orphaned = snap.Database(o.name), orphaned
+		ops = append(ops, o)
+	}
+	for _, o := range ops {
+		if o.skip = why; why != 0 {
+			o.children = nil
+		}
+	}
+	return ops, nil
+}
+
+func (p *planner) memberObstacle(at place, orphaned bool) (snap.Reason, error) {
+	if at.want.Gap != 0 {
+		return at.want.Gap, nil
+	}
+	// Readers write to the -shm file too, and it holds no data.
+	if at.undo && !p.Force && !orphaned && !strings.HasSuffix(at.path, "-shm") {
+		if untouched, err := sameState(at.since, at.have); !untouched {
+			return snap.Conflict, err
+		}
+	}
+	if orphaned {
+		at.have = snap.Unknown(0)
+	}
+	why, err := p.obstacle(at)
+	if errors.Is(err, snap.ErrDamaged) {
+		return snap.Damaged, nil
+	}
+	return why, err
+}

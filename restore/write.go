@@ -1,0 +1,146 @@
+package restore
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/snap"
+)
+
+const tempPrefix, tempSuffix = ".snapguard-", ".tmp"
+
+func tempName() string { return fmt.Sprintf("%s%016x%s", tempPrefix, rand.Uint64(), tempSuffix) }
+
+func isTemp(name string) bool {
+	return len(name) == len(tempPrefix)+16+len(tempSuffix) && strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
+}
+
+// errMetadata marks a path that is whole but for some of its metadata.
+var errMetadata = errors.New("metadata could not be set")
+
+// create makes anything but a directory, under a temporary name.
+func (a *applier) create(temp inode.At, want snap.Node) error {
+	var err error
+	flags := unix.O_PATH
+	switch want.Kind {
+	case snap.File:
+		flags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL
+	case snap.Symlink:
+		err = unix.Symlinkat(want.Target, temp.Dir, temp.Name)
+	default:
+		err = unix.Mknodat(temp.Dir, temp.Name, inode.TypeBits(want.Kind)|0o600, int(want.Rdev))
+	}
+	if err != nil {
+		return err
+	}
+	fd, err := temp.Open(flags)
+	if err != nil {
+		return err
+	}
+	if want.Kind == snap.File {
+		err = a.fill(fd, want)
+	}
+	if err != nil {
+		unix.Close(fd)
+		return err
+	}
+	incomplete := setMetadata(temp, fd, want.Entry)
+	if err := unix.Close(fd); err != nil {
+		return os.NewSyscallError("close", err)
+	}
+	if !a.req.Touch {
+		incomplete = errors.Join(incomplete, setMtime(temp, want.Mtime))
+	}
+	if incomplete != nil {
+		return errors.Join(errMetadata, incomplete)
+	}
+	return nil
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// fill writes a file's data and leaves its holes. It clones where it can.
+func (a *applier) fill(fd int, want snap.Node) error {
+	content, err := want.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if file, ok := content.(*inode.File); ok && unix.IoctlFileClone(fd, file.Fd) == nil {
+		return nil
+	}
+	buf := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buf)
+	var end int64
+	for _, extent := range content.Data() {
+		end = extent.Offset + extent.Length
+		for at := extent.Offset; at < end; {
+			data := buf[:min(int64(len(buf)), end-at)]
+			if n, err := content.ReadAt(data, at); n < len(data) && errors.Is(err, io.EOF) {
+				return fmt.Errorf("%w: a file is cut short", snap.ErrDamaged)
+			} else if n < len(data) {
+				return err
+			}
+			if err := errors.Join(writeAt(fd, data, at), a.ctx.Err()); err != nil {
+				return err
+			}
+			at += int64(len(data))
+		}
+	}
+	if end < want.Size {
+		return unix.Ftruncate(fd, want.Size)
+	}
+	return nil
+}
+
+func writeAt(fd int, data []byte, offset int64) error {
+	for len(data) > 0 {
+		n, err := unix.Pwrite(fd, data, offset)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		data, offset = data[n:], offset+int64(n)
+	}
+	return nil
+}
+
+// rename moves a temporary file into place. Where nothing was saved, it
+// refuses to replace what may have appeared since.
+func rename(temp, at inode.At, replace bool) error {
+	if !replace {
+		err := unix.Renameat2(temp.Dir, temp.Name, at.Dir, at.Name, unix.RENAME_NOREPLACE)
+		if !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOSYS) {
+			return err
+		}
+		if now, err := at.Stat(); err != nil || now.Kind != snap.Absent {
+			return errChanged
+		}
+	}
+	return unix.Renameat(temp.Dir, temp.Name, at.Dir, at.Name)
+}
+
+// openPath opens a directory below dir without following any symlink. With
+// create, it makes what is missing.
+func openPath(dir int, names []string, create bool) (int, error) {
+	fd, err := inode.At{Dir: dir, Name: "."}.Open(unix.O_PATH | unix.O_DIRECTORY)
+	for i := 0; i < len(names) && err == nil; i++ {
+		at := inode.At{Dir: fd, Name: names[i]}
+		if fd, err = at.Open(unix.O_PATH | unix.O_DIRECTORY); create && errors.Is(err, unix.ENOENT) {
+			if err = unix.Mkdirat(at.Dir, at.Name, 0o777); err == nil {
+				fd, err = at.Open(unix.O_PATH | unix.O_DIRECTORY)
+			}
+		}
+		unix.Close(at.Dir)
+	}
+	return fd, err
+}
