@@ -29,10 +29,13 @@ type Event struct {
 	Kind Kind
 	// Dir is the directory that the agent works in, if it said.
 	Dir string
-	// Conversation and ID name the chat and the tool call, if the agent does.
-	Conversation, ID string
-	// Lane, if set, is shared by calls that never overlap.
-	Lane string
+	// Conversation, Subagent and ID name the chat, who acts in it and the tool
+	// call, as far as the agent does.
+	Conversation, Subagent, ID string
+	// Replaces is the ID of a call that turned into this one, and gets no After.
+	Replaces string
+	// Serial is set if one subagent's calls never overlap.
+	Serial bool
 	// Text is the prompt, or the command or paths that Tool was given.
 	Tool, Text string
 }
@@ -58,6 +61,7 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 		Prompt   string          `json:"prompt"`
 		Tool     string          `json:"tool_name"`
 		ID       string          `json:"tool_use_id"`
+		Parent   string          `json:"parent_tool_use_id"`
 		Input    json.RawMessage `json:"tool_input"`
 	}
 	in := bufio.NewReader(r)
@@ -84,9 +88,7 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 		e.Kind = Other
 	default:
 		e.Tool, e.Text = clip(cmp.Or(payload.Tool, "unknown"), maxName), clip(describe(payload.Input, e.Dir), maxText)
-		if a.serial {
-			e.Lane = e.Conversation + "/" + clip(payload.Subagent, maxName)
-		}
+		e.Subagent, e.Replaces, e.Serial = clip(payload.Subagent, maxName), clip(payload.Parent, maxName), a.serial
 	}
 	return e, nil
 }

@@ -21,7 +21,7 @@ var All = []*Agent{
 		Advice:   "Codex runs a new hook only once you trust it: start codex and type /hooks.",
 		events:   []event{{"UserPromptSubmit", Prompt}, {"PreToolUse", Before}, {"PostToolUse", After}},
 		readOnly: []string{"close_agent", "request_user_input", "spawn_agent", "update_plan", "view_image", "wait_agent", "web_search"},
-		serial:   true, timeout: 60,
+		timeout:  60,
 		home:     place{variable: "CODEX_HOME", fallback: ".codex"},
 		settings: "hooks.json", off: codexOff, attach: attachCodex,
 	},

@@ -1,0 +1,27 @@
+#!/bin/sh
+# Tests snapguard with the real agents, in a network namespace that has only
+# loopback. Arguments go to go test. The first run installs the agents from npm,
+# which takes Node.js 20 or newer, and 1.2 GB.
+set -eu
+cd "$(dirname "$0")/../.."
+packages='@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5'
+
+# Not under $HOME: run as root, the tests drop to a user who cannot read it.
+dir=${SNAPGUARD_AGENTS_CACHE:-/var/tmp/snapguard-agents-$(id -u)}
+umask 022
+mkdir -p "$dir"
+[ -O "$dir" ] || { echo "$dir belongs to another user; set SNAPGUARD_AGENTS_CACHE" >&2; exit 1; }
+if [ "$(cat "$dir/installed" 2>/dev/null)" != "$packages" ]; then
+	# shellcheck disable=SC2086 # one word for each package
+	npm install --prefix "$dir" --no-audit --no-fund --no-package-lock --save-exact $packages >&2
+	echo "$packages" >"$dir/installed"
+fi
+export SNAPGUARD_TEST_AGENTS="$dir/node_modules/.bin"
+
+go list -deps ./cmd/snapguard >/dev/null # fetches modules while there is a network
+set -- go test -tags agents -count=1 -timeout 30m ./e2e/agents "$@"
+offline='PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"'
+if [ "$(id -u)" = 0 ]; then
+	exec unshare --net sh -c "$offline" sh "$@"
+fi
+exec unshare --net --map-root-user sh -c "$offline" sh unshare --map-user="$(id -u)" --map-group="$(id -g)" "$@"
