@@ -218,8 +218,13 @@ func TestExcludedDirectoriesGetNoWatch(t *testing.T) {
 	r.expectFrom(Client{Dir: r.opts.Dir, Rules: rules}, "./target/**")
 }
 
-// overflow makes the kernel drop events, by keeping the watcher from reading them.
-func (r *rig) overflow(dir string) {
+// overflow makes the kernel drop the events of lost, by keeping the watcher from
+// reading those of a flood in dir.
+func (r *rig) overflow(dir string, lost func()) {
+	testenv.Eventually(r, "the scan ends", func() bool {
+		r.Since(r.Context(), r.root, "")
+		return !r.Stats().Scanning
+	})
 	text, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
 	r.must(err)
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
@@ -235,11 +240,12 @@ func (r *rig) overflow(dir string) {
 		_, err := files[i%2].WriteAt([]byte("x"), 0)
 		r.must(err)
 	}
+	lost()
 }
 
 func TestOverflowMeansAFullWalk(t *testing.T) {
 	r := newRig(t, 0, "mkdir a b")
-	r.overflow(r.root + "/a")
+	r.overflow(r.root+"/a", func() { r.sh("touch b/lost") })
 	r.expect("all")
 	if got := r.Stats().Overflows; got != 1 {
 		t.Errorf("%d overflows", got)
