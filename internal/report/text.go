@@ -110,9 +110,9 @@ func (c *Changes) cells(style term.Style, r row, root string) cells {
 	case r.movedTo != "":
 		return cells{renamed.paint(style), name + " → " + c.name(r.movedTo, root, false), ""}
 	case !r.folded && len(r.children) > 0:
-		return cells{verbOf(r.change.Type).paint(style), name, detail(r.change)}
+		return cells{verbOf(r.change.Type).paint(style), name, Detail(r.change)}
 	case !r.folded:
-		return cells{verbOf(r.change.Type).paint(style), name, join("  ", detail(r.change), c.lineCounts(style, r.tally))}
+		return cells{verbOf(r.change.Type).paint(style), name, join("  ", Detail(r.change), c.lineCounts(style, r.tally))}
 	case r.whole():
 		return cells{v.paint(style), name, join("  ", files, c.lineCounts(style, r.tally))}
 	case one && v == modified:
@@ -121,8 +121,8 @@ func (c *Changes) cells(style term.Style, r row, root string) cells {
 	return cells{changed, "in " + name, join("  ", r.tally.String(), c.lineCounts(style, r.tally))}
 }
 
-// detail says what the verb alone does not.
-func detail(c *snap.Change) string {
+// Detail says of a change what its type alone does not.
+func Detail(c *snap.Change) string {
 	a, b := c.Before, c.After
 	var parts []string
 	switch {
