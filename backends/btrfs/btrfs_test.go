@@ -13,12 +13,17 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/backends/backendtest"
 	"github.com/snapguard/snapguard/backends/btrfs"
 	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
+
+func TestConformance(t *testing.T) {
+	backendtest.Run(t, func(_ *testing.T, store string) backends.Backend { return btrfs.New(store, nil) })
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()

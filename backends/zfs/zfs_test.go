@@ -14,11 +14,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/backends/backendtest"
 	"github.com/snapguard/snapguard/internal/frozen"
 	"github.com/snapguard/snapguard/internal/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
+
+func TestConformance(t *testing.T) {
+	backendtest.Run(t, func(_ *testing.T, store string) backends.Backend { return New(store, nil) })
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -19,14 +19,30 @@ func (b *Backend) open(shelf Shelf, r ref, path string) (snap.Node, error) {
 	if err := s.whole(); err != nil {
 		return snap.Node{}, err
 	}
-	top, err := dirtree.Open(dirtree.Options{Path: s.path + r.below, As: path, Rules: r.rules, Boundaries: r.boundaries})
-	if err != nil {
-		return snap.Node{}, err
+	opts := dirtree.Options{Path: s.path + r.below, As: path, Rules: r.rules, Boundaries: r.boundaries}
+	n, err := dirtree.Open(opts)
+	if err == nil && !n.IsDir() {
+		err = s.damaged(errors.New("it does not hold the directory that was captured"))
 	}
-	if !top.IsDir() {
-		return snap.Node{}, s.damaged(errors.New("it does not hold the directory that was captured"))
+	return snap.Node{Entry: n.Entry, In: entrance{tree{n.In, s}, opts}}, err
+}
+
+// An entrance holds only the top directory of a part.
+type entrance struct {
+	tree
+	opts dirtree.Options
+}
+
+// Dir starts afresh if it must: ZFS unmounts a snapshot that is idle for some
+// minutes, as at a prompt, and mounts it again as another device.
+func (t entrance) Dir(e *snap.Entry) (snap.Tree, error) {
+	sub, err := t.tree.Dir(e)
+	if errors.Is(err, snap.ErrDamaged) {
+		if n, _ := dirtree.Open(t.opts); n.Entry != nil && n.IsDir() {
+			return tree{n.In, t.snapshot}.Dir(n.Entry)
+		}
 	}
-	return snap.Node{Entry: top.Entry, In: tree{top.In, s}}, nil
+	return sub, err
 }
 
 type snapshot struct {
