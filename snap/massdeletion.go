@@ -49,16 +49,18 @@ type history struct {
 	// whole are the captures of the whole root, and safety those of the paths
 	// that a restore touched.
 	whole, safety []capture
+	latest        []Part
 }
 
 type capture struct {
 	*Snapshot
 	// index is the snapshot's position among those of all roots.
 	index int
-	// files is how many paths the root had, if counted is set.
-	files   int64
-	counted bool
-	pending bool
+	// files is how many paths the root had, if counted is set. gone is how many
+	// of the capture before it lacks, however many others it has gained.
+	files, gone int64
+	counted     bool
+	pending     bool
 }
 
 func histories(snapshots []Snapshot) map[string]*history {
@@ -77,11 +79,22 @@ func histories(snapshots []Snapshot) map[string]*history {
 			if s.Trigger == BeforeRestore {
 				h.safety = append(h.safety, c)
 			} else {
-				h.whole = append(h.whole, c)
+				h.add(c, root)
 			}
 		}
 	}
 	return all
+}
+
+func (h *history) add(c capture, root *Root) {
+	for i := range root.Parts {
+		// A part that was found unchanged is recorded again, with its old count.
+		part := &root.Parts[i]
+		if !slices.ContainsFunc(h.latest, func(p Part) bool { return p.Digest.Known() && p.Digest == part.Digest }) {
+			c.gone += part.Gone
+		}
+	}
+	h.whole, h.latest = append(h.whole, c), root.Parts
 }
 
 type deletion struct {
@@ -109,7 +122,7 @@ func (h *history) deletions() (found []deletion, atRisk []capture) {
 		for c[i].Time.Sub(c[peaks[0]+1].Time) > massWindow {
 			peaks = peaks[1:]
 		}
-		if !c.mass(peaks[0], i) {
+		if !c.mass(peaks[0], i) && !c.mass(i-1, i) {
 			continue
 		}
 		enough := i - 1
@@ -147,7 +160,7 @@ func (h *history) record(found []deletion, before, after, last, peak capture) []
 		found = append(found, deletion{MassDeletion: MassDeletion{Root: h.root, Before: before.ID, After: after.ID}, after: after})
 	}
 	d := &found[len(found)-1]
-	d.Files += before.files - last.files
+	d.Files += max(before.files-last.files, after.gone)
 	d.last, d.evidence = last, append(d.evidence, peak, before, after, last)
 	return found
 }
@@ -155,11 +168,14 @@ func (h *history) record(found []deletion, before, after, last, peak capture) []
 // counts are the captures of a root whose files were all counted.
 type counts []capture
 
-// lost returns how many files went in the step that led to position i.
+// lost returns how many fewer files position i has than the one before.
 func (c counts) lost(i int) int64 { return c[i-1].files - c[i].files }
 
 func (c counts) mass(from, to int) bool {
 	had, gone := c[from].files, c[from].files-c[to].files
+	if from == to-1 {
+		gone = max(gone, c[to].gone)
+	}
 	return gone >= massFiles || had >= massRoot && 2*gone >= had
 }
 
@@ -168,7 +184,7 @@ func (c counts) mass(from, to int) bool {
 // file that ordinary work removes.
 func (c counts) sameRun(i, neighbour int) bool {
 	lost := c.lost(i)
-	return lost > 0 && (lost >= 10 || 20*lost > c.lost(neighbour)) && c[i].Time.Sub(c[neighbour].Time).Abs() <= massPause
+	return lost > 0 && (lost >= 10 || 20*lost > max(c.lost(neighbour), c[neighbour].gone)) && c[i].Time.Sub(c[neighbour].Time).Abs() <= massPause
 }
 
 // runStart goes back from position i to where the losses that follow it began.

@@ -57,6 +57,10 @@ func TestMassDeletions(t *testing.T) {
 	uncounted, pending, partial, uncovered := series(1, 50, 0, 50), series(1, 50, 1, 50), series(1, 50, 1, 50), series(1, 50, 1)
 	uncounted[1].Roots[0].Parts[0].Totals.Counted = false
 	pending[1].Roots[0].Parts[0].Totals.Pending = 1
+	replaced := series(60, 5000, 6000, 6000)
+	for _, s := range replaced[1:] {
+		s.Roots[0].Parts[0].Gone, s.Roots[0].Parts[0].Digest = 1000, snap.Digest{1}
+	}
 	partial[1].Trigger = snap.BeforeRestore
 	uncovered[1].Roots[0].Parts[0].Totals.Gaps = 49
 	for name, c := range map[string]struct {
@@ -76,6 +80,7 @@ func TestMassDeletions(t *testing.T) {
 		"long after other loss":  {series(60, 9000, 8900, 0), "[{/w 1 2 8900}]"},
 		"tidied over weeks":      {series(3*minutesADay, 9000, 8600, 8200, 7800), "[]"},
 		"restored, and again":    {series(1, 50, 0, 50, 0), "[{/w 0 1 50} {/w 2 3 50}]"},
+		"while others are added": {replaced, "[{/w 0 1 1000}]"},
 		"not counted":            {uncounted, "[]"},
 		"pending":                {pending, "[]"},
 		"a safety snapshot":      {partial, "[]"},
