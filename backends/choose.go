@@ -20,6 +20,39 @@ type Set struct {
 // Capture splits req.Path into parts, and gives each to the first candidate that
 // can take it. Nested filesystems that are not local stay OtherMount gaps.
 func (s Set) Capture(ctx context.Context, req Request) ([]snap.Part, error) {
+	return s.captureAll(ctx, req, nil, []string{req.Path})
+}
+
+// Resume reads what an earlier pass left pending in a root's parts.
+func (s Set) Resume(ctx context.Context, req Request, earlier []snap.Part) ([]snap.Part, error) {
+	parts := slices.Clone(earlier)
+	var found []string
+	for i, part := range earlier {
+		if part.Totals.Pending == 0 {
+			continue
+		}
+		backend, err := s.holder(part)
+		if err != nil {
+			return nil, err
+		}
+		one, pace := req, *req.Pace
+		one.Path, one.Pace, pace.Resume = part.Path, &pace, &part
+		var nested []string
+		if parts[i], nested, err = backend.Capture(ctx, one); err != nil {
+			return nil, err
+		}
+		parts[i].Mount, parts[i].Fallback = part.Mount, part.Fallback
+		found = append(found, slices.DeleteFunc(nested, func(path string) bool { return hasPart(earlier, path) })...)
+	}
+	return s.captureAll(ctx, req, parts, found)
+}
+
+func hasPart(parts []snap.Part, path string) bool {
+	return slices.ContainsFunc(parts, func(p snap.Part) bool { return p.Path == path })
+}
+
+// captureAll adds to parts those at the paths in queue, and those nested in them.
+func (s Set) captureAll(ctx context.Context, req Request, parts []snap.Part, queue []string) ([]snap.Part, error) {
 	mounts, err := mountinfo.GetMounts(nil)
 	if err != nil {
 		return nil, fmt.Errorf("snapguard needs /proc to be mounted: %w", err)
@@ -28,16 +61,15 @@ func (s Set) Capture(ctx context.Context, req Request) ([]snap.Part, error) {
 	for _, m := range mounts {
 		types[m.Mountpoint] = m.FSType
 	}
-	var parts []snap.Part
-	for queue := []string{req.Path}; len(queue) > 0; queue = queue[1:] {
+	for ; len(queue) > 0; queue = queue[1:] {
 		req.Path = queue[0]
 		filesystem, isMount := types[req.Path]
 		if len(parts) > 0 && isMount && !slices.Contains(localFilesystems, filesystem) {
 			continue
 		}
-		if i := slices.IndexFunc(req.Done, func(p snap.Part) bool { return p.Path == req.Path }); i >= 0 && len(parts) > 0 {
-			for _, done := range req.Done[i:] {
-				if snap.Within(done.Path, req.Path) && !slices.ContainsFunc(parts, func(p snap.Part) bool { return p.Path == done.Path }) {
+		if len(parts) > 0 && hasPart(req.Done, req.Path) {
+			for _, done := range req.Done {
+				if snap.Within(done.Path, req.Path) && !hasPart(parts, done.Path) {
 					parts = append(parts, done)
 				}
 			}
@@ -60,6 +92,7 @@ var localFilesystems = []string{
 }
 
 func (s Set) capturePart(ctx context.Context, req Request) (part snap.Part, nested []string, err error) {
+	err = fmt.Errorf("that backend %w", ErrUnsupported)
 	for _, backend := range s.Candidates {
 		if part, nested, err = backend.Capture(ctx, req); !errors.Is(err, ErrUnsupported) {
 			break
@@ -72,15 +105,23 @@ func (s Set) capturePart(ctx context.Context, req Request) (part snap.Part, nest
 func (s Set) Open(parts []snap.Part) (snap.Node, error) {
 	nested := map[string]snap.Node{}
 	for _, part := range parts {
-		i := slices.IndexFunc(s.All, func(b Backend) bool { return b.Name() == part.Backend })
-		if i < 0 {
-			return snap.Node{}, fmt.Errorf("%s is held by %s, which this build of snapguard cannot read", part.Path, part.Backend)
+		backend, err := s.holder(part)
+		if err != nil {
+			return snap.Node{}, err
 		}
-		top, err := s.All[i].Open(part)
+		top, err := backend.Open(part)
 		if err != nil {
 			return snap.Node{}, err
 		}
 		nested[part.Path] = top
 	}
 	return snap.Graft(parts[0].Path, nested), nil
+}
+
+func (s Set) holder(part snap.Part) (Backend, error) {
+	i := slices.IndexFunc(s.All, func(b Backend) bool { return b.Name() == part.Backend })
+	if i < 0 {
+		return nil, fmt.Errorf("%s is held by %s, which this build of snapguard cannot read", part.Path, part.Backend)
+	}
+	return s.All[i], nil
 }

@@ -9,8 +9,8 @@ import (
 // An Item is one path in a Report.
 type Item struct {
 	Path string
-	// Kind is what is written or removed.
-	Kind snap.Kind
+	// Was is the kind of the path before the restore, and Kind that after it.
+	Was, Kind snap.Kind
 	// Change is what the restore does to the path: Added, for one that it brings back.
 	Change snap.ChangeType
 	// Reason is set for skipped paths.
@@ -23,13 +23,13 @@ type Report struct{ Written, Removed, Skipped []Item }
 // Report returns what the plan will do or, after Apply, what it did.
 func (p *Plan) Report() (r Report) {
 	p.top.each(p.req.Root, func(path string, o *op) bool {
-		item := Item{Path: path, Kind: o.want, Change: snap.Modified}
+		item := Item{Path: path, Was: o.have, Kind: o.want, Change: snap.Modified}
 		switch {
 		case o.action == sweep:
 		case o.skip != 0:
-			r.Skipped = append(r.Skipped, Item{Path: path, Kind: o.want, Reason: o.skip})
+			r.Skipped = append(r.Skipped, Item{Path: path, Reason: o.skip})
 		case o.action == remove:
-			r.Removed = append(r.Removed, Item{Path: path, Kind: o.have, Change: snap.Deleted})
+			r.Removed = append(r.Removed, Item{Path: path, Was: o.have, Change: snap.Deleted})
 		case o.action != keep:
 			if o.action == adjust {
 				item.Change = snap.Metadata

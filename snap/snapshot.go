@@ -74,9 +74,10 @@ type Step struct {
 	// Prompt is the user's request, Tool the agent's name for the tool that it
 	// called, and Call the command or path that it gave to that tool.
 	Prompt, Tool, Call string
-	// Number counts the steps of a session from 1. Checkpoints taken in the
-	// course of one step share it.
+	// Number is the snapshot's place in its session, from 0 for the start.
 	Number int
+	// Continues marks a checkpoint that was taken in the course of a step.
+	Continues bool
 	// Missed counts the calls in this step that ran with no checkpoint before them.
 	Missed int
 }

@@ -30,6 +30,9 @@ type capture struct {
 	// trusted says that every blob of the known capture is still in the store.
 	// Otherwise each is looked up before it is used again.
 	trusted bool
+	// lastCopy says that the files are about to be replaced, so data that is in
+	// the store already must be seen to be sound.
+	lastCopy bool
 	// changed is the journal's answer, or nil if everything is walked.
 	changed *changes
 }

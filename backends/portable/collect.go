@@ -99,7 +99,7 @@ func (s *Store) wasteful(needed *marks) (found []usage, err error) {
 // batchRoom is how much the next batch may copy: at least its first pack.
 func (s *Store) batchRoom(wasteful []usage) int64 {
 	var fs unix.Statfs_t
-	_ = unix.Statfs(s.dir, &fs) // Zero free blocks give the smallest batch.
+	_ = unix.Statfs(s.dir, &fs)                                                     // Zero free blocks give the smallest batch.
 	return max(wasteful[0].live, min(maxBatch, int64(fs.Bavail)*int64(fs.Bsize)/4)) //nolint:unconvert // Its type depends on the architecture.
 }
 

@@ -20,11 +20,20 @@ func (c *capture) reuse(d *dirtree.Dir, e *snap.Entry) bool {
 	if !known.Present() || known.Torn || !known.Untouched(e) || c.changedSince(e) {
 		return false
 	}
-	if (!c.trusted || !known.Digest.Known()) && !c.store.has(known.Entry) {
+	if (!c.trusted || !known.Digest.Known()) && !c.store.has(known.Entry) || c.lastCopy && !isSound(known) {
 		return false
 	}
 	e.Ref, e.Digest, e.Sparse = known.Ref, known.Digest, known.Sparse
 	return true
+}
+
+func isSound(n snap.Node) bool {
+	content, err := n.Open()
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	return content.Check() == nil
 }
 
 // has reports whether a file's data is in the store, without reading it.
@@ -47,7 +56,7 @@ func (c *capture) file(at spot, e *snap.Entry) error {
 		c.Progress.Files.Add(1)
 		return nil
 	}
-	if c.changed != nil && e.Stamp.Links > max(1, at.in.Known(e.Name).Stamp.Links) {
+	if was := at.in.Known(e.Name).Stamp; c.changed != nil && e.Stamp.Links > 1 && (was.Inode != e.Stamp.Inode || was.Links < e.Stamp.Links) {
 		return errNewLink
 	}
 	tooLarge := c.Rules.MaxFileSize > 0 && e.Size > c.Rules.MaxFileSize && at.in.InHome(at.path)

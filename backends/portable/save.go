@@ -50,6 +50,7 @@ func (s *Store) Save(ctx context.Context, req backends.Request, nested, paths []
 		return snap.Part{}, err
 	}
 	defer c.writer.Close()
+	c.lastCopy = true
 	only := selection{}
 	for _, path := range paths {
 		level := only

@@ -25,6 +25,7 @@ func encodeSnapshot(w *wire.Writer, s *snap.Snapshot) {
 	w.String(s.Step.Tool)
 	w.String(s.Step.Call)
 	w.Int(int64(s.Step.Number))
+	w.Bool(s.Step.Continues)
 	w.Int(int64(s.Step.Missed))
 	w.Count(len(s.Roots))
 	for _, root := range s.Roots {
@@ -56,7 +57,7 @@ func decodeSnapshot(r *wire.Reader, s *snap.Snapshot) {
 			s.Session.Command = append(s.Session.Command, r.String())
 		}
 	}
-	s.Step = snap.Step{Prompt: r.String(), Tool: r.String(), Call: r.String(), Number: int(r.Int()), Missed: int(r.Int())}
+	s.Step = snap.Step{Prompt: r.String(), Tool: r.String(), Call: r.String(), Number: int(r.Int()), Continues: r.Bool(), Missed: int(r.Int())}
 	s.Roots = make([]snap.Root, r.Count(minRootSize))
 	for i := range s.Roots {
 		root := &s.Roots[i]

@@ -1,0 +1,131 @@
+// Package cli is the command line: flags, help, questions and output. Each
+// command is a constructor and a run function in a file of its own. It works
+// through guard, and only main imports it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/term"
+)
+
+// An exit ends the program with a status and no further message.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+const (
+	exitFailed exit = 1
+	exitUsage  exit = 2
+	// exitPartial means done, except for the paths that were listed.
+	exitPartial exit = 3
+)
+
+// The groups in which --help lists the commands.
+const (
+	groupMain   = "main"
+	groupLook   = "look"
+	groupUpkeep = "upkeep"
+	groupSetUp  = "setup"
+)
+
+var constructors []func(*app) *cobra.Command
+
+// register adds a command.
+func register(constructor func(*app) *cobra.Command) bool {
+	constructors = append(constructors, constructor)
+	return true
+}
+
+// Main runs a command line, and returns its exit status.
+func Main(args []string) int {
+	a := &app{args: args}
+	root := newRoot(a)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	if status, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(status)
+	}
+	if !a.running {
+		err = usage(fmt.Errorf("%s\n  See: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath()))
+	}
+	return int(a.fail(err))
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "snapguard",
+		Short: "See what changed while a coding agent ran, and take it back",
+		Long: `snapguard snapshots your workspace and home before a coding agent runs, shows what
+changed, and takes it back. It is not a sandbox, and not a backup.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
+		Example: `  snapguard wrap claude       run an agent, with snapshots around it
+  snapguard diff              see what changed
+  snapguard undo              take back just that
+  snapguard restore 5m-ago    make the workspace what it was`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	a.addFlags(root)
+	root.AddGroup(
+		&cobra.Group{ID: groupMain, Title: "Protect and take back:"}, &cobra.Group{ID: groupLook, Title: "Look:"},
+		&cobra.Group{ID: groupUpkeep, Title: "Keep the store:"}, &cobra.Group{ID: groupSetUp, Title: "Set up:"},
+	)
+	for _, constructor := range constructors {
+		root.AddCommand(constructor(a))
+	}
+	return root
+}
+
+// run makes a command's RunE from work, whose context ends on Ctrl-C or SIGTERM.
+// An error from anywhere else, as from the parsing of flags, is wrong usage.
+func (a *app) run(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.running = true
+		signals := []os.Signal{syscall.SIGTERM}
+		if !signal.Ignored(os.Interrupt) {
+			signals = append(signals, os.Interrupt)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
+		defer stop()
+		context.AfterFunc(ctx, stop) // A second signal kills.
+		return work(ctx, args)
+	}
+}
+
+func usage(err error) error { return &guard.Error{Failure: guard.Usage, Err: err} }
+
+// fail reports an error, and returns the exit status for it.
+func (a *app) fail(err error) exit {
+	failure := guard.Explain(err)
+	a.say(failure.Error())
+	if a.wantsJSON() {
+		type detail struct {
+			Reason  guard.Failure `json:"reason"`
+			Message string        `json:"message"`
+		}
+		_ = printJSON(struct { // The status tells the failure too.
+			Error detail `json:"error"`
+		}{detail{failure.Failure, failure.Error()}})
+	}
+	if failure.Failure == guard.Usage {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// say prints a message on stderr.
+func (a *app) say(message string) {
+	a.clearBar()
+	fmt.Fprintln(os.Stderr, "snapguard: "+term.Clean(message))
+}

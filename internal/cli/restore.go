@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/guard"
+)
+
+var _ = register(newRestore)
+
+func newRestore(a *app) *cobra.Command {
+	var req guard.RestoreRequest
+	var agree consent
+	cmd := &cobra.Command{
+		Use:     "restore WHEN [PATH...]",
+		Short:   "Make the workspace, or some paths, what they were",
+		GroupID: groupMain,
+		Long: `Make the workspace, or each PATH, what it was at WHEN. restore shows its plan and
+asks. It saves whatever it replaces first, and prints the command that takes it back.
+
+WHEN is 5m-ago, 1h30m-ago, "5 minutes ago", yesterday, 14:30, "2026-12-25 14:30",
+an id from snapguard list, @LABEL, or the start or end of the last session.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
+		Example: `  snapguard restore 5m-ago
+  snapguard restore start src/main.go      one file, as before the last session
+  snapguard restore 5m-ago ~               home, from any directory
+  snapguard restore yesterday --to /tmp/old`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0 || cmd.ArgsLenAtDash() == 0:
+				return errors.New("say when to go back to, as in: snapguard restore 5m-ago")
+			case len(args) > 1 && req.All:
+				return errors.New("--all means every root, so it takes no paths")
+			case cmd.Flags().Changed("to") && req.To == "":
+				return errors.New("--to needs a directory")
+			}
+			return nil
+		},
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			req.When, req.Paths = args[0], args[1:]
+			return a.takeBack(ctx, &agree, func(g *guard.Guard) (*guard.Restoration, error) {
+				if req.To != "" {
+					req.To = absolute(req.To, g.Dir, g.Home)
+				}
+				return g.PlanRestore(ctx, req)
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&req.All, "all", false, "restore every root of that snapshot, home too")
+	flags.BoolVar(&req.Missing, "missing", false, "only bring back what is gone")
+	flags.StringVar(&req.To, "to", "", "write to `DIR` instead, and remove nothing there")
+	flags.BoolVar(&req.Touch, "touch", false, "give rewritten files the current time, as make needs")
+	flags.BoolVar(&req.Force, "force", false, "also replace files in use, and go on past damaged data")
+	agree.addFlags(cmd)
+	return cmd
+}

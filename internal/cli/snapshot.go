@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/report"
+	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+var _ = register(newSnapshot)
+
+func newSnapshot(a *app) *cobra.Command {
+	var label string
+	cmd := &cobra.Command{
+		Use:     "snapshot [DIR...]",
+		Short:   "Take a snapshot now",
+		GroupID: groupMain,
+		Long: `Take a snapshot of each DIR, or of the workspace.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for listed paths that
+the last snapshot did cover, or that are new.`,
+		Example: `  snapguard snapshot
+  snapguard snapshot -m before-upgrade     later: snapguard restore @before-upgrade
+  snapguard snapshot ~`,
+		RunE: a.run(func(ctx context.Context, dirs []string) error { return a.snapshot(ctx, dirs, label) }),
+	}
+	cmd.Flags().StringVarP(&label, "label", "m", "", "a `LABEL` to find the snapshot by, as @LABEL")
+	return cmd
+}
+
+const maxLabel = 200
+
+func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
+	if label = strings.TrimSpace(strings.TrimPrefix(label, "@")); len(label) > maxLabel {
+		return usage(errors.New("a label can have at most 200 bytes; use a shorter one"))
+	}
+	g, err := a.open(strict)
+	if err != nil {
+		return err
+	}
+	targets, err := g.Targets(dirs)
+	if err != nil {
+		return err
+	}
+	stop := a.bar("Taking a snapshot")
+	taken, err := g.Snapshot(ctx, guard.SnapshotRequest{Targets: targets, Trigger: snap.Manual, Label: label})
+	stop()
+	if err != nil {
+		return err
+	}
+	if a.json {
+		gaps, err := g.Gaps(&taken.Snapshot)
+		if err != nil {
+			return err
+		}
+		if err := printJSON(report.NewSnapshot(&taken.Snapshot, gaps)); err != nil {
+			return err
+		}
+	} else {
+		printSnapshot(g, taken)
+	}
+	if len(taken.NewGaps) > 0 {
+		return exitPartial
+	}
+	return nil
+}
+
+func printSnapshot(g *guard.Guard, taken *guard.Taken) {
+	s := &taken.Snapshot
+	var uncovered int64
+	for _, root := range s.Roots {
+		var how []string
+		for _, part := range root.Parts {
+			if !slices.Contains(how, string(part.Backend)) {
+				how = append(how, string(part.Backend))
+			}
+		}
+		size, totals := "", root.Totals()
+		if totals.Counted {
+			size = term.Count(totals.Files, "file") + ", " + term.Size(totals.Bytes) + ", "
+		}
+		fmt.Printf("Snapshot %s of %s: %sby %s.\n", s.ID, term.Path(root.Path, g.Home), size, strings.Join(how, " and "))
+		uncovered += totals.Gaps - int64(len(root.Parts)-1)
+	}
+	if len(taken.NewGaps) > 0 {
+		fmt.Println("NOT covered:")
+		printGaps(os.Stdout, g, taken.NewGaps)
+	}
+	if others := uncovered - int64(len(taken.NewGaps)); others > 0 {
+		fmt.Printf("Left out, by rule or as before: %s. See: snapguard status\n", term.Count(others, "path"))
+	}
+	fmt.Printf("Go back to it with: snapguard restore %s\n", s.ID)
+}
+
+// printGaps lists a few paths for each reason, with what to do about them.
+func printGaps(out io.Writer, g *guard.Guard, gaps []snap.Gap) {
+	const listed = 5
+	gaps = slices.Clone(gaps)
+	slices.SortStableFunc(gaps, func(a, b snap.Gap) int { return int(a.Reason) - int(b.Reason) })
+	for len(gaps) > 0 {
+		why := gaps[0].Reason
+		n := slices.IndexFunc(gaps, func(gap snap.Gap) bool { return gap.Reason != why })
+		if n < 0 {
+			n = len(gaps)
+		}
+		fmt.Fprintf(out, "  %s: %s\n", why, reasonWords[why])
+		for _, gap := range gaps[:min(n, listed)] {
+			fmt.Fprintf(out, "    %s\n", term.Path(gap.Path, g.Home))
+		}
+		if n > listed {
+			fmt.Fprintf(out, "    and %s more (--json lists them all)\n", term.Number(int64(n-listed)))
+		}
+		gaps = gaps[n:]
+	}
+}
+
+var reasonWords = map[snap.Reason]string{
+	snap.Excluded:   "left out by a rule",
+	snap.Unreadable: "you have no permission to read it",
+	snap.OtherMount: "another filesystem is, or was, mounted there",
+	snap.TooLarge:   "over home.max_file_size, so it was never saved",
+	snap.NoSpace:    "there was no room for it; see snapguard status",
+	snap.Pending:    "the capture of home had not reached it",
+	snap.Changing:   "it was changing while it was captured",
+	snap.Conflict:   "changed again since, or during another session too; --force overrides",
+	snap.InUse:      "a program has it open for writing; end that, or use --force",
+	snap.Unsaved:    "it could not be saved first, so it is not replaced",
+	snap.Damaged:    "its stored data is damaged; see snapguard verify",
+	snap.Unwritable: "you have no permission to write it, or to set all its attributes",
+}

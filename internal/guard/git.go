@@ -1,0 +1,197 @@
+package guard
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/gitdir"
+	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// spareOtherWorktrees keeps the restore of one work tree away from the others
+// that share its repository. What git's files do not tell is left as planned.
+func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
+	if j.root.Role != snap.Workspace && j.root.Role != snap.GitCommon {
+		return
+	}
+	top, err := dirtree.Open(j.live)
+	if err != nil {
+		return
+	}
+	then, now := snap.View{j.root.Path: j.request.Source}.Cursor(), snap.View{j.root.Path: top}.Cursor()
+	defer then.Close()
+	defer now.Close()
+	common := filepath.Join(j.root.Path, ".git")
+	if j.root.Role == snap.GitCommon {
+		common = j.root.Path
+	}
+	refs, _ := gitdir.Refs(now, common)
+	if own, linked := r.ownGitDir(j, source); linked {
+		j.policies[common] = restore.IfMissing
+		spareRefs(j, common, refs)
+		spareProgress(j, common, then, now)
+		j.setBranch(common, gitdir.Head(then, own), restore.Exact)
+		j.policies[own] = restore.Exact
+		return
+	}
+	if j.request.Floor >= restore.IfMissing {
+		spareRefs(j, common, refs)
+		spareProgress(j, common, then, now)
+	}
+	for _, cursor := range []*snap.Cursor{then, now} {
+		for _, name := range namesIn(cursor, filepath.Join(common, "worktrees")) {
+			entry := filepath.Join(common, "worktrees", name)
+			pointer, _ := cursor.ReadFile(filepath.Join(entry, "gitdir"), 1<<16)
+			dotGit := strings.TrimSpace(string(pointer))
+			if !filepath.IsAbs(dotGit) {
+				dotGit = filepath.Join(entry, dotGit)
+			}
+			if len(pointer) > 0 && exists(dotGit) {
+				r.spareWorktree(j, filepath.Dir(dotGit), entry, gitdir.Head(now, entry), refs)
+			}
+		}
+	}
+}
+
+// spareWorktree leaves a linked worktree that still exists as it is, with its
+// entry in the repository and its branch, unless the user named them.
+func (r *Restoration) spareWorktree(j *job, workTree, entry, branch string, refs map[string]string) {
+	if slices.ContainsFunc(j.request.Paths, func(path string) bool { return snap.Within(path, workTree) && path != j.root.Path }) ||
+		snap.Within(j.root.Path, workTree) {
+		return
+	}
+	j.policies[workTree], j.policies[entry] = restore.IfGone, restore.IfGone
+	common := filepath.Dir(filepath.Dir(entry))
+	if refs[branch] != "" {
+		j.setBranch(common, branch, restore.Leave)
+	}
+	if innermost(j.request.Paths, entry) != "" && !slices.Contains(r.Worktrees, workTree) {
+		r.Worktrees = append(r.Worktrees, workTree)
+	}
+}
+
+func (j *job) setBranch(common, ref string, policy restore.Policy) {
+	if ref != "" {
+		j.policies[filepath.Join(common, ref)], j.policies[filepath.Join(common, "logs", ref)] = policy, policy
+	}
+}
+
+// spareRefs keeps a ref that has been packed from counting as missing: its old
+// file would move it back.
+func spareRefs(j *job, common string, refs map[string]string) {
+	for ref := range refs {
+		j.policies[filepath.Join(common, ref)] = restore.Leave
+	}
+}
+
+// spareProgress keeps a merge or rebase that has been finished from counting as
+// missing, as long as the repository itself is there.
+func spareProgress(j *job, common string, then, now *snap.Cursor) {
+	if !slices.Contains(namesIn(now, common), "HEAD") {
+		return
+	}
+	for _, name := range namesIn(then, common) {
+		if name == strings.ToUpper(name) || strings.HasPrefix(name, "rebase-") || name == "sequencer" {
+			j.policies[filepath.Join(common, name)] = restore.Leave
+		}
+	}
+}
+
+func namesIn(cursor *snap.Cursor, dir string) []string {
+	n, err := cursor.Find(dir)
+	if err != nil {
+		return nil
+	}
+	list, _ := n.List() // It is empty then.
+	defer list.Close()
+	return snap.Names(list)
+}
+
+// ownGitDir returns the entry, in the repository that a job restores, of the
+// linked worktree that the snapshot is of.
+func (r *Restoration) ownGitDir(j *job, source *snap.Snapshot) (gitDir string, linked bool) {
+	workTree := source.Roots[0].Path
+	view, err := r.g.view(source, workTree)
+	if err != nil || j.root.Role != snap.GitCommon || r.scope.named && innermost(r.Paths, j.root.Path) != "" {
+		return "", false
+	}
+	cursor := view.Cursor()
+	defer cursor.Close()
+	gitDir, common, ok := gitdir.Locate(cursor, workTree)
+	return resolve(gitDir), !ok || gitDir != common || resolve(common) != j.root.Path
+}
+
+// Refs are the branches and tags of some repositories: ids by name, by git directory.
+type Refs map[string]map[string]string
+
+// A Move is a ref that a restore moves. From or To is empty where there is no such ref.
+type Move struct{ GitDir, Ref, From, To string }
+
+// Refs reads, on disk, the refs of the repositories that the plan touches.
+func (r *Restoration) Refs() Refs {
+	refs := Refs{}
+	for _, j := range r.jobs {
+		top, err := dirtree.Open(j.live)
+		if err != nil || j.from != "" {
+			continue
+		}
+		cursor := snap.View{j.request.Root: top}.Cursor()
+		for _, dir := range j.plan.GitDirs {
+			refs[dir], _ = gitdir.Refs(cursor, dir) // Refs that cannot be read are as good as none.
+		}
+		cursor.Close()
+	}
+	return refs
+}
+
+// PlannedRefs returns the refs as the plan would leave them.
+func (r *Restoration) PlannedRefs(now Refs) Refs {
+	touched := map[string]bool{}
+	report := reportOf(r.jobs)
+	for _, item := range slices.Concat(report.Written, report.Removed) {
+		touched[item.Path] = item.Change != snap.Metadata
+	}
+	planned := Refs{}
+	for _, j := range r.jobs {
+		cursor := snap.View{j.request.Root: j.request.Source}.Cursor()
+		for _, dir := range j.plan.GitDirs {
+			then, err := gitdir.Refs(cursor, dir)
+			if _, inPlace := now[dir]; err != nil || !inPlace {
+				continue
+			}
+			planned[dir] = map[string]string{}
+			for _, ref := range refNames(then, now[dir]) {
+				planned[dir][ref] = now[dir][ref]
+				if file := filepath.Join(dir, ref); touched[file] || touched[filepath.Join(dir, "packed-refs")] && !exists(file) {
+					planned[dir][ref] = then[ref]
+				}
+			}
+		}
+		cursor.Close()
+	}
+	return planned
+}
+
+func refNames(a, b map[string]string) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// MovesTo returns how refs differ from later ones.
+func (refs Refs) MovesTo(later Refs) (moves []Move) {
+	for dir, after := range later {
+		for _, ref := range refNames(refs[dir], after) {
+			if refs[dir][ref] != after[ref] {
+				moves = append(moves, Move{dir, ref, refs[dir][ref], after[ref]})
+			}
+		}
+	}
+	slices.SortStableFunc(moves, func(a, b Move) int { return cmp.Compare(a.GitDir, b.GitDir) })
+	return moves
+}

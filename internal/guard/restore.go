@@ -1,0 +1,236 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A RestoreRequest is the arguments of restore, as the user typed them.
+type RestoreRequest struct {
+	When  string
+	Paths []string
+	// To, if set, is a directory to write to instead. Nothing in it is removed.
+	To                         string
+	All, Missing, Touch, Force bool
+}
+
+// PlanRestore works out a restore, and changes nothing. The caller closes the result.
+func (g *Guard) PlanRestore(ctx context.Context, req RestoreRequest) (*Restoration, error) {
+	return g.plan(ctx, req.Paths, func(r *Restoration) (err error) {
+		r.force, r.touch = req.Force, req.Touch
+		sc := r.scope
+		r.intent.Command = fmt.Sprintf("restore %q %q %q %t %t", strings.ToLower(req.When), sc.paths, req.To, req.All, req.Missing)
+		if r.Source.Snapshot = r.resume(); r.Source.Snapshot == nil {
+			if r.Source, err = g.resolveSnapshot(sc, req.When); err != nil {
+				return err
+			}
+		}
+		source := r.Source.Snapshot
+		if r.Paths, err = g.pathsIn(sc, source, req.All); err != nil {
+			return err
+		}
+		if err := r.addJobs(source, r.Paths, func(j *job) error {
+			if req.Missing {
+				j.request.Floor = restore.IfMissing
+			}
+			if req.To == "" {
+				return nil
+			}
+			return r.redirect(j, req.To)
+		}); err != nil {
+			return err
+		}
+		if start := sc.lastSession(); start != nil && !sc.named && !req.All && req.To == "" && source.Trigger != snap.BeforeRestore {
+			if span := sc.sessionSpan(start.Session.ID); span.To == nil || source.Time.Before(span.To.Time) {
+				r.lookOutside(ctx, span)
+			}
+		}
+		return nil
+	})
+}
+
+// A job is the restore of one root.
+type job struct {
+	root *snap.Root
+	// from, if set, is the path in root that is written to another place.
+	from string
+	// live opens what is on disk, which request.Live is opened from.
+	live    dirtree.Options
+	request restore.Request
+	plan    *restore.Plan
+	// policies hold for some paths, before any other.
+	policies map[string]restore.Policy
+}
+
+// addJobs adds a job for each root of source that holds any of paths.
+// customise may change each job, or drop it by leaving it no paths.
+func (r *Restoration) addJobs(source *snap.Snapshot, paths []string, customise func(*job) error) error {
+	g := r.g
+	view, err := g.view(source, paths...)
+	if err != nil {
+		return err
+	}
+	if r.scope.named {
+		if err := g.checkNamed(paths, view); err != nil {
+			return err
+		}
+	}
+	paths = tops(view, paths)
+	whole := source.Root(paths[0])
+	for i := range source.Roots {
+		root := &source.Roots[i]
+		j := &job{root: root, policies: map[string]restore.Policy{}}
+		j.request.Paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return source.Root(path) != root })
+		// A linked worktree's repository goes with it.
+		if root.Role == snap.GitCommon && whole == &source.Roots[0] && paths[0] == whole.Path && innermost(paths, root.Path) == "" {
+			j.request.Paths = []string{root.Path}
+		}
+		if len(j.request.Paths) == 0 {
+			continue
+		}
+		r.prepare(j, source)
+		if err := customise(j); err != nil {
+			return err
+		}
+		if len(j.request.Paths) == 0 {
+			continue
+		}
+		if err := r.openSource(j); err != nil {
+			return err
+		}
+		if j.from == "" && source.Trigger != snap.BeforeRestore {
+			r.spareOtherWorktrees(j, source)
+		}
+		r.jobs = append(r.jobs, j)
+	}
+	slices.SortStableFunc(r.jobs, func(a, b *job) int { return snap.ComparePaths(a.request.Root, b.request.Root) })
+	return nil
+}
+
+// prepare sets what holds for the restore of a root in place.
+func (r *Restoration) prepare(j *job, source *snap.Snapshot) {
+	snapshots := r.scope.snapshots
+	j.live = r.g.liveOptions(j.root, snapshots)
+	j.request.Root, j.request.Force, j.request.Touch, j.request.Include = j.root.Path, r.force, r.touch, dirtree.Include
+	if source.Trigger == snap.BeforeRestore {
+		// It holds just what a restore touched, in whichever part that was.
+		if last := lastRoot(snapshots, j.root.Path, nil); last != nil {
+			j.live.Parts = r.g.liveOptions(last, snapshots).Parts
+		}
+		return
+	}
+	if j.root.Role == snap.Home {
+		j.request.Policy = r.g.statePolicy(j.request.Paths)
+	}
+}
+
+// statePolicy leaves applications' state alone, unless it is named or gone.
+func (g *Guard) statePolicy(named []string) func(string) restore.Policy {
+	state := g.AppState()
+	named = slices.DeleteFunc(slices.Clone(named), func(path string) bool { _, isState := state.Owner(path); return !isState })
+	return func(path string) restore.Policy {
+		switch owner, isState := state.Owner(path); {
+		case !isState || innermost(named, snap.Database(path)) != "" || innermost(named, path) != "":
+			return restore.Inherit
+		case owner.Whole:
+			return restore.IfGone
+		default:
+			return restore.IfMissing
+		}
+	}
+}
+
+// redirect makes a job write below dir. With several roots, each goes by its
+// whole path there.
+func (r *Restoration) redirect(j *job, dir string) error {
+	source := r.Source.Snapshot
+	if j.root.Role == snap.GitCommon && innermost(r.Paths, j.root.Path) == "" {
+		j.request.Paths = nil
+		return nil
+	}
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(r.scope.dir, dir)
+	}
+	dir = resolve(filepath.Clean(dir))
+	if dir == "/" || snap.Within(dir, r.g.Store) {
+		return fail(Usage, "--to cannot be %s; name a new directory", r.g.show(dir))
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fail(Usage, "--to takes a directory, and %s is not one; name a new directory", r.g.show(dir))
+	}
+	base := source.Root(r.Paths[0]).Path
+	if inside := innermost([]string{r.scope.workspace}, r.Paths[0]); len(inside) > len(base) {
+		base = inside
+	}
+	if slices.ContainsFunc(r.Paths, func(path string) bool { return !snap.Within(path, base) }) {
+		base = "/"
+	}
+	j.from = j.root.Path
+	if snap.Within(base, j.root.Path) {
+		j.from = base
+	}
+	moved := func(path string) string { return filepath.Join(dir, path[len(base):]) }
+	for i, path := range j.request.Paths {
+		j.request.Paths[i] = moved(path)
+	}
+	j.request.Root, j.request.Policy, j.request.Floor = moved(j.from), nil, max(j.request.Floor, restore.Gain)
+	j.live = dirtree.Options{Path: j.request.Root, Rules: snap.Rules{Root: j.request.Root, Hidden: j.live.Rules.Hidden}}
+	if names, _ := os.ReadDir(j.request.Root); len(names) > 0 { // One that is missing has none.
+		// A directory that is in use keeps its own mode and owner.
+		j.policies[j.request.Root] = restore.IfMissing
+		j.request.Policy = func(string) restore.Policy { return restore.Exact }
+	}
+	r.To = dir
+	return nil
+}
+
+// openSource opens a job's source. In place, it leaves out the filesystems that
+// are no longer mounted, whose files must not land on the one beneath.
+func (r *Restoration) openSource(j *job) (err error) {
+	parts := j.root.Parts
+	if j.from == "" {
+		if parent := filepath.Dir(j.root.Path); resolve(parent) != parent {
+			return fail(BadWorkspace, "%s now leads through a symlink to %s, and a restore follows none.\n  Restore the directory that it replaced, or write the files elsewhere with --to",
+				r.g.show(parent), r.g.show(resolve(parent)))
+		}
+		if parts, err = r.mountedParts(parts); err != nil {
+			return err
+		}
+	}
+	if j.request.Source, err = r.g.backends.Open(parts); err != nil || j.from == "" {
+		return err
+	}
+	cursor := snap.View{j.root.Path: j.request.Source}.Cursor()
+	r.closers = append(r.closers, cursor.Close)
+	j.request.Source, err = cursor.Find(j.from)
+	return err
+}
+
+func (r *Restoration) mountedParts(parts []snap.Part) (kept []snap.Part, err error) {
+	var gone []string
+	for i, part := range parts {
+		if mounted, _ := mountinfo.Mounted(part.Path); part.Mount && !mounted && !r.force { // What is not there is not mounted.
+			if i == 0 {
+				return nil, fail(BadWorkspace, "a filesystem was mounted on %s, and is not now.\n  Mount it again, write the files elsewhere with --to, or write them there all the same with --force", r.g.show(part.Path))
+			}
+			gone = append(gone, part.Path)
+			if innermost(r.Paths, part.Path) != "" {
+				r.unmounted = append(r.unmounted, restore.Item{Path: part.Path, Reason: snap.OtherMount})
+			}
+		}
+		if innermost(gone, part.Path) == "" {
+			kept = append(kept, part)
+		}
+	}
+	return kept, nil
+}
