@@ -24,6 +24,9 @@ const (
 	Other  Kind = "other"
 )
 
+// UnknownTool stands in for the name of a tool that could not be read.
+const UnknownTool = "unknown"
+
 // An Event is what one call of the hook was told.
 type Event struct {
 	Kind Kind
@@ -50,8 +53,7 @@ const (
 	maxName = 200
 )
 
-// Read reads one payload, without waiting for the end of the input. With an
-// error it returns a call of an unknown tool, since that may be what it was.
+// Read reads one payload, without waiting for the end of the input.
 func (a *Agent) Read(r io.Reader) (Event, error) {
 	var payload struct {
 		Event    string          `json:"hook_event_name"`
@@ -70,7 +72,7 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 	}
 	err := json.NewDecoder(io.LimitReader(&shortener{in: in}, maxPayload)).Decode(&payload)
 	if payload.Event == "" && payload.Tool == "" {
-		return Event{Kind: Before, Tool: "unknown"}, fmt.Errorf("the hook's input is unreadable: %w", cmp.Or(err, errors.New("it names no event")))
+		return Event{}, fmt.Errorf("the hook's input is unreadable: %w", cmp.Or(err, errors.New("it names no event")))
 	}
 	e := Event{Kind: Other, Conversation: clip(payload.Session, maxName), ID: clip(payload.ID, maxName)}
 	if dir := cmp.Or(os.Getenv(a.projectVar), payload.Dir); filepath.IsAbs(dir) && len(dir) <= maxString/2 {
@@ -87,7 +89,7 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 	case e.Kind == Other || slices.Contains(a.readOnly, payload.Tool):
 		e.Kind = Other
 	default:
-		e.Tool, e.Text = clip(cmp.Or(payload.Tool, "unknown"), maxName), clip(describe(payload.Input, e.Dir), maxText)
+		e.Tool, e.Text = clip(cmp.Or(payload.Tool, UnknownTool), maxName), clip(describe(payload.Input, e.Dir), maxText)
 		e.Subagent, e.Replaces, e.Serial = clip(payload.Subagent, maxName), clip(payload.Parent, maxName), a.serial
 	}
 	return e, nil

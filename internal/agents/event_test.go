@@ -60,9 +60,9 @@ func TestReadPastLongStrings(t *testing.T) {
 	}
 }
 
-func TestUnreadablePayloadMayBeACall(t *testing.T) {
+func TestUnreadablePayloads(t *testing.T) {
 	for _, payload := range []string{"", "{", "{}", "null", "[]", "\x00\xff", strings.Repeat("[", 1<<20)} {
-		if e, err := All[0].Read(strings.NewReader(payload)); err == nil || e.Kind != Before {
+		if e, err := All[0].Read(strings.NewReader(payload)); err == nil {
 			t.Errorf("%.20q: got %+v, %v", payload, e, err)
 		}
 	}

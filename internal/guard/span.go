@@ -93,6 +93,6 @@ func (g *Guard) spanOf(sc *scope, id string) (span Span, isSession bool, err err
 	if span, isSession, err = g.byID(sc, when.Text); err != nil || isSession {
 		return span, isSession, err
 	}
-	span, err = stepSpan(sc.snapshots, span.From)
+	span, err = g.stepSpan(sc.snapshots, span.From)
 	return span, false, err
 }

@@ -1,0 +1,171 @@
+package hook
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Deadline is how long an agent is kept waiting, unless its hook says otherwise.
+const Deadline = 10 * time.Second
+
+// A Call is one run of the hook.
+type Call struct {
+	Agent *agents.Agent
+	Input io.Reader
+	// Store is the hook's own. Session is the wrap that it runs under, if any,
+	// which may have another store.
+	Store, SessionStore Dir
+	Session             snap.ID
+	// WorkDir stands in for a directory that the agent does not name.
+	WorkDir string
+	// Keeper is the arguments that make this program call Keep, less the directory.
+	Keeper   []string
+	Deadline time.Duration
+}
+
+// Run passes one event on, and waits for its checkpoint until the deadline. It
+// is for a process that is about to exit. A failure is kept for LastFailure.
+func (c Call) Run() {
+	now := time.Now()
+	r := &request{Sent: now, Deadline: now.Add(c.Deadline)}
+	timedOut := fmt.Errorf("no checkpoint was taken within %v", c.Deadline)
+	if err := within(c.Deadline, timedOut, func() error { return c.deliver(r) }); err != nil {
+		c.Store.NoteFailure(fmt.Errorf("%s: %w", c.Agent.Name, err))
+	}
+}
+
+// within returns work's error, its panic, or timedOut. It leaves work running.
+func within(limit time.Duration, timedOut error, work func() error) error {
+	result := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				result <- fmt.Errorf("the hook crashed: %v", cause)
+			}
+		}()
+		result <- work()
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(limit):
+		return timedOut
+	}
+}
+
+func (c Call) read() (agents.Event, error) {
+	const patience = 2 * time.Second
+	var e agents.Event
+	err := within(min(patience, c.Deadline/2), errors.New("the hook's input did not come to an end"), func() (err error) {
+		if e, err = c.Agent.Read(c.Input); err != nil {
+			_, _ = io.Copy(io.Discard, c.Input) // A broken pipe might upset the agent.
+		}
+		return err
+	})
+	if err != nil { // It may have been a call that writes.
+		return agents.Event{Kind: agents.Before, Tool: agents.UnknownTool}, err
+	}
+	return e, nil
+}
+
+func (c Call) deliver(r *request) (err error) {
+	var unreadable error
+	if r.Event, unreadable = c.read(); r.Kind == agents.Other {
+		return nil
+	}
+	if c.Session != "" && c.SessionStore.send(socketOf(c.Session), r) == nil {
+		return unreadable
+	}
+	r.PID = agentProcess()
+	dir := cmp.Or(r.Dir, c.WorkDir)
+	name := nameFor(c.Agent.Name, dir, linkSuffix)
+	if c.Store.send(name, r) == nil || unreadable != nil || r.Kind == agents.After {
+		return unreadable
+	}
+	// A keeper that is just ending, or just beginning, can spoil a try.
+	for range 3 {
+		if err = c.startKeeper(dir, func() error { return c.Store.send(name, r) }); !errors.Is(err, errNoSession) {
+			break
+		}
+	}
+	return err
+}
+
+var errNoSession = errors.New("no session took the hook's call")
+
+func (d Dir) send(name string, r *request) error {
+	conn, err := d.dial(name)
+	if err != nil {
+		return errNoSession
+	}
+	defer conn.Close()
+	var answer reply
+	if json.NewEncoder(conn).Encode(r) != nil || json.NewDecoder(conn).Decode(&answer) != nil || answer.Elsewhere {
+		return errNoSession
+	}
+	return nil
+}
+
+// startKeeper calls send once a keeper for dir is listening. See Keep for what
+// comes through the pipe.
+func (c Call) startKeeper(dir string, send func() error) error {
+	out, in, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	keeper := exec.Command("/proc/self/exe", append(c.Keeper, dir)...)
+	keeper.Args[0], keeper.Dir, keeper.ExtraFiles = "snapguard", "/", []*os.File{in}
+	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = keeper.Start()
+	in.Close()
+	if err != nil {
+		return err
+	}
+	news := bufio.NewReader(out)
+	first, _ := news.ReadString('\n')
+	if first == ready && send() == nil {
+		return nil
+	}
+	rest, _ := io.ReadAll(news)
+	if failure := strings.TrimSpace(first + string(rest)); failure != "" {
+		return errors.New(failure)
+	}
+	return errNoSession
+}
+
+// Checkpoint asks a session that another process holds for a checkpoint, and
+// waits until it has been taken.
+func (d Dir) Checkpoint(session snap.ID) error {
+	return d.send(socketOf(session), &request{Event: agents.Event{Kind: tick}})
+}
+
+const failureFile = "failure"
+
+// NoteFailure keeps err for LastFailure, if the store can be written to.
+func (d Dir) NoteFailure(err error) {
+	if d.make() == nil {
+		_ = os.WriteFile(d.path(failureFile), []byte(err.Error()), 0o600)
+	}
+}
+
+// LastFailure returns what last went wrong in a hook and when, or "".
+func (d Dir) LastFailure() (message string, at time.Time) {
+	text, _ := os.ReadFile(d.path(failureFile))
+	if info, err := os.Stat(d.path(failureFile)); err == nil {
+		return string(text), info.ModTime()
+	}
+	return "", at
+}

@@ -1,0 +1,3 @@
+package hook
+
+const ready, linkSuffix = "\n", ".link"

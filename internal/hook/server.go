@@ -1,0 +1,173 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Server takes all the checkpoints of one session.
+type Server struct {
+	listener *listener
+	// admit reports whether a request is for this session.
+	admit func(*request) bool
+	ctx   context.Context
+	stop  context.CancelFunc
+	done  sync.WaitGroup
+
+	mu       sync.Mutex
+	recorder *guard.Recorder
+	calls    calls
+	tally    Tally
+}
+
+// A Tally is what the hook did in a session.
+type Tally struct {
+	// Calls counts the prompts and the writing tool calls that were reported.
+	Calls int
+	// Missed are the calls that ran with no checkpoint before them.
+	Missed []string
+	// End is the step for the session's end snapshot.
+	End snap.Step
+}
+
+func socketOf(session snap.ID) string { return string(session) + ".sock" }
+
+// Serve answers the hooks of a session that has just begun, until Close. If it
+// cannot, it warns, and still takes timed checkpoints.
+func Serve(g *guard.Guard, session *guard.Session) *Server {
+	l, err := In(g.StoreDir()).listen(socketOf(session.ID))
+	if err != nil {
+		g.Warn("an agent's hook cannot reach this session, so it will have no steps: " + err.Error())
+	}
+	s := newServer(session, l)
+	// What is wrapped may be a shell or an editor, with agents in other workspaces.
+	s.admit = func(r *request) bool {
+		dir, err := filepath.EvalSymlinks(r.Dir)
+		return r.Dir == "" || err != nil || snap.Within(dir, session.Workspace) || snap.Within(r.Dir, session.Workspace)
+	}
+	s.start()
+	return s
+}
+
+func newServer(session *guard.Session, l *listener) *Server {
+	s := &Server{listener: l, recorder: session.Recorder()}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	return s
+}
+
+// start takes connections as they come, and answers them in that order. None is
+// left in the kernel's queue, where Close could not count it as missed.
+func (s *Server) start() {
+	if s.listener == nil {
+		return
+	}
+	queue := make(chan net.Conn, 512)
+	s.done.Go(func() {
+		defer close(queue)
+		for {
+			if conn, err := s.listener.Accept(); err == nil {
+				queue <- conn
+			} else if s.ctx.Err() != nil {
+				return
+			} else {
+				time.Sleep(10 * time.Millisecond) // Out of descriptors, for now.
+			}
+		}
+	})
+	s.done.Go(func() {
+		for conn := range queue {
+			s.answer(conn)
+		}
+	})
+}
+
+func (s *Server) answer(conn net.Conn) {
+	defer conn.Close()
+	var r request
+	_ = conn.SetReadDeadline(time.Now().Add(2 * time.Second)) // It fails only once closed.
+	if json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&r) != nil {
+		return
+	}
+	say := func(what reply) bool { return json.NewEncoder(conn).Encode(what) == nil }
+	if r.Kind == tick {
+		_ = s.Tick(s.ctx) // The next timed one tries again.
+		say(reply{})
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if (s.ctx.Err() != nil || !s.admit(&r)) && say(reply{Elsewhere: true}) {
+		return
+	}
+	if r.Kind != agents.After {
+		s.tally.Calls++
+	}
+	if !s.calls.note(r.Event, r.Sent) {
+		say(reply{})
+		return
+	}
+	// Once the hook has given up, the tool runs, and a checkpoint would show some
+	// of its work. The reply fails if the hook is no longer there.
+	step := s.calls.step()
+	if time.Now().After(r.Deadline) || s.recorder.Begin(s.ctx, step) != nil || !say(reply{}) {
+		s.recorder.Retract()
+		if r.Kind == agents.Before {
+			s.miss(r.Event, step)
+		}
+		say(reply{})
+		_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
+	}
+	if r.Kind == agents.Before {
+		s.calls.release(time.Now())
+	}
+}
+
+// miss adds a call to the step that its changes will be in.
+func (s *Server) miss(e agents.Event, step snap.Step) {
+	joined := join(s.recorder.Current(), snap.Step{Prompt: step.Prompt, Tool: e.Tool, Call: e.Text})
+	joined.Missed++
+	s.recorder.Relabel(joined)
+	s.tally.Missed = append(s.tally.Missed, strings.TrimSuffix(e.Tool+": "+e.Text, ": "))
+}
+
+// Tick takes a timed checkpoint of the workspace. It does not split the step of
+// a call that is running.
+func (s *Server) Tick(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.calls.open) > 0 {
+		return s.recorder.Continue(ctx)
+	}
+	return s.recorder.Begin(ctx, snap.Step{})
+}
+
+// Close stops answering. It comes before the session's end snapshot.
+func (s *Server) Close() Tally {
+	s.stop()
+	if s.listener != nil {
+		s.listener.close()
+	}
+	s.done.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.recorder.Save(context.Background()) // The tally still tells what was missed.
+	s.tally.End = s.recorder.Next()
+	return s.tally
+}
+
+// gone reports whether the store has been removed from under the server.
+func (s *Server) gone() bool {
+	_, err := os.Lstat(s.listener.path)
+	return os.IsNotExist(err)
+}
