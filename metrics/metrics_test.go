@@ -29,7 +29,7 @@ func scrape(t *testing.T) string {
 	counts.Snapshot(snap.Schedule, tally.Unchanged, at, time.Second, "/a\n\xff", "/not scheduled")
 	counts.Restore(tally.Partial)
 	counts.Verify(at, false)
-	counts.MassDeletion(at)
+	counts.MassDeletion("one")
 	hourly := func(t time.Time) time.Time { return t.Add(time.Hour) }
 	state := State{
 		Roots: []Root{

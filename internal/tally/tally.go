@@ -29,19 +29,19 @@ const (
 // Buckets are the upper bounds of Durations, in seconds.
 var Buckets = [...]float64{.025, .1, .25, 1, 2.5, 10, 30, 120, 600}
 
-// maxRoots bounds the file. The roots that were captured longest ago go first.
-const maxRoots = 100
+// maxListed bounds the file. The oldest roots and mass deletions go first.
+const maxListed = 200
 
 // Counts are everything that has been counted.
 type Counts struct {
 	Snapshots map[snap.Trigger]map[Result]uint64
 	Durations Durations
 	Restores  map[Result]uint64
-	// MassDeletions is how many were reported, and LastMassDeletion the time
-	// of the snapshot that showed the newest.
-	MassDeletions    uint64
-	LastMassDeletion time.Time `json:",omitzero"`
+	// MassDeletions is how many were reported, and Reported names the latest.
+	MassDeletions uint64
+	Reported      []string
 	// LastVerify is zero if the store was never verified.
+	Verifies     uint64
 	LastVerify   time.Time `json:",omitzero"`
 	VerifyFailed bool
 	// Successes is keyed by Label.
@@ -84,7 +84,7 @@ func (f File) Snapshot(trigger snap.Trigger, result Result, start time.Time, too
 		for _, root := range roots {
 			c.Successes[Label(root)] = start.UTC()
 		}
-		for len(c.Successes) > maxRoots {
+		for len(c.Successes) > maxListed {
 			delete(c.Successes, slices.MinFunc(slices.Collect(maps.Keys(c.Successes)), func(a, b string) int {
 				return c.Successes[a].Compare(c.Successes[b])
 			}))
@@ -99,13 +99,13 @@ func (f File) Restore(result Result) {
 
 // Verify notes that the store, or a share of it, was verified.
 func (f File) Verify(at time.Time, sound bool) {
-	f.update(func(c *Counts) { c.LastVerify, c.VerifyFailed = at.UTC(), !sound })
+	f.update(func(c *Counts) { c.Verifies, c.LastVerify, c.VerifyFailed = c.Verifies+1, at.UTC(), !sound })
 }
 
-// MassDeletion counts one that a snapshot taken at the given time showed.
-func (f File) MassDeletion(at time.Time) {
+// MassDeletion counts one, under a name by which a later daemon knows it again.
+func (f File) MassDeletion(name string) {
 	f.update(func(c *Counts) {
 		c.MassDeletions++
-		c.LastMassDeletion = at.UTC()
+		c.Reported = append(c.Reported[max(len(c.Reported)+1-maxListed, 0):], name)
 	})
 }

@@ -46,10 +46,10 @@ func TestWritersAtOnceLoseNoCount(t *testing.T) {
 
 func TestOldestRootsAreForgotten(t *testing.T) {
 	f := In(t.TempDir())
-	for i := range maxRoots + 1 {
+	for i := range maxListed + 1 {
 		f.Snapshot(snap.Manual, OK, noon.Add(time.Duration(i)*time.Second), 0, fmt.Sprint("/", i))
 	}
-	if c := read(t, f); len(c.Successes) != maxRoots || !c.LastSuccess("/0").IsZero() {
+	if c := read(t, f); len(c.Successes) != maxListed || !c.LastSuccess("/0").IsZero() {
 		t.Errorf("%d roots, and /0 at %v", len(c.Successes), c.LastSuccess("/0"))
 	}
 }
