@@ -18,9 +18,8 @@ func (g *Guard) captureAll(ctx context.Context, req SnapshotRequest, snapshots [
 	for _, target := range inCaptureOrder(slices.Concat(req.Targets, req.Optional)) {
 		one := g.request(base, target, roots, snapshots)
 		// A session begins and ends with a full look at its workspace.
-		if bounds := req.Trigger == snap.SessionStart || req.Trigger == snap.SessionEnd; !req.Walk && (!bounds || target.Role == snap.Home) {
-			one.Journal = g.journal(one)
-		}
+		bounds := req.Trigger == snap.SessionStart || req.Trigger == snap.SessionEnd
+		one.Journal = g.journal(one, req.Walk || bounds && target.Role != snap.Home)
 		var parts []snap.Part
 		if target.Role == snap.Home && req.home != nil {
 			parts, err = g.captureHome(ctx, one, req.home)

@@ -112,7 +112,8 @@ func (g *Guard) provision(req SnapshotRequest) (Space, error) {
 	}
 	g.store.Reserve(space.Floor)
 	hasHome := slices.ContainsFunc(req.Targets, func(t Target) bool { return t.Role == snap.Home })
-	if req.Trigger == snap.SessionStart || hasHome && req.Session.ID == "" {
+	// The daemon does this when it starts. Later it could undo an upgrade.
+	if req.Trigger == snap.SessionStart || hasHome && req.Trigger == snap.Manual {
 		// On a small disk the snapshots come first.
 		floor := space.Floor + max(space.Free-space.Floor, 0)/2
 		if err := errors.Join(g.store.KeepBinary(floor, false), g.store.KeepConfig(g.Config.Source)); err != nil {
