@@ -1,6 +1,6 @@
 // Package backends is the contract that every way of keeping snapshots meets,
-// and the choice of one for each part of a root. It imports snap, and none of
-// the backends themselves.
+// and the choice of one for each part of a root. It imports snap and exclude,
+// and none of the backends themselves.
 package backends
 
 import (

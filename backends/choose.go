@@ -4,21 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/moby/sys/mountinfo"
 
+	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // A Set is the backends of one store.
 type Set struct {
-	// All open and collect parts. Candidates capture them, the best first.
+	// All open and collect parts, and the last of them works anywhere. Candidates
+	// capture parts, the best first.
 	All, Candidates []Backend
+	// Leave, if set, names nested parts that stay OtherMount gaps.
+	Leave func(path string) bool
 }
 
 // Capture splits req.Path into parts, and gives each to the first candidate that
-// can take it. Nested filesystems that are not local stay OtherMount gaps.
+// can take it. Nested filesystems that are excluded or not local stay
+// OtherMount gaps.
 func (s Set) Capture(ctx context.Context, req Request) ([]snap.Part, error) {
 	return s.captureAll(ctx, req, nil, []string{req.Path})
 }
@@ -61,10 +68,15 @@ func (s Set) captureAll(ctx context.Context, req Request, parts []snap.Part, que
 	for _, m := range mounts {
 		types[m.Mountpoint] = m.FSType
 	}
+	rules, err := exclude.Compile(req.Rules)
+	if err != nil {
+		return nil, err
+	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		req.Path = queue[0]
 		filesystem, isMount := types[req.Path]
-		if len(parts) > 0 && isMount && !slices.Contains(localFilesystems, filesystem) {
+		unwanted := isMount && (!slices.Contains(localFilesystems, filesystem) || rules.Excluded(req.Path, true))
+		if len(parts) > 0 && (unwanted || s.Leave != nil && s.Leave(req.Path)) {
 			continue
 		}
 		if len(parts) > 0 && hasPart(req.Done, req.Path) {
@@ -91,11 +103,25 @@ var localFilesystems = []string{
 	"bcachefs", "btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "jfs", "nilfs2", "ntfs3", "tmpfs", "vfat", "xfs", "zfs",
 }
 
+// capturePart finds the backend by trying. A bare ErrUnsupported means that the
+// filesystem is another, which is no news to the user.
 func (s Set) capturePart(ctx context.Context, req Request) (part snap.Part, nested []string, err error) {
-	err = fmt.Errorf("that backend %w", ErrUnsupported)
-	for _, backend := range s.Candidates {
+	candidates := s.Candidates
+	if info, err := os.Lstat(req.Path); err != nil || !info.IsDir() {
+		// That a root is gone must be recorded, whichever backend was asked for.
+		candidates = s.All[len(s.All)-1:]
+	}
+	var reasons []string
+	for _, backend := range candidates {
 		if part, nested, err = backend.Capture(ctx, req); !errors.Is(err, ErrUnsupported) {
-			break
+			part.Fallback = strings.Join(reasons, "; ")
+			return part, nested, err
+		}
+		if err == ErrUnsupported { //nolint:errorlint // Only the bare error says nothing.
+			err = fmt.Errorf("%s %w: the filesystem of %s does not offer it", backend.Name(), err, req.Path)
+		} else {
+			reasons = append(reasons, err.Error())
+			err = fmt.Errorf("no %s snapshot of %s: %w", backend.Name(), req.Path, err)
 		}
 	}
 	return part, nested, err

@@ -35,6 +35,9 @@ func Mkdir(path string) error {
 	return os.Chmod(path, 0o700)
 }
 
+// ReadOnly reports whether path is a read-only subvolume, as snapshots are.
+func ReadOnly(path string) bool { return onBtrfs(path) && driver{}.Whole(path) == nil }
+
 type backend struct {
 	*frozen.Backend
 	driver driver

@@ -101,6 +101,9 @@ func (d *Dir) Stat(name string) (snap.Entry, error) {
 	full := snap.Join(d.path, name)
 	// A mount point is not even stat'ed, since a dead server would hang that.
 	if !top && d.boundaries[full] && !slices.Contains(d.Parts, full) {
+		if slices.Contains(d.Rules.Hidden, full) {
+			return snap.Entry{Name: name}, nil
+		}
 		return snap.Entry{Name: name, Kind: snap.Dir, Gap: snap.OtherMount}, nil
 	}
 	at := d.At(name)

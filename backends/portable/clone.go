@@ -31,7 +31,7 @@ func (s *Store) probeClone(path string) error {
 	}
 	target := int(files[0].Fd())
 	if err := unix.IoctlFileClone(target, int(files[1].Fd())); err != nil {
-		return fmt.Errorf("reflinks %w: the store's filesystem has none", backends.ErrUnsupported)
+		return noClones(path, "the store's filesystem has none")
 	}
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
@@ -40,9 +40,21 @@ func (s *Store) probeClone(path string) error {
 	defer dir.Close()
 	// The kernel objects to another filesystem before it objects to a directory.
 	if errors.Is(unix.IoctlFileClone(target, int(dir.Fd())), unix.EXDEV) {
-		return fmt.Errorf("reflinks %w: the store is on another filesystem", backends.ErrUnsupported)
+		return noClones(path, "the store is on another filesystem")
 	}
 	return nil
+}
+
+// noClones gives a reason only where the filesystem at path is known for clones.
+func noClones(path, why string) error {
+	var fs unix.Statfs_t
+	if unix.Statfs(path, &fs) == nil {
+		switch uint32(fs.Type) {
+		case unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC:
+			return fmt.Errorf("reflinks %w: %s", backends.ErrUnsupported, why)
+		}
+	}
+	return backends.ErrUnsupported
 }
 
 // clone returns the name of a new clone of f, or "" if f must be copied.

@@ -66,7 +66,7 @@ func TestNestedVolumesAndMountsArePartsOfTheirOwn(t *testing.T) {
 		l.Sh(`for d in . a/outer a/outer/inner m; do echo "$d" >$d/f; done`)
 		want := l.Tree()
 		s := l.snapshot()
-		l.wantParts(s, strings.ReplaceAll(".=N ./a/outer=N ./a/outer/inner=N ./m=copy", "N", backend))
+		l.wantParts(s, strings.ReplaceAll(".=N ./a/outer=N ./m=copy ./a/outer/inner=N", "N", backend))
 		if changes := l.Diff(s.ID).Changes; len(changes) > 0 || len(s.Uncovered) != 1 {
 			t.Fatalf("changes: %v; uncovered: %v", changes, s.Uncovered)
 		}

@@ -90,6 +90,9 @@ func printSnapshot(g *guard.Guard, taken *guard.Taken) {
 			size = term.Count(totals.Files, "file") + ", " + term.Size(totals.Bytes) + ", "
 		}
 		fmt.Printf("Snapshot %s of %s: %sby %s.\n", s.ID, term.Path(root.Path, g.Home), size, strings.Join(how, " and "))
+		if !totals.Counted {
+			fmt.Println("It was taken whole, with no look at its files. For any that it does not cover, see: snapguard status")
+		}
 		uncovered += totals.Gaps - int64(len(root.Parts)-1)
 	}
 	if len(taken.NewGaps) > 0 {

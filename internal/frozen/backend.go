@@ -70,6 +70,9 @@ func (b *Backend) Name() snap.BackendName { return b.Kind }
 
 // Capture implements backends.Backend.
 func (b *Backend) Capture(ctx context.Context, req backends.Request) (snap.Part, []string, error) {
+	if req.Pace != nil && !req.Pace.AsOf.IsZero() {
+		return snap.Part{}, nil, backends.ErrUnsupported // A snapshot can only be of now.
+	}
 	v, err := b.Driver.Volume(req)
 	if err != nil {
 		return snap.Part{}, nil, err

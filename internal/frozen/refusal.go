@@ -42,7 +42,11 @@ func Refuse(cause Cause, subject, format string, args ...any) error {
 }
 
 func (r *Refusal) Error() string { return r.text }
-func (r *Refusal) Unwrap() error { return backends.ErrUnsupported }
+
+// Is lets a lack of space also count as one, so that old snapshots are thinned out.
+func (r *Refusal) Is(target error) bool {
+	return target == backends.ErrUnsupported || r.Cause == LowSpace && target == backends.ErrNoRoom
+}
 
 func unreadable(shelf Shelf, err error) error {
 	return Refuse(Unreachable, shelf.Dir, "snapshots in %s cannot be read from here: %v", shelf.Dir, err)

@@ -17,6 +17,7 @@ func (g *Guard) captureAll(ctx context.Context, req SnapshotRequest, snapshots [
 	space.limit(&base)
 	for _, target := range inCaptureOrder(slices.Concat(req.Targets, req.Optional)) {
 		one := g.request(base, target, roots, snapshots)
+		one.Quick = one.Quick || req.Trigger == snap.SessionEnd && slices.Contains(req.Optional, target)
 		// A session begins and ends with a full look at its workspace.
 		bounds := req.Trigger == snap.SessionStart || req.Trigger == snap.SessionEnd
 		one.Journal = g.journal(one, req.Walk || bounds && target.Role != snap.Home)

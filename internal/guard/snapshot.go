@@ -64,6 +64,9 @@ func (g *Guard) Snapshot(ctx context.Context, req SnapshotRequest) (*Taken, erro
 		}
 	}
 	tally.In(g.store.Dir).Snapshot(req.Trigger, result, g.Now().Add(-time.Since(start)), time.Since(start), roots...)
+	if err == nil && (req.Trigger == snap.SessionEnd || req.Trigger == snap.Schedule) {
+		_ = g.count(ctx, req.Targets...) // Prune tries again before it relies on the totals.
+	}
 	return taken, g.storeError(err)
 }
 

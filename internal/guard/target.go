@@ -132,7 +132,7 @@ func inCaptureOrder(targets []Target) (ordered []Target) {
 
 // Rules returns what a capture of the target leaves out.
 func (g *Guard) Rules(target Target, snapshots []snap.Snapshot) snap.Rules {
-	rules := snap.Rules{Root: target.Path, Exclude: g.Config.Exclude, Home: g.Home, Hidden: []string{g.Store}}
+	rules := snap.Rules{Root: target.Path, Exclude: g.Config.Exclude, Home: g.Home, Hidden: g.ownDirs()}
 	if target.Role == snap.Home {
 		rules.InHome, rules.HomeExclude, rules.MaxFileSize = true, g.Config.Home.Exclude, g.Config.Home.MaxFileSize
 		rules.Workspaces = slices.DeleteFunc(recorded(snapshots, snap.Workspace), func(dir string) bool {
