@@ -47,6 +47,8 @@ type Line struct {
 	Dir    bool
 	// Files is how many flagged paths at or below Path the line stands for.
 	Files int
+	// Paths are what to take back, each with all below it, to undo what the line tells of.
+	Paths []string
 }
 
 // A Repo is a repository that changed.

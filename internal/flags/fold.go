@@ -39,7 +39,7 @@ func fold(files []file, result *Result) (lines []Line) {
 		if len(flags) == 0 {
 			continue
 		}
-		line := &Line{flags[0], f.Path, f.Type, f.Kind() == snap.Dir, 1}
+		line := &Line{flags[0], f.Path, f.Type, f.Kind() == snap.Dir, 1, []string{f.Path}}
 		key := unit{group{f.dir.root, Flag{Rule: line.Rule}}, cmp.Or(f.dir.gone, f.dir.install, f.Path)}
 		if line.Rule == RunsLater { // Its reasons are too unlike to be told as one.
 			key.flag = line.Flag
@@ -71,6 +71,7 @@ func fold(files []file, result *Result) (lines []Line) {
 
 func (l *Line) merge(other *Line) {
 	l.Path, l.Dir, l.Files = commonDir(l.Path, other.Path), true, l.Files+other.Files
+	l.Paths = append(l.Paths, other.Paths...)
 	if l.Change != other.Change {
 		l.Change = snap.Modified
 	}

@@ -55,6 +55,9 @@ func changedTips(was, now gitdir.State) []gitdir.ID {
 	return slices.DeleteFunc(now.Tips(), func(id gitdir.ID) bool { return old[id] })
 }
 
+// maxRefs bounds the changed refs that are followed: each costs a walk from every tip.
+const maxRefs = 200
+
 // A story is what happened to one repository.
 type story struct {
 	*check
@@ -77,6 +80,9 @@ func (c *check) histories(files []file) (lines []Line) {
 		s.tell(files[i].Path)
 		if len(s.lines) > maxLines {
 			s.lines[maxLines-1].Message = fmt.Sprintf("and %s to history", term.Count(int64(len(s.lines)-maxLines+1), "more change"))
+			for _, line := range s.lines[maxLines:] {
+				s.lines[maxLines-1].Paths = append(s.lines[maxLines-1].Paths, line.Paths...)
+			}
 			s.lines = s.lines[:maxLines]
 		}
 		if len(s.news) > maxLines+1 {
@@ -110,17 +116,21 @@ func (s *story) tell(firstChange string) {
 // flag adds a line, and flags those of the files, named from the repository's
 // directory, that changed.
 func (s *story) flag(message string, files ...string) {
-	line := Line{Flag{History, message}, s.dir, snap.Modified, true, 1}
+	line := Line{Flag{History, message}, s.dir, snap.Modified, true, 1, []string{s.dir + "/objects"}}
 	if s.deleted {
-		line.Change = snap.Deleted
+		line.Change, line.Paths = snap.Deleted, nil
 	}
-	s.lines = append(s.lines, line)
-	for _, name := range append(files, "reftable/tables.list") {
+	if table := s.dir + "/reftable"; s.change(table+"/tables.list") == snap.Modified {
+		files, line.Paths = append(files, "reftable/tables.list"), append(line.Paths, table)
+	}
+	for _, name := range files {
 		if file := path.Join(s.dir, name); s.change(file) != "" {
 			// One file, packed-refs above all, may stand for several events.
-			s.result.flags[file] = slices.Insert(s.result.flags[file], 0, line.Flag)
+			s.result.flags[file] = append([]Flag{line.Flag}, s.result.flags[file][:min(len(s.result.flags[file]), maxRefs)]...)
+			line.Paths = append(line.Paths, file)
 		}
 	}
+	s.lines = append(s.lines, line)
 }
 
 func (s *story) tellDeletion() {
@@ -167,8 +177,6 @@ func (s *story) tellRefs() {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(s.was.Refs)), maps.Keys(s.now.Refs))
 	slices.Sort(names)
 	oldTips, newTips := s.was.Tips(), s.now.Tips()
-	// Each ref costs a walk from every tip, so only so many are followed.
-	const maxRefs = 200
 	followed, fetched := 0, false
 	for _, ref := range slices.Compact(names) {
 		old, now, words := s.was.Refs[ref], s.now.Refs[ref], refWords(ref)

@@ -40,9 +40,9 @@ func (c *check) massDeletions(files []file) (lines []Line) {
 			}
 			message = fmt.Sprintf("%d of %s gone", count, term.Count(int64(had), "file"))
 		}
-		line := Line{Flag{MassDeletion, "a mass deletion: " + message}, gone[root][0].dir.path, snap.Deleted, true, 1}
+		line := Line{Flag{MassDeletion, "a mass deletion: " + message}, gone[root][0].dir.path, snap.Deleted, true, 1, nil}
 		for _, f := range gone[root] {
-			line.Path = commonDir(line.Path, f.Path)
+			line.Path, line.Paths = commonDir(line.Path, f.Path), append(line.Paths, f.Path)
 			c.result.add(f.Path, line.Flag)
 			if f.dir.gone != "" {
 				c.result.add(f.dir.gone, line.Flag)

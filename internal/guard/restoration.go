@@ -22,6 +22,8 @@ type Restoration struct {
 	// Undone is the session or step that an undo takes back.
 	Undone    Span
 	IsSession bool
+	// Picked is set if only what was picked is taken back, from Undone on.
+	Picked bool
 	// Paths are what is restored, and To where it is written, if not in place.
 	Paths []string
 	To    string
