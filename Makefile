@@ -1,0 +1,52 @@
+GO ?= go
+LINT_VERSION := v2.15.0
+LINT := bin/tools/golangci-lint-$(LINT_VERSION)
+# The tests that need a guest, agents or a mounted filesystem carry these tags.
+TAGS := native,vm,agents
+
+.PHONY: build test test-go test-filesystems test-vm test-agents soak fuzz lint bench clean
+
+build:
+	$(GO) build -o bin/snapguard ./cmd/snapguard
+
+test: test-go test-filesystems
+
+test-go:
+	$(GO) test -race -timeout 45m $(GOTESTFLAGS) ./...
+
+test-filesystems:
+	scripts/test-filesystems.sh
+
+test-vm:
+	scripts/test-vm.sh
+
+test-agents:
+	e2e/agents/run.sh $(GOTESTFLAGS)
+
+soak:
+	SNAPGUARD_TEST_KILLS=1000 $(GO) test -count=1 -timeout 2h -run TestKills -v ./e2e/crash
+
+FUZZTIME ?= 10s
+fuzz:
+	@set -e; for package in $$($(GO) list ./...); do \
+		for target in $$($(GO) test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin/tools $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/tools/golangci-lint $@
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) vet -tags $(TAGS) ./...
+	CGO_ENABLED=0 $(GO) vet ./...
+	$(GO) mod tidy -diff
+	$(LINT) run --build-tags $(TAGS) ./...
+
+bench: build
+	$(GO) run ./bench -bin bin/snapguard $(BENCHFLAGS)
+
+clean:
+	rm -rf bin dist
