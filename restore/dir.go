@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/snapguard/snapguard/snap"
@@ -58,6 +59,10 @@ func (p *planner) dir(at place) (*op, error) {
 	}
 	if err := p.decideDir(at, &l, o, may); err != nil {
 		return nil, err
+	}
+	if o.want != snap.Dir && o.action == keep && at.inScope && looksLikeGit(l.have) && o.active() {
+		// A repository that cannot go whole stays whole.
+		o.children, o.skip = nil, cmp.Or(o.skip, snap.Conflict)
 	}
 	if isGit && o.active() {
 		p.mu.Lock()

@@ -106,28 +106,37 @@ func (p *planner) saveSiblings() {
 // outsideAnchors finds, for groups that have no anchor, a name that the restore
 // does not cover and that is still as it was.
 func (p *planner) outsideAnchors(groups map[file][]*linked, anchors map[file]*linked) (map[file]string, error) {
-	found, planned := map[file]string{}, map[string]bool{}
+	// A safety snapshot does not list the other names, so they are sought on disk.
+	among, partial := p.Source, p.Source.Rest == snap.Outside
+	if partial {
+		among = p.Live
+	}
+	wanted := map[file]file{} // by inode, without the device
 	for id, group := range groups {
 		if anchors[id] == nil && len(group) < int(group[0].wantLinks) {
-			found[id] = ""
+			wanted[file{0, id.inode, id.size, id.mtime}] = id
 		}
 	}
-	if len(found) == 0 || p.named[p.Root] && p.Since == nil && p.Floor <= Exact {
+	if len(wanted) == 0 || !partial && p.named[p.Root] && p.Since == nil && p.Floor <= Exact {
 		return nil, nil
 	}
+	found, planned := map[file]string{}, map[string]bool{}
 	for _, l := range p.linked {
 		planned[l.path] = true
 	}
-	live := snap.View{p.Root: p.Live}.Cursor()
+	source, live := snap.View{p.Root: p.Source}.Cursor(), snap.View{p.Root: p.Live}.Cursor()
+	defer source.Close()
 	defer live.Close()
 	hasLinks := func(t snap.Totals) bool { return t.Volatile > 0 }
-	err := snap.Walk(p.Root, p.Source, hasLinks, func(path string, n snap.Node) error {
-		if anchor, wanted := found[fileOf(n.Entry)]; !wanted || anchor != "" || planned[path] || !n.Present() {
+	err := snap.Walk(p.Root, among, hasLinks, func(path string, n snap.Node) error {
+		id, ok := wanted[file{0, n.Stamp.Inode, n.Size, n.Mtime}]
+		if !ok || found[id] != "" || planned[path] || !n.Present() {
 			return nil
 		}
-		if now, err := live.Find(path); err == nil && now.Mtime == n.Mtime {
-			if same, _ := sameState(n, now); same { // What cannot be read is no anchor.
-				found[fileOf(n.Entry)] = path
+		want, errWant := source.Find(groups[id][0].path)
+		if now, err := live.Find(path); err == nil && errWant == nil && now.Mtime == want.Mtime {
+			if same, _ := sameState(want, now); same { // What cannot be read is no anchor.
+				found[id] = path
 			}
 		}
 		return p.ctx.Err()

@@ -180,6 +180,10 @@ func (a *app) finish(g *guard.Guard, r *guard.Restoration, done restore.Report, 
 		a.printOutside(g, r.Outside)
 		fmt.Fprintln(out, "  Bring that back with: "+r.Outside.Command)
 	}
+	for _, deletion := range r.Elsewhere {
+		fmt.Fprintf(out, "%s has lost %s too.\n  Bring them back with: snapguard restore --missing %s %s\n",
+			term.Path(deletion.Root, g.Home), term.Count(deletion.Files, "file"), deletion.Before, term.ShellPath(deletion.Root, g.Home))
+	}
 	if !a.json {
 		a.printNext(r, done)
 	}

@@ -35,14 +35,16 @@ func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 		j.policies[common] = restore.IfMissing
 		spareRefs(j, common, refs)
 		spareProgress(j, common, then, now)
-		j.setBranch(common, gitdir.Head(then, own), restore.Exact)
 		j.policies[own] = restore.Exact
+		j.revertBranch(common, gitdir.Head(then, own), then, refs)
 		return
 	}
 	if j.request.Floor >= restore.IfMissing {
 		spareRefs(j, common, refs)
 		spareProgress(j, common, then, now)
 	}
+	packed := filepath.Join(common, "packed-refs")
+	rewinds := innermost(j.request.Paths, packed) != "" && j.request.Floor < restore.IfMissing && !sameFile(then, now, packed)
 	for _, cursor := range []*snap.Cursor{then, now} {
 		for _, name := range namesIn(cursor, filepath.Join(common, "worktrees")) {
 			entry := filepath.Join(common, "worktrees", name)
@@ -51,28 +53,58 @@ func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 			if !filepath.IsAbs(dotGit) {
 				dotGit = filepath.Join(entry, dotGit)
 			}
-			if len(pointer) > 0 && exists(dotGit) {
-				r.spareWorktree(j, filepath.Dir(dotGit), entry, gitdir.Head(now, entry), refs)
+			if len(pointer) == 0 || !exists(dotGit) || !r.spareWorktree(j, filepath.Dir(dotGit), entry) {
+				continue
+			}
+			if branch := gitdir.Head(now, entry); refs[branch] != "" {
+				j.setBranch(common, branch, restore.Leave)
+				if rewinds && !exists(filepath.Join(common, branch)) {
+					j.pinRef(common, branch, refs[branch])
+				}
 			}
 		}
 	}
 }
 
 // spareWorktree leaves a linked worktree that still exists as it is, with its
-// entry in the repository and its branch, unless the user named them.
-func (r *Restoration) spareWorktree(j *job, workTree, entry, branch string, refs map[string]string) {
+// entry in the repository, unless the user named it.
+func (r *Restoration) spareWorktree(j *job, workTree, entry string) bool {
 	if slices.ContainsFunc(j.request.Paths, func(path string) bool { return snap.Within(path, workTree) && path != j.root.Path }) ||
 		snap.Within(j.root.Path, workTree) {
-		return
+		return false
 	}
 	j.policies[workTree], j.policies[entry] = restore.IfGone, restore.IfGone
-	common := filepath.Dir(filepath.Dir(entry))
-	if refs[branch] != "" {
-		j.setBranch(common, branch, restore.Leave)
-	}
 	if innermost(j.request.Paths, entry) != "" && !slices.Contains(r.Worktrees, workTree) {
 		r.Worktrees = append(r.Worktrees, workTree)
 	}
+	return true
+}
+
+func sameFile(a, b *snap.Cursor, path string) bool {
+	x, errA := a.Find(path)
+	y, errB := b.Find(path)
+	if errA != nil || errB != nil {
+		return false
+	}
+	same, _ := snap.SameContent(x, y) // What cannot be read counts as different.
+	return same
+}
+
+// revertBranch takes a linked worktree's own branch back, though packed-refs stays.
+func (j *job) revertBranch(common, branch string, then *snap.Cursor, refs map[string]string) {
+	j.setBranch(common, branch, restore.Exact)
+	was, _ := gitdir.Refs(then, common) // With none, nothing is pinned.
+	if loose, err := then.Find(filepath.Join(common, branch)); err != nil || loose.Kind != snap.Absent || was[branch] == refs[branch] {
+		return
+	}
+	if since := j.request.Since; since != nil && !j.request.Force {
+		cursor := snap.View{j.root.Path: *since}.Cursor()
+		defer cursor.Close()
+		if left, _ := gitdir.Refs(cursor, common); left[branch] != refs[branch] { // It has moved again.
+			return
+		}
+	}
+	j.pinRef(common, branch, was[branch])
 }
 
 func (j *job) setBranch(common, ref string, policy restore.Policy) {

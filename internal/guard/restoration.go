@@ -33,6 +33,8 @@ type Restoration struct {
 	Earlier snap.ID
 	// Outside, if set, is damage outside the workspace that this leaves alone.
 	Outside *Outside
+	// Elsewhere are mass deletions that scheduled snapshots of other roots show.
+	Elsewhere []snap.MassDeletion
 	// Worktrees are the linked worktrees that are left as they are.
 	Worktrees []string
 	// Safety is set by Apply, unless there was nothing to do.

@@ -50,12 +50,34 @@ func (g *Guard) PlanRestore(ctx context.Context, req RestoreRequest) (*Restorati
 		}); err != nil {
 			return err
 		}
-		if start := sc.lastSession(); start != nil && !sc.named && !req.All && req.To == "" && source.Trigger != snap.BeforeRestore {
-			if span := sc.sessionSpan(start.Session.ID); span.To == nil || source.Time.Before(span.To.Time) {
-				r.lookOutside(ctx, span)
-			}
+		if !sc.named && !req.All && req.To == "" && source.Trigger != snap.BeforeRestore {
+			r.lookOutside(ctx, sc.spanAfter(source))
+			r.Elsewhere = sc.deletionsElsewhere(source)
 		}
 		return nil
+	})
+}
+
+// spanAfter returns the time in which to look for damage that a restore of
+// source leaves: the last session, if that ended later, or else all since.
+func (sc *scope) spanAfter(source *snap.Snapshot) Span {
+	if start := sc.lastSession(); start != nil {
+		if span := sc.sessionSpan(start.Session.ID); span.To == nil || source.Time.Before(span.To.Time) {
+			return span
+		}
+	}
+	return Span{From: source}
+}
+
+// deletionsElsewhere returns the mass deletions since source, in other roots,
+// that no restore has followed.
+func (sc *scope) deletionsElsewhere(source *snap.Snapshot) []snap.MassDeletion {
+	return slices.DeleteFunc(snap.MassDeletions(sc.snapshots), func(d snap.MassDeletion) bool {
+		after := sc.byID(d.After)
+		return snap.Within(d.Root, sc.workspace) || after.Time.Before(source.Time) || after.Trigger != snap.Schedule ||
+			sc.last(func(s *snap.Snapshot) bool {
+				return s.Trigger == snap.BeforeRestore && s.Time.After(after.Time) && s.Root(d.Root) != nil
+			}) != nil
 	})
 }
 

@@ -89,7 +89,7 @@ func (r *Restoration) contested(ctx context.Context, span Span) (map[string]bool
 	for i := range sc.snapshots[:position[span.To]] {
 		start := &sc.snapshots[i]
 		other := start.Session
-		if r.force || start.Trigger != snap.SessionStart || other.ID == own.ID || !overlap([]string{other.Workspace}, []string{own.Workspace}) {
+		if r.force || own.ID == "" || start.Trigger != snap.SessionStart || other.ID == own.ID || !overlap([]string{other.Workspace}, []string{own.Workspace}) {
 			continue
 		}
 		shared := Span{From: start}
@@ -145,8 +145,12 @@ func (r *Restoration) lookOutside(ctx context.Context, span Span) {
 	if span.From.Trigger == snap.SessionStart && (r.IsSession || r.Undone.From == nil) {
 		id = span.From.Session.ID
 	}
+	command := "snapguard undo --all " + string(id)
+	if span.From.Session.ID == "" || span.From.Trigger != snap.SessionStart && r.Undone.From == nil {
+		command = "snapguard restore --all --missing " + string(id)
+	}
 	if len(items) > 0 {
-		r.Outside = &Outside{Command: "snapguard undo --all " + string(id), Items: items, jobs: jobs}
+		r.Outside = &Outside{Command: command, Items: items, jobs: jobs}
 	}
 }
 
@@ -164,11 +168,15 @@ func (r *Restoration) addOutside(jobs []*job) { r.jobs = append(jobs, r.jobs...)
 // every other change stays.
 func (r *Restoration) outsideJobs(ctx context.Context, span Span) ([]*job, error) {
 	from := span.From
-	var own, others []string
+	workspace := r.scope.workspace
+	if r.Undone.From != nil {
+		workspace = from.Session.Workspace
+	}
+	own, others := []string{workspace}, []string(nil)
 	for _, root := range from.Roots {
-		if root.Path == from.Session.Workspace || root.Role == snap.GitCommon {
+		if root.Role == snap.GitCommon {
 			own = append(own, root.Path)
-		} else if !snap.Within(root.Path, from.Session.Workspace) && (span.To == nil || span.To.Root(root.Path) != nil) {
+		} else if !snap.Within(root.Path, workspace) && (span.To == nil || span.To.Root(root.Path) != nil) {
 			others = append(others, root.Path)
 		}
 	}
@@ -180,7 +188,7 @@ func (r *Restoration) outsideJobs(ctx context.Context, span Span) ([]*job, error
 		return nil, err
 	}
 	c.Changes = slices.DeleteFunc(c.Changes, func(change snap.Change) bool { return innermost(own, change.Path) != "" })
-	flagged := flags.Check(ctx, flags.Input{Diff: c.Diff, Before: c.Before, After: c.After, Workspace: from.Session.Workspace, Home: r.g.Home, Config: r.g.Config.Path})
+	flagged := flags.Check(ctx, flags.Input{Diff: c.Diff, Before: c.Before, After: c.After, Workspace: workspace, Home: r.g.Home, Config: r.g.Config.Path})
 	state := r.g.statePolicy(nil)
 	policy := func(path string) restore.Policy {
 		switch {
