@@ -146,7 +146,7 @@ func (driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) erro
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return frozen.Refuse(frozen.NoDestroy, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
+	return frozen.Refuse(frozen.Leftover, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
 }
 
 // removeAll removes as much as it can, whatever the modes and the depth. It

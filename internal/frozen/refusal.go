@@ -24,7 +24,8 @@ const (
 	NoProgram                // The dataset.
 	NoRight                  // The dataset.
 	Unreachable              // The shelf.
-	NoDestroy                // The dataset, or on btrfs the snapshot's path.
+	NoDestroy                // The dataset.
+	Leftover                 // The path of a btrfs snapshot that holds others' files.
 	Held                     // The snapshot's full name.
 )
 

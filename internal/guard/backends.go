@@ -26,6 +26,8 @@ func (g *Guard) chooseBackends() backends.Set {
 	return set
 }
 
+func isNative(name snap.BackendName) bool { return name == snap.ZFS || name == snap.Btrfs }
+
 // makeStoreDir makes the directory that holds all of the store's data.
 func (g *Guard) makeStoreDir(path string) error { return btrfs.Mkdir(path) }
 
@@ -42,7 +44,7 @@ func (g *Guard) count(ctx context.Context, roots ...Target) error {
 	snapshots, err := g.Snapshots()
 	known := map[string]snap.Totals{}
 	for _, part := range partsOf(snapshots) {
-		if part.Totals.Counted && (part.Backend == snap.ZFS || part.Backend == snap.Btrfs) {
+		if part.Totals.Counted && isNative(part.Backend) {
 			known[part.Ref] = part.Totals
 		}
 	}
