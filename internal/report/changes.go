@@ -152,6 +152,16 @@ func (c *Changes) name(path, root string, dir bool) string {
 	return term.Quote(path[len(root)+1:] + suffix)
 }
 
+// Listed returns the changed paths that are not application state.
+func (c *Changes) Listed() (paths []string) {
+	for i := range c.Changes {
+		if _, isState := c.owner(&c.Changes[i]); !isState {
+			paths = append(paths, c.Changes[i].Path)
+		}
+	}
+	return paths
+}
+
 // Brief says in a few words what changed, or "" if nothing did.
 func (c *Changes) Brief() string {
 	var all tally

@@ -49,7 +49,9 @@ func fold(n *node, budget int) []row {
 }
 
 // weight ranks what to name when not everything can be: losses come first.
-func (n *node) weight() int64 { return n.tally.total() + 1000*(n.tally.by[deleted]+n.tally.by[retyped]) }
+func (n *node) weight() int64 {
+	return n.tally.total() + 1000*(n.tally.by[deleted]+n.tally.by[retyped])
+}
 
 // share folds each node into its part of budget. All get a row. The smallest
 // choose first, and what they do not use passes to the larger.

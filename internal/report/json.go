@@ -36,7 +36,7 @@ type Snapshot struct {
 	Pinned    bool         `json:"pinned,omitempty"`
 	Session   snap.ID      `json:"session,omitempty"`
 	Roots     []root       `json:"roots"`
-	Uncovered []uncovered  `json:"uncovered"`
+	Uncovered []uncovered  `json:"uncovered,omitzero"`
 }
 
 type root struct {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -49,7 +50,7 @@ func (p *Patcher) Close() {
 
 // WriteAll writes a patch that git apply takes. So it passes over what is not
 // below Base, and what is in a .git directory.
-func (p *Patcher) WriteAll(w io.Writer, changes []snap.Change) error {
+func (p *Patcher) WriteAll(ctx context.Context, w io.Writer, changes []snap.Change) error {
 	sources := map[string]*snap.Change{}
 	for i := range changes {
 		c := &changes[i]
@@ -58,8 +59,9 @@ func (p *Patcher) WriteAll(w io.Writer, changes []snap.Change) error {
 		}
 	}
 	for i := range changes {
-		var err error
+		err := ctx.Err()
 		switch c := &changes[i]; {
+		case err != nil:
 		case sources[c.OldPath] != nil:
 			err = p.print(w, p.rename(sources[c.OldPath], c), "")
 		case sources[c.Path] == nil && p.applies(c):

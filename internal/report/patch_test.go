@@ -17,7 +17,7 @@ func (s *scene) patch(options PatchOptions) (string, *Patcher) {
 	p := NewPatcher(s.from, s.to, options)
 	defer p.Close()
 	var out strings.Builder
-	if err := p.WriteAll(&out, s.Diff.Changes); err != nil {
+	if err := p.WriteAll(s.t.Context(), &out, s.Diff.Changes); err != nil {
 		s.t.Fatal(err)
 	}
 	return out.String(), p

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -15,6 +16,8 @@ import (
 type Summary struct {
 	Session snap.Session
 	Lasted  time.Duration
+	// Program is how printed commands begin.
+	Program string
 	// Causes are the steps behind the damage, the worst first.
 	Causes []Cause
 	// Notes are whole sentences, safe to print.
@@ -65,7 +68,7 @@ func (c *Changes) Summary(style term.Style, s Summary) string {
 	}
 	for _, cause := range s.Causes {
 		p.line(term.Clip(fmt.Sprintf("  step %s  %s", cause.ID, Call(cause.Step)), 2*style.Width))
-		p.line("    " + join(". ", cause.Changed, "Take back only this: "+style.Bold("snapguard undo "+string(cause.ID))))
+		p.line("    " + join(". ", cause.Changed, "Take back only this: "+style.Bold(s.Program+" undo "+string(cause.ID))))
 	}
 	for _, note := range s.Notes {
 		p.wrap("  ", note)
@@ -141,13 +144,20 @@ func (c *Changes) where(s *section) string {
 	return fmt.Sprintf("(%s deleted in %s)", term.Number(n.tally.by[deleted]), nameOf(n))
 }
 
-// Damage returns the changes that someone will want to know the cause of: what
-// is flagged, and what is deleted and neither moved nor an application's own.
-func (c *Changes) Damage() (paths []string) {
+// Damage is a change that someone will want to know the cause of.
+type Damage struct {
+	Path string
+	// Lost is set if the harm is in what was deleted at or below Path.
+	Lost bool
+}
+
+// Damage returns what is flagged, and what is deleted and was neither moved nor
+// an application's own.
+func (c *Changes) Damage() (damage []Damage) {
 	var visit func(n *node)
 	visit = func(n *node) {
-		if n.change != nil && n.movedTo == "" && (n.change.Type == snap.Deleted || n.change.Type == snap.Retyped) && n.tally.by[renamed] == 0 {
-			paths = append(paths, n.path)
+		if n.change != nil && (n.change.Type == snap.Deleted || n.change.Type == snap.Retyped) && n.tally.by[renamed] == 0 {
+			damage = append(damage, Damage{n.path, true})
 			return
 		}
 		for _, child := range n.children {
@@ -158,8 +168,26 @@ func (c *Changes) Damage() (paths []string) {
 		visit(s.node)
 	}
 	for _, line := range c.Flags.Lines {
-		paths = append(paths, line.Path)
+		if line.Rule != flags.MassDeletion && line.Rule != flags.History {
+			damage = append(damage, Damage{line.Path, line.Change == snap.Deleted})
+		}
 	}
-	slices.SortFunc(paths, snap.ComparePaths)
-	return slices.Compact(paths)
+	// Every git command writes in the repository, so only the refs tell which one it was.
+	for _, change := range c.Changes {
+		if slices.ContainsFunc(c.Flags.Of(change.Path), func(f flags.Flag) bool { return f.Rule == flags.History }) {
+			damage = append(damage, Damage{change.Path, change.Type == snap.Deleted})
+		}
+	}
+	return damage
+}
+
+// UndoHints returns the ways to take the changes back, given the undo command.
+func (c *Changes) UndoHints(undo string) (hints []Hint) {
+	if i, _ := find(c.Changes, c.Workspace); i < len(c.Changes) && snap.Within(c.Changes[i].Path, c.Workspace) {
+		hints = append(hints, Hint{"Take it back", undo})
+	}
+	if slices.ContainsFunc(c.Damage(), func(d Damage) bool { return !snap.Within(d.Path, c.Workspace) }) {
+		hints = append(hints, Hint{"Take back the damage outside the workspace too", undo + " --all"})
+	}
+	return hints
 }

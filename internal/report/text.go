@@ -43,7 +43,10 @@ func (c *Changes) Text(o TextOptions) string {
 // layOut gives the trees at most budget rows, and returns how many they took.
 func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *page, used int) {
 	p = &page{style: o.Style}
-	p.wrap("", o.Title)
+	for line := range strings.SplitSeq(o.Title, "\n") {
+		text := strings.TrimLeft(line, " ")
+		p.wrap(line[:len(line)-len(text)], text)
+	}
 	limit := max(3, o.Style.Height/4)
 	if o.Full {
 		limit = budget

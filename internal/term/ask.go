@@ -24,7 +24,8 @@ func Ask(ctx context.Context, in, out *os.File, question string) (string, error)
 	return strings.ToLower(strings.TrimSpace(line)), err
 }
 
-// ReadLine reads one line and not a byte more. When ctx ends it leaves no read
+// ReadLine reads one line, from a terminal left in raw mode too, and not a byte
+// more. When ctx ends it leaves no read
 // behind that would take input meant for another program.
 func ReadLine(ctx context.Context, in *os.File) (string, error) {
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
@@ -49,7 +50,7 @@ func ReadLine(ctx context.Context, in *os.File) (string, error) {
 		var next [1]byte
 		_, err := in.Read(next[:])
 		switch {
-		case err == nil && next[0] == '\n', errors.Is(err, io.EOF) && len(line) > 0:
+		case err == nil && (next[0] == '\n' || next[0] == '\r'), errors.Is(err, io.EOF) && len(line) > 0:
 			return string(line), nil
 		case err != nil:
 			return "", err

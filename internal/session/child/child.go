@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -83,10 +84,10 @@ func runnable(path string) error {
 // Run runs the program at path to its end, and calls started with its process
 // id. If the program cannot be started, the error is a StartError.
 //
-// From here on this process outlives INT, QUIT, TERM, HUP and TSTP, so that it
-// can still report after the terminal has sent them to the whole group.
+// From here on this process outlives INT, QUIT, TERM, HUP, TSTP and PIPE, so that
+// it can still report after the terminal has sent them to the whole group.
 func Run(path string, argv, env []string, started func(pid int)) (syscall.WaitStatus, error) {
-	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP)
+	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGPIPE)
 	forward := make(chan os.Signal, 8)
 	signal.Notify(forward, unix.SIGTERM, unix.SIGHUP)
 
@@ -108,11 +109,18 @@ func Run(path string, argv, env []string, started func(pid int)) (syscall.WaitSt
 	started(process.Pid)
 	go func() {
 		for sig := range forward {
+			dismissed.Store(true)
 			_ = process.Signal(sig) // It may have just ended.
 		}
 	}()
 	return wait(process.Pid)
 }
+
+var dismissed atomic.Bool
+
+// Dismissed reports whether TERM or HUP has come since Run, after which no one
+// should be kept waiting for an answer.
+func Dismissed() bool { return dismissed.Load() }
 
 // ExecCommand is the hidden command whose arguments main must give to Exec.
 const ExecCommand = "wrap-exec"

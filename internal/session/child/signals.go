@@ -31,9 +31,11 @@ func swap(sig syscall.Signal, next *action) (previous action) {
 	return previous
 }
 
+func (set signalSet) has(sig syscall.Signal) bool { return set&(1<<(sig-1)) != 0 }
+
 func (set signalSet) ignore() {
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
-		if set&(1<<(sig-1)) != 0 {
+		if set.has(sig) {
 			swap(sig, &action{handler: sigIgnore})
 		}
 	}

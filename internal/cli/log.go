@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/flags"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/report"
+	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+var _ = register(newLog)
+
+func newLog(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "log PATH",
+		Short:   "List the versions of a path",
+		GroupID: groupLook,
+		Long: `List the distinct versions of PATH, deleted or not, oldest first. Each has the id of
+the first snapshot that holds it, and the session and step that it came about in.
+
+Exit status: 0 done, 1 failed, 2 wrong usage.`,
+		Example: `  snapguard log .env
+  snapguard log ~/.bashrc`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one path, as in: snapguard log src/main.go")
+			}
+			return nil
+		},
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.log(ctx, args[0]) }),
+	}
+}
+
+func (a *app) log(ctx context.Context, typed string) error {
+	g, history, err := a.history(ctx)
+	if err != nil {
+		return err
+	}
+	stop := a.bar("Reading the snapshots")
+	path, versions, err := history.Log(ctx, typed)
+	stop()
+	history.Close()
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(newLogObject(path, versions))
+	}
+	style := term.StyleFor(os.Stdout)
+	fmt.Printf("Versions of %s, oldest first:\n", term.Path(path, g.Home))
+	var previous *guard.Version // The newest before the present one, of those that can be restored.
+	for i, v := range versions {
+		id, at := "now", ""
+		if v.Snapshot != nil {
+			id, at = string(v.Snapshot.ID), term.Clock(v.Snapshot.Time, g.Now())
+		}
+		if v.Snapshot != nil && v.Entry.Present() && (previous == nil || i < len(versions)-1) {
+			previous = &versions[i]
+		}
+		fmt.Printf("  %s  %-16s  %s\n", style.Bold(term.Pad(id, len(history.Snapshots[0].ID))), at, versionWords(path, v))
+		switch {
+		case v.Step != nil && v.Step.Tool != "":
+			fmt.Println(clip(style, "        during step "+string(v.Step.From.ID)+"  "+report.Call(v.Step.Step)))
+		case v.Session != nil:
+			fmt.Println(clip(style, "        during session "+string(v.Session.ID)+"  "+term.Command(v.Session.Command)))
+		}
+	}
+	if previous != nil {
+		args := string(previous.Snapshot.ID) + " " + term.ShellPath(path, g.Home) + a.storeFlag()
+		if fmt.Println(); previous.Entry.Kind == snap.File {
+			fmt.Println("  See it: snapguard show " + args)
+		}
+		fmt.Println("  Bring it back: snapguard restore " + args)
+	}
+	return nil
+}
+
+// clip keeps a prompt or a command to one line of the screen. In a pipe it may be longer.
+func clip(style term.Style, line string) string {
+	if !style.Terminal {
+		return term.Clip(line, 400)
+	}
+	return term.Clip(line, style.Width)
+}
+
+func versionWords(path string, v guard.Version) string {
+	if v.Entry.Gap != 0 {
+		return "not covered (" + v.Entry.Gap.String() + ")"
+	}
+	words := []string{"first seen"}
+	if len(v.Changes) > 1 || len(v.Changes) == 1 && v.Changes[0].Path != path {
+		words[0] = (&report.Changes{Diff: snap.Diff{Changes: v.Changes}, Roots: []string{path}, Flags: new(flags.Result)}).Brief()
+	} else if len(v.Changes) == 1 {
+		words[0] = string(v.Changes[0].Type)
+		if detail := report.Detail(&v.Changes[0]); detail != "" {
+			words = append(words, detail)
+		}
+	}
+	if v.Entry.Kind == snap.File {
+		words = append(words, term.Size(v.Entry.Size))
+	}
+	if v.Snapshot != nil && v.Snapshot.Trigger == snap.BeforeRestore {
+		words = append(words, "saved before a restore")
+	}
+	return strings.Join(words, ", ")
+}
+
+type logObject struct {
+	report.Path
+	Versions []versionObject `json:"versions"`
+}
+
+type versionObject struct {
+	ID      snap.ID         `json:"id"`
+	Time    time.Time       `json:"time,omitzero"`
+	Change  snap.ChangeType `json:"change,omitempty"`
+	Kind    string          `json:"kind,omitempty"`
+	Size    *int64          `json:"size,omitempty"`
+	Reason  snap.Reason     `json:"reason,omitempty"`
+	Session snap.ID         `json:"session,omitempty"`
+	Step    *stepObject     `json:"step,omitempty"`
+}
+
+func newLogObject(path string, versions []guard.Version) logObject {
+	log := logObject{report.NewPath(path), make([]versionObject, len(versions))}
+	for i, v := range versions {
+		o := versionObject{ID: "now", Reason: v.Entry.Gap}
+		if v.Snapshot != nil {
+			o.ID, o.Time = v.Snapshot.ID, v.Snapshot.Time.UTC()
+		}
+		if len(v.Changes) > 0 {
+			if o.Change = snap.Modified; v.Changes[0].Path == path {
+				o.Change = v.Changes[0].Type
+			}
+		}
+		if v.Entry.Kind != snap.Absent {
+			o.Kind = v.Entry.Kind.String()
+		}
+		if v.Entry.Kind == snap.File {
+			o.Size = &v.Entry.Size
+		}
+		if v.Session != nil {
+			o.Session = v.Session.ID
+		}
+		if v.Step != nil {
+			o.Step = newStepObject(*v.Step)
+		}
+		log.Versions[i] = o
+	}
+	return log
+}

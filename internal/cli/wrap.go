@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/session"
+	"github.com/snapguard/snapguard/internal/session/child"
+	"github.com/snapguard/snapguard/internal/term"
+)
+
+var _, _, _ = register(newWrap), register(newWrapHelper), register(newWrapExec)
+
+// exitWrap is wrap's own failure, which must not pass for the command's.
+const exitWrap exit = 125
+
+func newWrap(a *app) *cobra.Command {
+	var req session.Request
+	cmd := &cobra.Command{
+		Use:     "wrap [flags] CMD [ARG...]",
+		Short:   "Run a command, with snapshots before, during and after it",
+		GroupID: groupMain,
+		Long: `Snapshot the workspace and home, run CMD, take checkpoints while it runs, snapshot
+again, and print a summary to stderr. Everything from CMD on belongs to CMD, which
+runs with all your rights. Claude Code, Codex and opencode get a checkpoint before
+each tool call.
+
+Exit status: that of CMD, or 125 if wrap failed and CMD was not started, 126 if CMD
+cannot be run, 127 if it was not found.`,
+		Example: `  snapguard wrap claude --dangerously-skip-permissions
+  snapguard wrap --no-home make clean
+  snapguard wrap bash -c 'rm -rf build && ./migrate.sh'`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			req.Command = args
+			return a.wrap(req)
+		},
+	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return a.wrapFailed(fmt.Errorf("%w\n  See: snapguard wrap --help", err))
+	})
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().BoolVar(&req.NoHome, "no-home", false, "protect the workspace alone")
+	cmd.Flags().BoolVar(&req.NoHooks, "no-hooks", false, "do not attach a hook to a known agent")
+	return cmd
+}
+
+// wrap does not return if the command has run: it ends as that did.
+func (a *app) wrap(req session.Request) error {
+	if len(req.Command) == 0 {
+		return a.wrapFailed(errors.New("say what to run, as in: snapguard wrap claude"))
+	}
+	if err := a.passOn(&req); err != nil {
+		return a.wrapFailed(err)
+	}
+	status, outcome, err := session.Wrap(req)
+	if err != nil {
+		return a.wrapFailed(err)
+	}
+	if outcome.Wiped && !child.Dismissed() && term.Foreground(os.Stdin) && term.IsTerminal(os.Stderr) {
+		a.offerUndo(guard.UndoRequest{ID: string(outcome.Session), All: true})
+	}
+	child.Exit(status)
+	return nil
+}
+
+// passOn applies the common flags to the helper, and to the command too: it runs
+// in -C's directory, and a snapguard that it starts finds the same store.
+func (a *app) passOn(req *session.Request) error {
+	opts, err := a.place()
+	if err != nil {
+		return err
+	}
+	configFile, _ := a.configPath(opts)
+	for _, f := range []struct{ flag, variable, typed, value string }{
+		{"-C", "PWD", a.dir, opts.Dir}, {"--store", "SNAPGUARD_STORE", a.store, opts.Store},
+		{"--config", "SNAPGUARD_CONFIG", a.config, configFile}, {"--backend", "SNAPGUARD_BACKEND", a.backend, a.backend},
+	} {
+		if f.typed != "" {
+			req.Flags = append(req.Flags, f.flag, f.value)
+			err = errors.Join(err, os.Setenv(f.variable, f.value))
+		}
+	}
+	if a.dir != "" && err == nil {
+		if a.dir, err = opts.Dir, syscall.Chdir(opts.Dir); err != nil {
+			return fmt.Errorf("cannot work in %s: %w", term.Path(opts.Dir, opts.Home), err)
+		}
+	}
+	return err
+}
+
+func (a *app) wrapFailed(err error) error {
+	a.say(err.Error())
+	if start, ok := errors.AsType[*child.StartError](err); ok {
+		return exit(start.Status())
+	}
+	return exitWrap
+}
+
+func (a *app) offerUndo(req guard.UndoRequest) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	answer, _ := term.Ask(ctx, os.Stdin, os.Stderr, "\nBring it all back now? What is replaced is saved first. [y/N]") // No answer is no.
+	if answer != "y" && answer != "yes" {
+		return
+	}
+	os.Stdout, a.json = os.Stderr, false // Stdout was the command's.
+	err := a.takeBack(ctx, &consent{yes: true}, func(g *guard.Guard) (*guard.Restoration, error) { return g.PlanUndo(ctx, req) })
+	if _, told := errors.AsType[exit](err); err != nil && !told {
+		a.say(guard.Explain(err).Error())
+	}
+}
+
+func newWrapHelper(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: session.HelperCommand, Hidden: true,
+		RunE: a.run(func(ctx context.Context, _ []string) error {
+			session.Help(ctx, func() (guard.Options, error) { return a.options(strict) })
+			return nil
+		}),
+	}
+}
+
+func newWrapExec(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: child.ExecCommand, Hidden: true, DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error { return a.wrapFailed(child.Exec(args)) },
+	}
+}

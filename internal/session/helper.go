@@ -1,0 +1,211 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/hook"
+	"github.com/snapguard/snapguard/internal/session/child"
+	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Variable names the session that a process runs in.
+const Variable = "SNAPGUARD_SESSION"
+
+// A helper is the process that works on the store for wrap.
+type helper struct {
+	*link[reply, order]
+	req Request
+	g   *guard.Guard
+	// agent, if set, is expected to call the hook: one attached, or its permanent one.
+	agent    *agents.Agent
+	attached bool
+	// mu guards the notes. Once quiet is set the command owns the terminal, and
+	// they wait for the summary.
+	mu    sync.Mutex
+	quiet bool
+	notes []string
+}
+
+// Help is the helper process, with the link to wrap as its standard input. The
+// end of ctx cuts short only what follows the end snapshot.
+func Help(ctx context.Context, options func() (guard.Options, error)) {
+	closeInherited()
+	h := &helper{link: newLink[reply, order](os.Stdin)}
+	if h.req = (<-h.in).Request; len(h.req.Command) == 0 {
+		return
+	}
+	opts, err := options()
+	if err == nil {
+		opts.Warn = h.warn
+		h.g, err = guard.Open(opts)
+	}
+	if err == nil {
+		err = h.serve(ctx)
+	}
+	if err != nil {
+		h.send(reply{Failure: guard.Explain(err).Error()})
+	}
+}
+
+// closeInherited lets go of the descriptors that wrap's caller passed down, or
+// whoever reads such a pipe would wait for the helper. Go's own close on exec.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
+func (h *helper) serve(ctx context.Context) error {
+	steady := context.WithoutCancel(ctx)
+	if outer := snap.ID(os.Getenv(Variable)); h.joins(steady, outer) {
+		h.release(outer, true)
+		return nil
+	}
+	starting, abandon := context.WithCancel(steady)
+	defer abandon()
+	hurry, ended := make(chan struct{}), make(chan *term.Style, 1)
+	go func() { ended <- h.listen(sync.OnceFunc(func() { close(hurry) }), abandon) }()
+
+	stop := h.showWork()
+	s, err := h.g.Begin(starting, guard.BeginRequest{
+		Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry,
+		Waiting:  func() { h.send(reply{Waiting: true}) },
+		Announce: h.announce,
+	})
+	stop()
+	if err != nil {
+		return err
+	}
+	k := keep(h.g, s)
+	defer k.finish(ctx)
+	h.tellGaps(k.Start)
+	h.release(k.ID, false)
+	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
+
+	style := <-ended
+	stop = h.showWork()
+	defer stop()
+	end, err := k.end(steady)
+	if err != nil {
+		h.warn("the end snapshot failed: " + guard.Explain(err).Error())
+	}
+	if style == nil {
+		return nil
+	}
+	outcome, err := h.summarise(steady, k, end, *style)
+	stop()
+	if err == nil {
+		h.send(reply{Outcome: &outcome})
+	}
+	return err
+}
+
+// joins takes a checkpoint in an outer wrap's session, if that is still live and
+// in this workspace.
+func (h *helper) joins(ctx context.Context, outer snap.ID) bool {
+	if outer == "" {
+		return false
+	}
+	history, err := h.g.History(ctx)
+	if err != nil {
+		return false // Beginning a session will say what is wrong.
+	}
+	s, err := history.Session(string(outer))
+	history.Close()
+	return err == nil && s.Live && s.Workspace == history.Workspace && hook.In(h.g.StoreDir()).Checkpoint(outer) == nil
+}
+
+// listen follows wrap's orders until the command has ended. If wrap has gone by
+// then, there is no style, and no one to summarise for.
+func (h *helper) listen(hurry, abandon func()) *term.Style {
+	pid := 0
+	for o := range h.in {
+		switch {
+		case o.Hurry:
+			hurry()
+		case o.Ended != nil:
+			return o.Ended
+		default:
+			pid = o.Child
+		}
+	}
+	abandon()
+	for pid != 0 && child.Running(pid) {
+		time.Sleep(200 * time.Millisecond)
+	}
+	return nil
+}
+
+// showWork keeps wrap's progress bar fed, with what is done from now on.
+func (h *helper) showWork() (stop func()) {
+	p := h.g.Progress
+	files, bytes := p.Files.Load(), p.Bytes.Load()
+	p.TotalBytes.Store(0)
+	ctx, cancel := context.WithCancel(context.Background())
+	var feeding sync.WaitGroup
+	feeding.Go(func() {
+		for tick := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-tick:
+				h.send(reply{Work: &term.Work{Files: p.Files.Load() - files, Bytes: p.Bytes.Load() - bytes, TotalBytes: p.TotalBytes.Load()}})
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		feeding.Wait()
+	}
+}
+
+func (h *helper) warn(message string) { h.tell("warning: " + message) }
+
+func (h *helper) tell(message string) {
+	const mostNotes = 5
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.quiet {
+		h.send(reply{Say: message})
+	} else if len(h.notes) < mostNotes && !slices.Contains(h.notes, message) {
+		h.notes = append(h.notes, message)
+	}
+}
+
+// release lets wrap start the command, with the hook if it is a known agent.
+func (h *helper) release(id snap.ID, nested bool) {
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, Variable+"=") })
+	b := &begun{Argv: h.req.Command, Env: append(env, Variable+"="+string(id)), Nested: nested}
+	if agent := agents.Recognize(b.Argv); agent != nil && !h.req.NoHooks {
+		call := h.g.Hook()
+		if _, err := os.Stat(call.Binary); err != nil { // The disk was too small for a copy.
+			call.Binary, _ = os.Executable()
+		}
+		var err error
+		b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.g.StoreDir())), b.Argv, b.Env)
+		if h.agent, h.attached = agent, err == nil; err != nil && !errors.Is(err, agents.ErrNoAttach) {
+			h.warn(agent.Title + " runs without snapguard's hook, so only timed checkpoints are taken: " + err.Error())
+			h.agent = nil
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.quiet = true
+	h.send(reply{Begun: b})
+}

@@ -1,0 +1,57 @@
+package session
+
+import (
+	"context"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/hook"
+)
+
+// A keeper takes a session's snapshots after the first: the rest of home, and
+// the checkpoints that hooks and schedules ask for.
+type keeper struct {
+	*guard.Session
+	g          *guard.Guard
+	server     *hook.Server
+	stopTimers func()
+	stopFill   context.CancelFunc
+	filled     chan struct{}
+	// tally is set by end.
+	tally hook.Tally
+}
+
+// keep goes on in the background until end, and then finish, are called.
+func keep(g *guard.Guard, s *guard.Session) *keeper {
+	k := &keeper{Session: s, g: g, server: hook.Serve(g, s), filled: make(chan struct{})}
+	k.stopTimers = k.server.Follow(g, s)
+	var filling context.Context
+	filling, k.stopFill = context.WithCancel(context.Background())
+	go func() {
+		defer close(k.filled)
+		if err := s.Fill(filling); err != nil {
+			g.Warn("the capture of home stopped: " + guard.Explain(err).Error())
+		}
+	}()
+	return k
+}
+
+// end takes the end snapshot, after which the session is no longer live.
+func (k *keeper) end(ctx context.Context) (*guard.Taken, error) {
+	defer k.Close()
+	k.stopTimers()
+	k.tally = k.server.Close()
+	return k.End(ctx, k.tally.End)
+}
+
+// finish completes the capture of home and prunes, for as long as ctx allows.
+// No one is left to tell of a failure: status shows what is pending, and the
+// next session tries again.
+func (k *keeper) finish(ctx context.Context) {
+	defer k.stopFill()
+	defer context.AfterFunc(ctx, k.stopFill)()
+	<-k.filled
+	_ = k.Fill(ctx)
+	if _, daemon := k.g.Daemon(); !daemon {
+		_ = k.g.MakeRoom(ctx, 0)
+	}
+}
