@@ -72,12 +72,8 @@ func (a *app) options(how strictness) (guard.Options, error) {
 	if err != nil {
 		return opts, err
 	}
-	switch name := snap.BackendName(strings.ToLower(cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND"), "auto"))); name {
-	case snap.ZFS, snap.Btrfs, snap.Reflink, snap.Copy:
-		opts.Backend = name
-	case "auto":
-	default:
-		return opts, usage(fmt.Errorf("there is no backend %s; use auto, zfs, btrfs, reflink or copy", term.Quote(string(name))))
+	if opts.Backend, err = a.backendName(); err != nil {
+		return opts, err
 	}
 	path, named := a.configPath(opts)
 	if opts.Config, err = config.Load(path, opts.Home, named); err != nil && how == strict {
@@ -86,6 +82,18 @@ func (a *app) options(how strictness) (guard.Options, error) {
 		a.warn(err.Error())
 	}
 	return opts, nil
+}
+
+// backendName returns the backend that the user named, or "" for the best one.
+func (a *app) backendName() (snap.BackendName, error) {
+	switch name := snap.BackendName(strings.ToLower(cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND"), "auto"))); name {
+	case snap.ZFS, snap.Btrfs, snap.Reflink, snap.Copy:
+		return name, nil
+	case "auto":
+		return "", nil
+	default:
+		return "", usage(fmt.Errorf("there is no backend %s; use auto, zfs, btrfs, reflink or copy", term.Quote(string(name))))
+	}
 }
 
 func (a *app) configPath(opts guard.Options) (path string, named bool) {
