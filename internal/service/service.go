@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"strings"
 
@@ -31,7 +32,13 @@ func ForUser(configHome string) Service {
 
 // ForSystem returns the system unit that runs as the given user. Each instance
 // gets a file of its own, since each may have its own flags.
-func ForSystem(user string) Service { return Service{User: user, dir: "/etc/systemd/system"} }
+func ForSystem(name string) (Service, error) {
+	// A static build sees only /etc/passwd, and id sees a directory service too.
+	if _, err := user.Lookup(name); err != nil && exec.Command("id", "--", name).Run() != nil || strings.ContainsAny(name, "/ ") {
+		return Service{}, fmt.Errorf("there is no user %s; name the one whose files are to be protected", term.Quote(name))
+	}
+	return Service{User: name, dir: "/etc/systemd/system"}, nil
+}
 
 // Name returns the unit's name.
 func (s Service) Name() string {
@@ -52,7 +59,7 @@ func (s Service) LogCommand() string {
 // Check reports why the unit cannot be installed or removed, and changes nothing.
 func (s Service) Check(ctx context.Context) error {
 	if err := s.systemctl(ctx, "show", "--property=Version"); err != nil {
-		return fmt.Errorf("%w\n  Without systemd, have something else start: snapguard daemon", err)
+		return fmt.Errorf("systemd cannot be reached (%w).\n  A user unit needs a login of your own, not su or sudo; as root, add --system USER.\n  Without systemd, have something else start: snapguard daemon", err)
 	}
 	text, err := os.ReadFile(s.Path())
 	switch {
@@ -62,6 +69,11 @@ func (s Service) Check(ctx context.Context) error {
 		return fmt.Errorf("%s was not written by snapguard, so it is left as it is; move it away first", term.Quote(s.Path()))
 	}
 	return err
+}
+
+// Active reports whether systemd is running the unit.
+func (s Service) Active(ctx context.Context) bool {
+	return s.systemctl(ctx, "is-active", "--quiet", s.Name()) == nil
 }
 
 // Install writes the unit, enables it, and returns once the daemon is ready.
@@ -83,7 +95,7 @@ func (s Service) Install(ctx context.Context, c Command) error {
 // was either. It leaves the store alone.
 func (s Service) Uninstall(ctx context.Context) (found bool, err error) {
 	// Each fails if there is nothing to do. The unit runs on when its file is deleted.
-	running := s.systemctl(ctx, "is-active", "--quiet", s.Name()) == nil
+	running := s.Active(ctx)
 	if err := s.systemctl(ctx, "stop", s.Name()); err != nil && running {
 		return true, err
 	}
@@ -112,9 +124,12 @@ func (s Service) systemctl(ctx context.Context, args ...string) error {
 	return nil
 }
 
-// Lingers reports whether a user's units run while they are logged out.
-func Lingers(user string) bool {
-	_, err := os.Stat(filepath.Join("/var/lib/systemd/linger", user))
+// Lingers reports whether the caller's units run while they are logged out.
+func Lingers() bool {
+	u, err := user.Current()
+	if err == nil {
+		_, err = os.Stat(filepath.Join("/var/lib/systemd/linger", u.Username))
+	}
 	return err == nil
 }
 
@@ -123,8 +138,8 @@ func Lingers(user string) bool {
 func SystemBinary(home string) (path string, ok bool) {
 	path, err := os.Executable()
 	// Some systems keep homes below /usr.
-	real, _ := filepath.EvalSymlinks(home)
-	return path, err == nil && (snap.Within(path, "/usr") || snap.Within(path, "/opt")) && !snap.Within(path, cmp.Or(real, home))
+	resolved, _ := filepath.EvalSymlinks(home)
+	return path, err == nil && (snap.Within(path, "/usr") || snap.Within(path, "/opt")) && !snap.Within(path, cmp.Or(resolved, home))
 }
 
 // CopyBinary puts this program where every user can run it and only root can

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/daemon"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/store"
+	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+var _ = register(newDaemon)
+
+func newDaemon(a *app) *cobra.Command {
+	var listen listenFlag
+	cmd := &cobra.Command{
+		Use:     "daemon",
+		Short:   "Take snapshots on a schedule, until stopped",
+		GroupID: groupSetUp,
+		Args:    cobra.NoArgs,
+		Long: `Take snapshots of home, the configured roots and the workspaces used lately, on
+a schedule. The daemon also prunes and verifies the store, reports mass deletions,
+makes other snapshots faster, and serves Prometheus metrics. It stays in the
+foreground and logs to stderr; snapguard service install has systemd run it.
+
+SIGHUP reloads the configuration. SIGTERM and Ctrl-C end it.
+
+Exit status: 0 stopped, 1 failed or the store has a daemon already, 2 wrong usage.`,
+		Example: `  snapguard daemon
+  snapguard daemon --listen 127.0.0.1:9900`,
+		RunE: a.run(func(ctx context.Context, _ []string) error { return a.daemon(ctx, listen) }),
+	}
+	listen.addTo(cmd)
+	return cmd
+}
+
+// A listenFlag overrides metrics.listen. Given as "", it turns the metrics off.
+type listenFlag struct {
+	address string
+	given   bool
+}
+
+func (f *listenFlag) addTo(cmd *cobra.Command) {
+	cmd.Flags().Func("listen", "serve metrics at `ADDR` and not at metrics.listen; \"\" for none", func(address string) error {
+		_, port, _ := net.SplitHostPort(address) // Without one there is no number either.
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil && address != "" {
+			return errors.New("give a host and a port, such as 127.0.0.1:9847")
+		}
+		*f = listenFlag{address, true}
+		return nil
+	})
+}
+
+func (a *app) daemon(ctx context.Context, listen listenFlag) error {
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE) // Snapshots go on when the log has no reader.
+	log := daemon.NewLog(os.Stderr, a.json)
+	opts, err := a.place()
+	if err != nil {
+		return err
+	}
+	if opts.Backend, err = a.backendName(); err != nil {
+		return err
+	}
+	load := func() (config.Config, error) {
+		c, err := a.daemonConfig(opts, log)
+		if listen.given {
+			c.Metrics.Listen = listen.address
+		}
+		return c, err
+	}
+	if opts.Config, err = load(); err != nil {
+		return &guard.Error{Failure: guard.BadConfig, Err: err}
+	}
+	if err := daemon.LowerPriority(); err != nil {
+		log.Warn("running at normal priority", "error", err)
+	}
+	return daemon.Run(ctx, daemon.Options{Guard: opts, Load: load, Reload: reload, Log: log})
+}
+
+// daemonConfig turns to the store's copy when the file has gone with its whole
+// directory, as it does with home. The defaults could drop the snapshots that
+// the user meant to keep, just when they are needed.
+func (a *app) daemonConfig(opts guard.Options, log *slog.Logger) (config.Config, error) {
+	path, named := a.configPath(opts)
+	_, err := os.Stat(filepath.Dir(path))
+	lost := errors.Is(err, fs.ErrNotExist) && (!named || snap.Within(path, opts.Home))
+	if kept, err := config.Load(store.At(opts.Store).ConfigCopy(), opts.Home, true); lost && err == nil {
+		log.Warn(fmt.Sprintf("%s is gone, so the store's copy is used; for the defaults, write an empty file there", term.Quote(path)))
+		return kept, nil
+	}
+	return config.Load(path, opts.Home, named)
+}

@@ -1,0 +1,164 @@
+// Package daemon is the background process: it takes the scheduled snapshots,
+// prunes and verifies, reports mass deletions, keeps the change journal and
+// serves the metrics. It is one more process on the store, and works through guard.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync/atomic"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/watcher"
+)
+
+// Options are the circumstances of a daemon.
+type Options struct {
+	Guard guard.Options
+	// Load reads the configuration again, at each signal on Reload.
+	Load   func() (config.Config, error)
+	Reload <-chan os.Signal
+	Log    *slog.Logger
+}
+
+// A daemon belongs to the goroutine of its loop. Tasks work on copies, and hand
+// their results back over finished.
+type daemon struct {
+	Options
+	g        *guard.Guard
+	claim    *guard.Claim
+	tally    tally.File
+	watcher  *watcher.Watcher
+	server   server
+	warnings *warnings
+
+	// roots are in the order of guard.Schedule.
+	roots         []*root
+	prune, verify *task
+	running       map[*task]*run
+	finished      chan func()
+
+	// surveyed is when the catalog was last read, and attempts the tally's count then.
+	surveyed time.Time
+	attempts uint64
+	reported map[string]bool
+
+	misses       uint64
+	configBroken bool
+	// status is what the loop last told the HTTP server.
+	status atomic.Pointer[status]
+}
+
+// Run works until ctx ends, which is no error.
+func Run(ctx context.Context, opts Options) error {
+	d, stop, err := start(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Timers stand still during suspend, so none is set for when a task is due.
+	// The loop looks at the wall clock instead.
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for ready := false; ; ready = true {
+		if !d.claim.Holds() {
+			return errors.New("the store was removed while the daemon ran; start it again to begin a new one")
+		}
+		d.step(ctx)
+		if !ready {
+			d.Log.Info("ready", "store", d.g.Store, "roots", len(d.roots), "pid", os.Getpid())
+			d.tellSystemd(systemd.SdNotifyReady)
+		}
+		select {
+		case <-ticker.C:
+		case apply := <-d.finished:
+			apply()
+		case <-d.Reload:
+			d.reload()
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// start takes the store. Before stop is called, the context of the tasks must end.
+func start(ctx context.Context, opts Options) (d *daemon, stop func(), err error) {
+	d = &daemon{
+		Options: opts, warnings: &warnings{log: opts.Log},
+		running: map[*task]*run{}, finished: make(chan func()), reported: map[string]bool{},
+	}
+	opts.Guard.Warn = func(message string) { d.warnings.warn(message) }
+	if d.g, err = guard.Open(opts.Guard); err != nil {
+		return nil, nil, err
+	}
+	if d.claim, err = d.g.Claim(ctx); err != nil {
+		return nil, nil, err
+	}
+	d.keepCopies()
+	d.tally = tally.In(d.g.StoreDir())
+	d.watcher = watcher.New(watcher.Options{Dir: d.claim.Dir})
+	stopServing, err := d.watcher.Serve()
+	if err != nil {
+		d.Log.Warn("there is no journal, so every snapshot walks", "error", err)
+		stopServing = func() {}
+	}
+	d.planUpkeep()
+	return d, func() {
+		d.tellSystemd(systemd.SdNotifyStopping)
+		d.server.close()
+		stopServing()
+		d.awaitTasks()
+		d.watcher.Close()
+		d.claim.Release()
+		d.Log.Info("stopped")
+	}, nil
+}
+
+// step is one turn of the loop. It leaves whatever can take long to tasks.
+func (d *daemon) step(ctx context.Context) {
+	now := d.now()
+	d.survey(ctx, now)
+	d.startTask(ctx, now)
+	if d.publish() == nil {
+		d.tellSystemd(systemd.SdNotifyWatchdog)
+	}
+	d.listen()
+}
+
+// now leaves out the monotonic reading, which does not count a suspend.
+func (d *daemon) now() time.Time { return d.g.Now().Round(0) }
+
+func (d *daemon) reload() {
+	c, err := d.Load()
+	if d.configBroken = err != nil; err != nil {
+		d.Log.Error("the configuration cannot be used; keeping the old one", "error", err)
+		return
+	}
+	g := *d.g // The running tasks keep the old one.
+	g.Config = c
+	d.g, d.surveyed = &g, time.Time{}
+	d.keepCopies()
+	d.Log.Info("configuration reloaded", "file", c.Path)
+}
+
+func (d *daemon) keepCopies() {
+	if err := d.g.KeepCopies(); err != nil {
+		d.Log.Warn("the store has no copy of snapguard and its configuration", "error", err)
+	}
+}
+
+// tellSystemd does nothing unless systemd started the daemon.
+func (d *daemon) tellSystemd(state string) {
+	if _, err := systemd.SdNotify(false, state); err != nil {
+		d.warnings.warn("systemd cannot be reached", "error", err)
+	}
+}

@@ -1,0 +1,143 @@
+package daemon
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/metrics"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A full walk checks the journal as often as a thousandth of a processor
+// allows, within these limits.
+const (
+	walkShare          = 1000
+	minWalks, maxWalks = 10 * time.Minute, 2 * time.Hour
+)
+
+// A root is a directory on the schedule, and the task that captures it.
+type root struct {
+	task
+	guard.Target
+	// walked is when the journal was last checked, and walkEvery how soon it is again.
+	walked    time.Time
+	walkEvery time.Duration
+	// uncovered is what the capture counted left out.
+	uncovered map[snap.Reason]metrics.Amount
+	counted   snap.Root
+}
+
+// survey follows the catalog. The tally tells cheaply when any process has taken a snapshot.
+func (d *daemon) survey(ctx context.Context, now time.Time) {
+	counts, _ := d.tally.Read() // Without it, the catalog is still read each minute.
+	if counts.Durations.Count == d.attempts && now.Sub(d.surveyed).Abs() < time.Minute {
+		return
+	}
+	d.surveyed, d.attempts = now, counts.Durations.Count
+	snapshots, err := d.g.Snapshots()
+	if err != nil {
+		d.warnings.fail("the catalog cannot be read", err)
+		if d.roots != nil {
+			return
+		}
+	}
+	targets, watched := d.g.Schedule(snapshots)
+	roots := make([]*root, len(targets))
+	for i, target := range targets {
+		if old := slices.IndexFunc(d.roots, func(r *root) bool { return r.Path == target.Path }); old >= 0 {
+			roots[i] = d.roots[old]
+		} else {
+			roots[i] = d.newRoot(target, counts.LastSuccess(target.Path), now)
+		}
+		roots[i].Target, roots[i].next = target, scheduleOf(target.Role, d.g.Config.Schedule)
+	}
+	for _, r := range d.roots {
+		if !slices.Contains(roots, r) {
+			d.Log.Info("no longer on the schedule", "root", r.Path)
+		}
+	}
+	d.roots = roots
+	if err := d.watcher.Watch(watched); err != nil {
+		d.warnings.warn("there is no journal, so every snapshot walks", "error", err)
+	}
+	d.reportMassDeletions(ctx, snapshots, counts.Reported, now)
+}
+
+// scheduleOf gives a configured root both schedules, since it may be like either.
+func scheduleOf(role snap.Role, s config.Schedules) func(time.Time) time.Time {
+	switch role {
+	case snap.Home:
+		return s.Home.Next
+	case snap.Workspace:
+		return s.Workspace.Next
+	}
+	return func(t time.Time) time.Time {
+		return slices.MinFunc([]time.Time{s.Home.Next(t), s.Workspace.Next(t)}, time.Time.Compare)
+	}
+}
+
+func (d *daemon) newRoot(target guard.Target, lastSuccess, now time.Time) *root {
+	d.Log.Info("on the schedule", "root", target.Path, "role", target.Role)
+	r := &root{walked: now, walkEvery: minWalks}
+	r.task = task{name: "the snapshot of " + term.Quote(target.Path), last: lastSuccess}
+	r.prepare = func(now time.Time) work { return d.capture(r, now) }
+	return r
+}
+
+func (d *daemon) capture(r *root, now time.Time) work {
+	target, counted, walk := r.Target, r.counted, now.Sub(r.walked).Abs() >= r.walkEvery
+	return func(ctx context.Context, g *guard.Guard) (func(), error) {
+		began := time.Now()
+		taken, missed, err := g.Scheduled(ctx, target, walk)
+		if err != nil {
+			return nil, err
+		}
+		took := time.Since(began)
+		d.logSnapshot(target.Path, taken, missed, took)
+		var uncovered map[snap.Reason]metrics.Amount
+		// Where a backend has not counted, finding the gaps takes a walk.
+		captured := taken.Snapshot.Roots[0]
+		if !captured.Same(&counted) && (captured.Totals().Counted || walk || counted.Path == "") {
+			uncovered = countUncovered(g, captured)
+		}
+		return func() {
+			d.misses += uint64(len(missed))
+			if walk {
+				r.walked, r.walkEvery = now, min(max(took*walkShare, minWalks), maxWalks)
+			}
+			if uncovered != nil {
+				r.uncovered, r.counted = uncovered, captured
+			}
+		}, nil
+	}
+}
+
+func (d *daemon) logSnapshot(path string, taken *guard.Taken, missed []string, took time.Duration) {
+	if taken.Recorded() {
+		d.Log.Info("snapshot", "id", taken.Snapshot.ID, "root", path, "took", took.Round(time.Millisecond))
+	}
+	if gaps := taken.NewGaps; len(gaps) > 0 {
+		d.Log.Warn("some paths are not covered", "root", path, "paths", len(gaps), "first", gaps[0].Path, "reason", gaps[0].Reason)
+	}
+	if len(missed) > 0 {
+		d.Log.Warn("a full walk found changes that the journal had missed", "root", path, "paths", len(missed), "first", missed[0])
+	}
+}
+
+// countUncovered returns nil if the capture cannot be read just now.
+func countUncovered(g *guard.Guard, captured snap.Root) map[snap.Reason]metrics.Amount {
+	gaps, err := g.Gaps(&snap.Snapshot{Roots: []snap.Root{captured}})
+	if err != nil {
+		return nil
+	}
+	amounts := map[snap.Reason]metrics.Amount{}
+	for _, gap := range gaps {
+		sum := amounts[gap.Reason]
+		amounts[gap.Reason] = metrics.Amount{Files: sum.Files + 1, Bytes: sum.Bytes + gap.Size}
+	}
+	return amounts
+}

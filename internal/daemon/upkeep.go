@@ -1,0 +1,53 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/term"
+)
+
+// shares is the number of days that it takes to read the whole store.
+const shares = 14
+
+func (d *daemon) planUpkeep() {
+	d.prune = &task{name: "prune", alone: true, next: func(last time.Time) time.Time { return last.Add(time.Hour) }}
+	d.prune.prepare = func(time.Time) work { return d.runPrune }
+
+	counts, _ := d.tally.Read() // Without it, a share is verified now.
+	d.verify = &task{name: "verify", alone: true, last: counts.LastVerify}
+	d.verify.prepare = func(time.Time) work { return d.runVerify }
+	d.verify.next = func(last time.Time) time.Time {
+		if d.verify.failing {
+			return last.Add(time.Hour)
+		}
+		return last.Add(24 * time.Hour)
+	}
+}
+
+func (d *daemon) runPrune(ctx context.Context, g *guard.Guard) (func(), error) {
+	dropped, err := g.AutoPrune(ctx)
+	if dropped > 0 {
+		d.Log.Info("pruned", "snapshots", dropped)
+	}
+	return nil, err
+}
+
+// runVerify goes by the count of verifies and not by the date, so that a machine
+// that is off at weekends does not skip the same shares for ever.
+func (d *daemon) runVerify(ctx context.Context, g *guard.Guard) (func(), error) {
+	counts, _ := d.tally.Read() // Without it, any share will do.
+	share := int(counts.Verifies % shares)
+	v, err := g.Verify(ctx, share, shares)
+	switch {
+	case err != nil:
+	case !v.Sound():
+		d.Log.Error("the store is damaged; see what is affected with: snapguard verify", "snapshots", len(v.Damaged)+v.LostRecords)
+	case len(v.Mended) > 0:
+		d.Log.Warn("the store was damaged, and has been mended", "parts", v.Mended)
+	default:
+		d.Log.Info("verified", "share", share+1, "of", shares, "read", term.Size(v.Bytes))
+	}
+	return nil, err
+}
