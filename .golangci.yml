@@ -62,7 +62,7 @@ linters:
             - pkg: github.com/snapguard/snapguard/internal/catalog
               desc: go through guard
         cli:
-          files: ["!**/cmd/**", "!$test"]
+          files: ["!**/cmd/**", "!**/packaging/**", "!$test"]
           deny:
             - pkg: github.com/snapguard/snapguard/internal/cli
               desc: only main imports cli

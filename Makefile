@@ -4,7 +4,7 @@ LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 # The tests that need a guest, agents or a mounted filesystem carry these tags.
 TAGS := native,vm,agents
 
-.PHONY: build test test-go test-filesystems test-vm test-agents soak fuzz lint bench clean
+.PHONY: build test test-go test-filesystems test-vm test-agents soak fuzz lint bench dist test-dist clean
 
 build:
 	$(GO) build -o bin/snapguard ./cmd/snapguard
@@ -44,9 +44,16 @@ lint: $(LINT)
 	CGO_ENABLED=0 $(GO) vet ./...
 	$(GO) mod tidy -diff
 	$(LINT) run --build-tags $(TAGS) ./...
+	$(GO) run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 .github/workflows/*.yml
 
 bench: build
 	$(GO) run ./bench -bin bin/snapguard $(BENCHFLAGS)
+
+dist:
+	packaging/dist.sh
+
+test-dist: dist
+	packaging/test.sh
 
 clean:
 	rm -rf bin dist

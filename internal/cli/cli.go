@@ -61,6 +61,9 @@ func Main(args []string) int {
 	return int(a.fail(err))
 }
 
+// Commands returns the tree of commands, for making man pages from.
+func Commands() *cobra.Command { return newRoot(new(app)) }
+
 func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "snapguard",
@@ -84,6 +87,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	for _, constructor := range constructors {
 		root.AddCommand(constructor(a))
 	}
+	root.SetCompletionCommandGroupID(groupSetUp)
+	root.SetHelpCommandGroupID(groupSetUp)
+	a.addCompletions(root)
 	return root
 }
 
