@@ -18,6 +18,27 @@ type Pick struct {
 	Paths []string
 }
 
+// Pickable returns the session that an id names or, with none, this workspace's
+// last one. The id may also be one of its steps'.
+func (g *Guard) Pickable(ctx context.Context, id string) (whole Span, steps []Step, err error) {
+	snapshots, release, err := g.share(ctx)
+	if err != nil {
+		return whole, nil, err
+	}
+	defer release()
+	sc, err := g.scope(snapshots, nil)
+	if err != nil {
+		return whole, nil, err
+	}
+	named, _, err := g.spanOf(sc, id)
+	if err != nil {
+		return whole, nil, err
+	}
+	session := named.From.Session.ID
+	others := func(s snap.Snapshot) bool { return s.Session.ID != session }
+	return sc.sessionSpan(session), Steps(slices.DeleteFunc(slices.Clone(snapshots), others)), nil
+}
+
 // A picked is a Pick with its changes, and the positions of its ends among the snapshots.
 type picked struct {
 	*Comparison

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -52,7 +53,7 @@ type model struct {
 }
 
 func newModel(ctx context.Context, o Options, style term.Style) *model {
-	m := &model{ctx: ctx, title: o.Title, style: style, secrets: o.Secrets, focus: changesPane}
+	m := &model{ctx: ctx, title: o.Title, style: style, secrets: o.Secrets, focus: changesPane, cursor: list{at: o.First}}
 	for _, s := range o.Steps {
 		m.steps = append(m.steps, step{Step: s})
 	}
@@ -127,7 +128,7 @@ func (m *model) loadStep() tea.Cmd {
 		if err != nil {
 			return loaded{step: next, err: err}
 		}
-		return loaded{next, newTree(d), d.Brief(), nil}
+		return loaded{next, newTree(d), cmp.Or(d.Brief(), "no changes"), nil}
 	})
 }
 

@@ -41,8 +41,9 @@ type Pick struct {
 // Options say what to review.
 type Options struct {
 	Title string
-	// Steps has at least one.
+	// Steps has at least one. First is the position of the one to begin at.
 	Steps []Step
+	First int
 	// Secrets shows their contents from the start.
 	Secrets bool
 }
