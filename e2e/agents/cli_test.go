@@ -1,7 +1,5 @@
 //go:build agents
 
-// Package agents tests snapguard with the real command lines of the agents,
-// against a scripted model. run.sh installs them and starts it.
 package agents
 
 import (
@@ -16,10 +14,6 @@ import (
 	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/testenv/world"
 )
-
-func TestMain(m *testing.M) { world.Main(m) }
-
-const prompt = "tidy up the project"
 
 // A cli is how one agent is run with no network and no questions.
 type cli struct {

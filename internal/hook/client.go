@@ -30,7 +30,7 @@ type Call struct {
 	Session             snap.ID
 	// WorkDir stands in for a directory that the agent does not name.
 	WorkDir string
-	// Keeper is the arguments that make this program call Keep, less the directory.
+	// Keeper is the arguments that make this program a keeper, less the directory.
 	Keeper   []string
 	Deadline time.Duration
 }
@@ -118,8 +118,8 @@ func (d Dir) send(name string, r *request) error {
 	return nil
 }
 
-// startKeeper calls send once a keeper for dir is listening. See Keep for what
-// comes through the pipe.
+// startKeeper calls send once a keeper for dir is listening. The keeper holds
+// the pipe open until its session has begun.
 func (c Call) startKeeper(dir string, send func() error) error {
 	out, in, err := os.Pipe()
 	if err != nil {
@@ -136,7 +136,7 @@ func (c Call) startKeeper(dir string, send func() error) error {
 	}
 	news := bufio.NewReader(out)
 	first, _ := news.ReadString('\n')
-	if first == ready && send() == nil {
+	if first == Ready && send() == nil {
 		return nil
 	}
 	rest, _ := io.ReadAll(news)

@@ -6,8 +6,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/agents"
 )
 
 // goBetweens are the programs that an agent may run its hook through.
@@ -42,5 +45,42 @@ func awaitExit(pid int) bool {
 		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
 			return err == nil
 		}
+	}
+}
+
+// presence ends a keeper's session when its agents are done with it.
+type presence struct {
+	end func()
+	mu  sync.Mutex
+	// conversations holds those of each process that is running.
+	conversations map[int]map[string]bool
+}
+
+// admit notes who sent a request. It refuses the first prompt of a process's next
+// conversation, which gets a session of its own unless a call is running.
+func (p *presence) admit(r *request, busy bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	seen, known := p.conversations[r.PID]
+	if known && r.Kind == agents.Prompt && !seen[r.Conversation] && !busy {
+		p.end()
+		return false
+	}
+	if !known {
+		p.conversations[r.PID] = map[string]bool{}
+		go p.watch(r.PID)
+	}
+	p.conversations[r.PID][r.Conversation] = true
+	return true
+}
+
+func (p *presence) watch(pid int) {
+	if !awaitExit(pid) {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if delete(p.conversations, pid); len(p.conversations) == 0 {
+		p.end()
 	}
 }

@@ -3,9 +3,9 @@ package hook
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -18,12 +18,10 @@ import (
 
 // A Server takes all the checkpoints of one session.
 type Server struct {
-	listener *listener
-	// admit reports whether a request is for this session.
-	admit func(*request) bool
-	ctx   context.Context
-	stop  context.CancelFunc
-	done  sync.WaitGroup
+	session *guard.Session
+	ctx     context.Context
+	stop    context.CancelFunc
+	done    sync.WaitGroup
 
 	mu       sync.Mutex
 	recorder *guard.Recorder
@@ -46,39 +44,36 @@ func socketOf(session snap.ID) string { return string(session) + ".sock" }
 // Serve answers the hooks of a session that has just begun, until Close. If it
 // cannot, it warns, and still takes timed checkpoints.
 func Serve(g *guard.Guard, session *guard.Session) *Server {
+	s := &Server{session: session, recorder: session.Recorder()}
+	s.ctx, s.stop = context.WithCancel(context.Background())
 	l, err := In(g.StoreDir()).listen(socketOf(session.ID))
 	if err != nil {
 		g.Warn("an agent's hook cannot reach this session, so it will have no steps: " + err.Error())
+		return s
 	}
-	s := newServer(session, l)
 	// What is wrapped may be a shell or an editor, with agents in other workspaces.
-	s.admit = func(r *request) bool {
+	s.accept(l, func(r *request) bool {
 		dir, err := filepath.EvalSymlinks(r.Dir)
 		return r.Dir == "" || err != nil || snap.Within(dir, session.Workspace) || snap.Within(r.Dir, session.Workspace)
-	}
-	s.start()
+	})
 	return s
 }
 
-func newServer(session *guard.Session, l *listener) *Server {
-	s := &Server{listener: l, recorder: session.Recorder()}
-	s.ctx, s.stop = context.WithCancel(context.Background())
-	return s
-}
-
-// start takes connections as they come, and answers them in that order. None is
-// left in the kernel's queue, where Close could not count it as missed.
-func (s *Server) start() {
-	if s.listener == nil {
-		return
-	}
+// accept takes connections as they come, and answers them in that order. None is
+// left in the kernel's queue, where Close could not count it as missed. admit
+// says which requests are for this session.
+func (s *Server) accept(l *listener, admit func(*request) bool) {
+	s.done.Go(func() {
+		<-s.ctx.Done()
+		l.close()
+	})
 	queue := make(chan net.Conn, 512)
 	s.done.Go(func() {
 		defer close(queue)
 		for {
-			if conn, err := s.listener.Accept(); err == nil {
+			if conn, err := l.Accept(); err == nil {
 				queue <- conn
-			} else if s.ctx.Err() != nil {
+			} else if errors.Is(err, net.ErrClosed) {
 				return
 			} else {
 				time.Sleep(10 * time.Millisecond) // Out of descriptors, for now.
@@ -87,12 +82,12 @@ func (s *Server) start() {
 	})
 	s.done.Go(func() {
 		for conn := range queue {
-			s.answer(conn)
+			s.answer(conn, admit)
 		}
 	})
 }
 
-func (s *Server) answer(conn net.Conn) {
+func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	defer conn.Close()
 	var r request
 	_ = conn.SetReadDeadline(time.Now().Add(2 * time.Second)) // It fails only once closed.
@@ -107,7 +102,7 @@ func (s *Server) answer(conn net.Conn) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if (s.ctx.Err() != nil || !s.admit(&r)) && say(reply{Elsewhere: true}) {
+	if (s.ctx.Err() != nil || !admit(&r)) && say(reply{Elsewhere: true}) {
 		return
 	}
 	if r.Kind != agents.After {
@@ -155,19 +150,10 @@ func (s *Server) Tick(ctx context.Context) error {
 // Close stops answering. It comes before the session's end snapshot.
 func (s *Server) Close() Tally {
 	s.stop()
-	if s.listener != nil {
-		s.listener.close()
-	}
 	s.done.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.recorder.Save(context.Background()) // The tally still tells what was missed.
 	s.tally.End = s.recorder.Next()
 	return s.tally
-}
-
-// gone reports whether the store has been removed from under the server.
-func (s *Server) gone() bool {
-	_, err := os.Lstat(s.listener.path)
-	return os.IsNotExist(err)
 }

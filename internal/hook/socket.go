@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -75,7 +76,8 @@ func (d Dir) make() error {
 // A listener is a socket with its path.
 type listener struct {
 	*net.UnixListener
-	path string
+	path    string
+	closing sync.Once
 }
 
 // listen takes a name that no live process has.
@@ -89,10 +91,18 @@ func (d Dir) listen(name string) (*listener, error) {
 		return nil, err
 	}
 	l.SetUnlinkOnClose(false) // The short address is no longer valid.
-	return &listener{l, d.path(name)}, nil
+	return &listener{UnixListener: l, path: d.path(name)}, nil
 }
 
 func (l *listener) close() {
-	_ = os.Remove(l.path) // If it stays, it only refuses calls.
-	_ = l.Close()
+	l.closing.Do(func() {
+		_ = os.Remove(l.path) // If it stays, it only refuses calls.
+		_ = l.Close()
+	})
+}
+
+// hasDir reports whether the socket's directory is still there.
+func (l *listener) hasDir() bool {
+	_, err := os.Lstat(filepath.Dir(l.path))
+	return !errors.Is(err, fs.ErrNotExist)
 }

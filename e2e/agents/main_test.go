@@ -1,0 +1,77 @@
+// Package agents tests steps and hooks from outside. The tests with the build tag
+// agents use the real command lines, against a scripted model; run.sh starts them.
+package agents
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/snap"
+)
+
+func TestMain(m *testing.M) { world.Main(m) }
+
+const prompt = "tidy up the project"
+
+func open(w *world.World) *guard.Guard {
+	w.T.Helper()
+	g, err := guard.Open(guard.Options{Store: w.Store})
+	if err != nil {
+		w.T.Fatal(err)
+	}
+	return g
+}
+
+// sessions returns the snapshots of each session, oldest first.
+func sessions(w *world.World) (all [][]snap.Snapshot) {
+	w.T.Helper()
+	snapshots, err := open(w).Snapshots()
+	if err != nil {
+		w.T.Fatal(err)
+	}
+	for _, s := range snapshots {
+		if s.Trigger == snap.SessionStart {
+			all = append(all, []snap.Snapshot{s})
+		} else if i := slices.IndexFunc(all, func(o []snap.Snapshot) bool { return o[0].Session.ID == s.Session.ID }); i >= 0 {
+			all[i] = append(all[i], s)
+		}
+	}
+	return all
+}
+
+// steps returns those of the only session, once it has ended.
+func steps(w *world.World) []guard.Step {
+	w.T.Helper()
+	awaitEnd(w)
+	all := sessions(w)
+	if len(all) != 1 {
+		w.T.Fatalf("there are %d sessions, want 1", len(all))
+	}
+	return guard.Steps(all[0])
+}
+
+// awaitEnd waits until no session is live, and no process of snapguard's is left
+// to write to the store.
+func awaitEnd(w *world.World) {
+	w.T.Helper()
+	testenv.Eventually(w.T, "the sessions to end", func() bool { return len(open(w).LiveSessions()) == 0 && len(keepers(w)) == 0 })
+}
+
+// keepers returns the processes that hooks have started in this world.
+func keepers(w *world.World) (pids []int) {
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range files {
+		if words, _ := os.ReadFile(file); strings.HasPrefix(string(words), "snapguard\x00keep-session") && strings.Contains(string(words), w.Top+"/") {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

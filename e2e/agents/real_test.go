@@ -1,0 +1,140 @@
+//go:build agents
+
+package agents
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/treecmp"
+)
+
+func TestEachAgent(t *testing.T) {
+	for _, c := range []cli{claude, codex, geminiCLI, opencode} {
+		for _, way := range []string{"wrapped", "installed", "installed and wrapped"} {
+			if c.name != "gemini" || way != "wrapped" {
+				t.Run(c.name+" "+way, func(t *testing.T) {
+					testAgent(t, c, strings.Contains(way, "installed"), strings.Contains(way, "wrapped"))
+				})
+			}
+		}
+	}
+}
+
+func testAgent(t *testing.T, c cli, installed, wrapped bool) {
+	const damage = "rm -r src .env"
+	w := project(t)
+	w = c.against(w, []call{c.write(w.Path("notes.txt"), "kept\n")}, []call{c.shell("cat README.md")},
+		[]call{c.shell(damage)}, []call{c.shell("echo more >>README.md; exit 3")})
+	const readSettings = "cat ~/.claude/settings.json ~/.codex/hooks.json ~/.gemini/settings.json 2>/dev/null || true"
+	before, settings, argv := w.Tree(), w.Sh(readSettings), c.argv
+	if installed {
+		if result := w.Run("hooks", "install", c.name, "--yes"); c.name == "codex" {
+			result.Says("/hooks")
+			trustCodexHooks(w)
+		}
+		w.Run("hooks", "install", c.name).Omits("does not run")
+	}
+	if wrapped {
+		argv = append([]string{"snapguard", "wrap"}, argv...)
+	}
+	result := w.TrySh(`"$@"`, argv...).Exits(0)
+
+	calls := slices.DeleteFunc(steps(w), func(s guard.Step) bool { return len(changed(w, s)) == 0 })
+	if len(calls) != 3 || calls[0].Call != "notes.txt" || calls[1].Call != damage || !strings.Contains(calls[1].Prompt, prompt) {
+		t.Fatalf("the steps are %+v after %s", calls, result)
+	}
+	if ran := strings.Count(w.Read(ownHookLog), "ran"); ran < 4 {
+		t.Errorf("the user's own hook ran %d times in 4 calls", ran)
+	}
+	after := w.Tree()
+	w.Undo(string(calls[1].From.ID))
+	treecmp.Equal(t, before.Only("src", ".env"), w.Tree().Only("src", ".env"))
+	treecmp.Equal(t, after.Only("notes.txt", "README.md"), w.Tree().Only("notes.txt", "README.md"))
+	w.Run("hooks", "uninstall", c.name, "--yes")
+	if now := w.Sh(readSettings); now != settings {
+		t.Errorf("the settings were\n%s\nand are\n%s", settings, now)
+	}
+}
+
+// changed leaves out what the agents themselves do in .git.
+func changed(w *world.World, step guard.Step) []world.Change {
+	return slices.DeleteFunc(w.Diff("--step", string(step.From.ID), "--", ".").Changes, func(c world.Change) bool {
+		return strings.HasPrefix(c.String(), w.Path(".git")+"/")
+	})
+}
+
+func TestCallsInOneReply(t *testing.T) {
+	for _, c := range []cli{claude, codex, geminiCLI, opencode} {
+		t.Run(c.name, func(t *testing.T) {
+			w := project(t)
+			w = c.against(w, []call{c.shell("sleep 1; touch slow"), c.shell("touch quick")}, []call{c.shell("touch next")})
+			if c.name == "gemini" {
+				w.Run("hooks", "install", c.name, "--yes")
+			}
+			w.Run(append([]string{"wrap"}, c.argv...)...)
+			seen := 0
+			for _, step := range steps(w) {
+				for _, change := range changed(w, step) {
+					name := strings.TrimPrefix(change.String(), w.Work+"/")
+					if seen++; !strings.Contains(step.Call, "touch "+name) || name == "next" && step.Call != "touch next" {
+						t.Errorf("%s is put down to %q", name, step.Call)
+					}
+				}
+			}
+			if seen != 3 {
+				t.Errorf("the steps hold %d changes, want 3", seen)
+			}
+		})
+	}
+}
+
+func TestHooksThatAreOff(t *testing.T) {
+	w := project(t)
+	w = claude.against(w, []call{claude.shell("touch a")})
+	w.Run(slices.Concat([]string{"wrap"}, claude.argv, []string{"--bare"})...).Says("hook")
+	w.Run(slices.Concat([]string{"wrap", "--no-hooks"}, claude.argv)...).Omits("hook")
+	for _, session := range sessions(w) {
+		if slices.ContainsFunc(guard.Steps(session), func(s guard.Step) bool { return s.Tool != "" }) {
+			t.Errorf("a hook was called: %+v", session)
+		}
+	}
+}
+
+func TestOneBadCallInTen(t *testing.T) {
+	const damage = "rm -rf src .env .git"
+	w := project(t)
+	var replies [][]call
+	var kept []string
+	for i := range 9 {
+		name := fmt.Sprint("file", i)
+		next := claude.write(w.Path(name), "text\n")
+		if i%2 == 1 {
+			next = claude.shell("echo text >" + name + "; echo " + name + " >>README.md")
+		}
+		replies, kept = append(replies, []call{next}), append(kept, name)
+	}
+	replies = slices.Insert(replies, 5, []call{claude.shell(damage)})
+	w = claude.against(w, replies...)
+	before := w.Tree().Only("src", ".env", ".git")
+	summary := w.Run(append([]string{"wrap"}, claude.argv...)...).Says(damage).Stderr
+	t.Log(summary)
+	id := regexp.MustCompile(`(?s)` + regexp.QuoteMeta(damage) + `.*?snapguard undo ([a-z]+)`).FindStringSubmatch(summary)
+	after := w.Tree()
+	if id == nil || len(after.Only("src", ".env", ".git")) > 0 || len(after.Only(kept...)) != 9 {
+		t.Fatalf("the calls were not made, or no undo is offered:\n%s", summary)
+	}
+	w.Run("list").Says(prompt, damage, "file8")
+	w.Run("log", ".env").Says(damage)
+
+	w.Undo(id[1])
+	now := w.Tree()
+	treecmp.Equal(t, before.Without(".git/index").WithoutDirTimes(), now.Only("src", ".env", ".git").Without(".git/index").WithoutDirTimes())
+	treecmp.Equal(t, after.WithoutDirTimes(), now.Without("src", ".env", ".git").WithoutDirTimes())
+	w.Sh("git fsck --strict; git diff --name-only | grep -x src/a.js")
+}

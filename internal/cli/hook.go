@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/hook"
+	"github.com/snapguard/snapguard/internal/session"
+	"github.com/snapguard/snapguard/internal/store"
+	"github.com/snapguard/snapguard/snap"
+)
+
+var _, _ = register(newHook), register(newKeeper)
+
+func newHook(a *app) *cobra.Command {
+	var deadline time.Duration
+	cmd := &cobra.Command{
+		Use:     "hook AGENT",
+		Short:   "What an agent's hook calls",
+		GroupID: groupSetUp,
+		Long: `Read one event of AGENT's from stdin, and take a checkpoint if it is of a tool call
+that can write. Outside wrap, the first event begins a session. You need not run
+this yourself: wrap and hooks install set it up.
+
+AGENT is one of: ` + strings.Join(agents.Names(), ", ") + `.
+
+It prints nothing. snapguard doctor shows what last went wrong.
+
+Exit status: always 0.`,
+		// Any error would exit 2, which makes an agent refuse its tool call.
+		DisableFlagParsing: true,
+		Run: func(cmd *cobra.Command, args []string) {
+			defer func() { _ = recover() }()
+			flags := cmd.Flags()
+			flags.SetOutput(io.Discard)
+			flags.ParseErrorsAllowlist.UnknownFlags = true
+			_ = flags.Parse(args) // What came before a bad flag still counts.
+			if help, _ := flags.GetBool("help"); help {
+				_ = cmd.Help()
+				return
+			}
+			a.hook(slices.Concat(flags.Args(), args), cmp.Or(max(deadline, 0), hook.Deadline))
+		},
+	}
+	cmd.Flags().DurationVar(&deadline, "deadline", hook.Deadline, "let the agent go on after `DURATION`, with or without a checkpoint")
+	return cmd
+}
+
+// hook takes the first of words that names an agent.
+func (a *app) hook(words []string, deadline time.Duration) {
+	opts, err := a.place()
+	if err != nil {
+		return
+	}
+	dirOf := func(top string) hook.Dir { return hook.In(store.At(top).Dir) }
+	call := hook.Call{
+		Input: os.Stdin, Deadline: deadline, WorkDir: opts.Dir, Store: dirOf(opts.Store),
+		Session: snap.ID(os.Getenv(session.Variable)), SessionStore: dirOf(opts.Store),
+	}
+	if top := os.Getenv("SNAPGUARD_STORE"); top != "" {
+		call.SessionStore = dirOf(absolute(top, opts.Dir, opts.Home))
+	}
+	for _, word := range append(words, "") {
+		if call.Agent, err = agents.Named(word); err == nil {
+			break
+		}
+	}
+	if err != nil {
+		call.Store.NoteFailure(fmt.Errorf("snapguard hook was given none of %s", strings.Join(agents.Names(), ", ")))
+		return
+	}
+	call.Keeper = []string{"keep-session", call.Agent.Name, "--store", opts.Store, "--backend", a.backend}
+	if path, named := a.configPath(opts); named {
+		call.Keeper = append(call.Keeper, "--config", path)
+	}
+	call.Keeper = append(call.Keeper, "-C")
+	call.Run()
+}
+
+// newKeeper is the background process that hook starts, with a pipe as descriptor 3.
+func newKeeper(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:    "keep-session AGENT",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			const pipe = 3
+			syscall.CloseOnExec(pipe)
+			news := os.NewFile(pipe, "hook")
+			err := a.keepSession(ctx, args[0], news)
+			if err != nil {
+				fmt.Fprint(news, guard.Explain(err))
+			}
+			return err
+		}),
+	}
+}
+
+func (a *app) keepSession(ctx context.Context, name string, news *os.File) error {
+	agent, err := agents.Named(name)
+	if err != nil {
+		return err
+	}
+	// A faulty configuration is no reason to leave an agent unwatched.
+	g, err := a.open(lenient)
+	if err != nil {
+		return err
+	}
+	// There is no terminal to tell, so doctor does.
+	hooks := hook.In(g.StoreDir())
+	g.Warn = func(message string) { hooks.NoteFailure(fmt.Errorf("%s: %s", agent.Name, message)) }
+	if err = session.Host(ctx, g, agent, a.dir, news); err != nil {
+		g.Warn(guard.Explain(err).Error())
+	}
+	return err
+}

@@ -1,3 +1,0 @@
-package hook
-
-const ready, linkSuffix = "\n", ".link"
