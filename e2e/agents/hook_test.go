@@ -125,7 +125,7 @@ func TestMissedCheckpointIsRecorded(t *testing.T) {
 	t.Parallel()
 	testenv.NeedPrograms(t, "flock")
 	for name, jam := range map[string]struct{ on, off string }{
-		"locked":     {`exec 9<"$1/LOCKNAME"; flock 9; deadline=300ms`, `flock -u 9; deadline=`},
+		"locked":     {`exec 9<"$1/use.lock"; flock 9; deadline=300ms`, `flock -u 9; deadline=`},
 		"unwritable": {`chmod 400 "$1"/catalog.?; chmod 500 "$1"`, `chmod 700 "$1"; chmod 600 "$1"/catalog.?`},
 	} {
 		t.Run(name, func(t *testing.T) {
