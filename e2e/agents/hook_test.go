@@ -28,10 +28,15 @@ after() { event PostToolUse "$1"; }
 call() { before "$1"; eval "$1"; after "$1"; }
 `
 
-// editor starts a script under no wrap, in a process that is not a shell by name.
+// asAgent runs a script below a process that is not a shell, as hooks are run.
+func asAgent(script string) []string {
+	return []string{"xargs", "-a", "/dev/null", "bash", "-ec", standIn + script}
+}
+
+// editor starts such an agent with no wrap.
 func editor(w *world.World, script string) *world.Process {
-	w.Sh(`ln -sf "$BASH" "$1"/bin/editor`, w.Top)
-	return w.Start(w.Command(w.Top+"/bin/editor", "-ec", standIn+script+"\n:"))
+	argv := asAgent(script)
+	return w.Start(w.Command(argv[0], argv[1:]...))
 }
 
 // checkSteps requires that each step, as "CALL: changed paths", is as wanted.
@@ -53,7 +58,7 @@ func checkSteps(w *world.World, got []guard.Step, want ...string) {
 func TestEachCallThatChangesSomethingIsAStep(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
-	w.Write("old", "text")
+	w.Write("old", "text\n")
 	w.Wrap(standIn + `ask "` + prompt + `"
 		call true; call "touch a"; call ls; touch between; call "rm old"; before refused
 		call "echo 1 >>a"; call "echo 1 >>a"; call true; touch last`)
@@ -73,8 +78,9 @@ func TestOtherSnapshotsDoNotSplitACall(t *testing.T) {
 	w := world.New(t)
 	w.Configure("schedule.workspace = '@every 1s'\nschedule.home = '@every 1s'")
 	w.Wrap(standIn + `before long
-		touch a; snapguard snapshot; snapguard wrap true
-		touch b; until snapguard log b --json | grep -q checkpoint; do sleep 0.2; done
+		checkpoints() { snapguard list --json | grep -o '"trigger":"checkpoint"' | wc -l; }
+		touch a; snapguard snapshot; snapguard wrap true; n=$(checkpoints)
+		touch b; until [ "$(checkpoints)" -gt "$n" ]; do sleep 0.2; done
 		touch c; after long`)
 	checkSteps(w, steps(w), "long: a b c")
 }
@@ -173,8 +179,7 @@ func TestNextConversationGetsItsOwnSession(t *testing.T) {
 func TestAgentInAnotherWorkspaceLeavesWrapsSession(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
-	w.Sh(`mkdir ~/other; ln -s "$BASH" "$1"/bin/editor`, w.Top)
-	w.Run("wrap", "editor", "-ec", standIn+`cd ~/other; call "touch a"; :`)
+	w.Run(append([]string{"wrap"}, asAgent(`mkdir ~/other; cd ~/other; call "touch a"`)...)...)
 	awaitEnd(w)
 	if all := sessions(w); len(all) != 2 || len(guard.Steps(all[0])) != 0 || guard.Steps(all[1])[0].Call != "touch a" {
 		t.Errorf("got %+v", all)

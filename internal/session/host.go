@@ -32,15 +32,16 @@ func Host(ctx context.Context, g *guard.Guard, agent *agents.Agent, dir string, 
 	defer door.Close()
 	now := make(chan struct{})
 	close(now)
-	k, err := Begin(ctx, g, guard.BeginRequest{Command: []string{agent.Name}, Hurry: now})
+	s, err := g.Begin(ctx, guard.BeginRequest{Command: []string{agent.Name}, Hurry: now})
 	if err != nil {
 		return err
 	}
 	news.Close()
-	if !k.hooks.Host(ctx, door) {
+	k := keep(g, s)
+	if !k.server.Host(ctx, door) {
 		return nil // An end snapshot would bring the store back.
 	}
-	defer k.Finish(ctx)
-	_, err = k.End(context.WithoutCancel(ctx))
+	defer k.finish(ctx)
+	_, err = k.end(context.WithoutCancel(ctx))
 	return err
 }
