@@ -83,6 +83,9 @@ func (c *capture) file(at spot, e *snap.Entry) error {
 	c.mappings.Settle(f, at.in.Filesystem())
 	*e = f.Entry
 	l, err := c.content(r, f, tooLarge)
+	if c.isLate() {
+		f.AwaitTruncate()
+	}
 	e.Torn = f.Changed()
 	if errors.Is(err, io.ErrUnexpectedEOF) || e.Torn && c.isLate() {
 		return &snap.GapError{Reason: snap.Changing, Err: io.ErrUnexpectedEOF}

@@ -54,6 +54,10 @@ func (f *File) Changed() bool {
 	return unix.Fstat(f.Fd, &st) != nil || st.Ctim != f.stat.Ctim || st.Mtim != f.stat.Mtim || st.Size != f.stat.Size
 }
 
+// AwaitTruncate waits for a truncation in flight, so that Changed sees it: ext4
+// shows the new size before the new ctime. This seek takes the inode's lock.
+func (f *File) AwaitTruncate() { _, _ = unix.Seek(f.Fd, 0, unix.SEEK_DATA) }
+
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	done := 0
