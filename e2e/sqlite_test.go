@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/snapguard/snapguard/internal/testenv/world"
+)
+
+const database = `sqlite3 app.db 'pragma journal_mode=wal; create table t(x); insert into t values (1)'` + "\n"
+
+// writer keeps app.db open, with a row that is only in the write-ahead log.
+func writer(w *world.World) (finish func() world.Result) {
+	return untilPause(w, w.Command("sqlite3", "app.db", "insert into t values (2)", `.system touch $PAUSED; cat`))
+}
+
+func checkRows(w *world.World, want string) {
+	w.T.Helper()
+	if got := w.Sh(`sqlite3 app.db 'pragma integrity_check; select group_concat(x) from t'`); got != "ok\n"+want {
+		w.T.Errorf("the database holds %q, want %s", got, want)
+	}
+}
+
+func TestDatabaseDeletedUnderItsWriter(t *testing.T) {
+	for name, script := range map[string]string{"with its log": `rm app.db*`, "alone": `rm app.db`} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, database)
+			finish := writer(w)
+			id := w.Snapshot().ID
+			w.Sh(script)
+			if w.Try("restore", "--yes", id).Exits(0, 3).Code == 3 {
+				holds(w, "app.db", "") // All of the unit or none.
+				w.Restore(id, "--force")
+			}
+			finish()
+			checkRows(w, "1,2")
+		})
+	}
+}
+
+func TestDatabaseIsRestoredAsAUnit(t *testing.T) {
+	w := begin(t, database)
+	clean := w.Snapshot().ID
+	finish := writer(w)
+	logged := w.Snapshot().ID
+	partly(w, "app.db-wal", "in-use", "restore", clean)
+	finish().Exits(0)
+	checkRows(w, "1,2")
+
+	w.Sh(`sqlite3 app.db 'delete from t'`)
+	w.Restore(logged, "app.db")
+	if !w.Exists("app.db-wal") {
+		t.Error("the database came back without its log")
+	}
+	w.Restore(clean, "app.db") // A log left behind would be replayed into it.
+	checkRows(w, "1")
+
+	w.Sh(`sqlite3 app.db 'insert into t values (3)'`)
+	w.Restore(logged, "--missing") // An old log must not join a newer database.
+	checkRows(w, "1,3")
+}
+
+func TestDatabaseCapturedWhileItIsWritten(t *testing.T) {
+	for _, mode := range []string{"wal", "delete"} {
+		t.Run(mode, func(t *testing.T) {
+			w := begin(t, `sqlite3 app.db 'pragma journal_mode=`+mode+`; create table t(x); create index i on t(x)'`)
+			stop := untilPause(w, w.Shell(`
+				while [ ! -e "$TMPDIR/stop" ]; do echo 'insert into t values (randomblob(3000));'; sleep 0.01; done |
+					sqlite3 -cmd 'pragma wal_autocheckpoint=5' app.db &`+pause+`touch "$TMPDIR/stop"; wait`))
+			var taken []world.Snapshot
+			for range 4 {
+				taken = append(taken, world.Decode[world.Snapshot](w.Try("snapshot", "--json").Exits(0, 3)))
+			}
+			stop().Exits(0)
+			for _, s := range taken {
+				w.Try("restore", "--yes", s.ID).Exits(0, 3)
+				if got := w.Sh(`sqlite3 app.db 'pragma integrity_check' 2>&1 || true`); got != "ok" && !s.Uncovered.Has(w.Path("app.db")) {
+					t.Errorf("%s is not marked as changing, yet: %s", s.ID, got)
+				}
+			}
+		})
+	}
+}
