@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -57,6 +59,10 @@ func (a At) Describe(e *snap.Entry, unlock bool) error {
 		}
 		e.Target = string(buf[:n])
 	}
+	if a.lacksXattrs() {
+		e.Xattrs = nil
+		return nil
+	}
 	var err error
 	e.Xattrs, err = Xattrs(a.Path())
 	if unlock && errors.Is(err, unix.EACCES) {
@@ -67,6 +73,25 @@ func (a At) Describe(e *snap.Entry, unlock bool) error {
 	}
 	return AsGap(err)
 }
+
+// lacksXattrs answers for most paths without the way through /proc, which costs
+// more than their stat. Before Linux 6.13 it cannot tell.
+func (a At) lacksXattrs() bool {
+	if noListxattrat.Load() {
+		return false
+	}
+	name, err := unix.BytePtrFromString(a.Name)
+	if err != nil {
+		return false
+	}
+	size, _, errno := unix.Syscall6(unix.SYS_LISTXATTRAT, uintptr(a.Dir), uintptr(unsafe.Pointer(name)), unix.AT_SYMLINK_NOFOLLOW, 0, 0, 0)
+	if errno == unix.ENOSYS || errno == unix.EPERM {
+		noListxattrat.Store(true)
+	}
+	return errno == 0 && size == 0
+}
+
+var noListxattrat atomic.Bool
 
 // FromStat converts the result of a stat that was made at about now.
 func FromStat(name string, st *unix.Stat_t, now time.Time) snap.Entry {
