@@ -117,7 +117,9 @@ func (a *app) place() (opts guard.Options, err error) {
 	if !filepath.IsAbs(opts.Dir) {
 		return opts, usage(errors.New("the current directory cannot be found; name one with -C"))
 	}
-	if named := cmp.Or(a.store, os.Getenv("SNAPGUARD_STORE")); named != "" {
+	// The store's own copy is run when all else is gone, start-up files included.
+	self, _ := os.Executable()
+	if named := cmp.Or(a.store, os.Getenv("SNAPGUARD_STORE"), store.Keeping(self)); named != "" {
 		opts.Store = absolute(named, opts.Dir, opts.Home)
 	} else if opts.Store, err = store.Default(opts.Home, os.Getenv); err != nil {
 		return opts, &guard.Error{Failure: guard.BadStore, Err: err}

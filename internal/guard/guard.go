@@ -70,7 +70,7 @@ func Open(opts Options) (*Guard, error) {
 	if _, err := g.store.Check(); errors.Is(err, store.ErrNewer) {
 		return nil, &Error{NewerStore, err}
 	} else if err != nil {
-		return nil, fail(BadStore, "%w; check its permissions, or name another store with --store", err)
+		return nil, &Error{BadStore, err}
 	}
 	g.catalog, g.portable = catalog.In(g.store.Dir), portable.Open(g.store.Dir)
 	g.backends = g.chooseBackends()

@@ -53,6 +53,15 @@ func Default(home string, getenv func(string) string) (string, error) {
 	return filepath.Join(home, ".local/share/snapguard"), nil
 }
 
+// Keeping returns the store whose copy of snapguard is the program at path, or "".
+func Keeping(path string) string {
+	top, ok := strings.CutSuffix(path, At("/").Binary())
+	if !ok {
+		return ""
+	}
+	return top
+}
+
 // Path returns the path of something in the store.
 func (s Store) Path(names ...string) string { return filepath.Join(s.Dir, filepath.Join(names...)) }
 
@@ -78,7 +87,7 @@ func (s Store) Check() (State, error) {
 		}
 		return Unmarked, nil
 	} else if err != nil {
-		return Missing, fmt.Errorf("the store %s cannot be read: %w", s.Top, err)
+		return Missing, s.unreadable(err)
 	}
 	var format int
 	if _, err := fmt.Sscanf(string(text), formatText, &format); err == nil && format > Format {
@@ -89,6 +98,16 @@ func (s Store) Check() (State, error) {
 		return Unmarked, nil
 	}
 	return Ready, nil
+}
+
+// unreadable says what to do, which after a chmod -R on home is one chmod.
+func (s Store) unreadable(err error) error {
+	for dir := s.Dir; dir != "/"; dir = filepath.Dir(dir) {
+		if info, failure := os.Stat(dir); failure == nil && info.IsDir() && info.Mode()&0o100 == 0 {
+			return fmt.Errorf("the store %s cannot be read, since %s cannot be entered.\n  Open the way with: chmod u+x %s", s.Top, term.Quote(dir), term.Shell(dir))
+		}
+	}
+	return fmt.Errorf("the store %s cannot be read: %w; check its permissions, or name another store with --store", s.Top, err)
 }
 
 // Make makes the store's directories. mkdir makes the innermost one.
@@ -165,6 +184,9 @@ func (s Store) Seal(sealed bool) error {
 	info, err := os.Stat(seal)
 	if err == nil && info.Mode().Perm() != mode {
 		err = os.Chmod(seal, mode)
+	}
+	if info, missing := os.Stat(s.Top); missing == nil && info.Mode()&0o022 != 0 {
+		_ = os.Chmod(s.Top, openMode) // Or others could move the store. It fails if Top is not ours.
 	}
 	if info, missing := os.Stat(filepath.Join(s.Top, noteFile)); missing != nil || info.Size() == 0 {
 		text := strings.ReplaceAll(note, "BINARY", term.Shell(s.Binary()))
