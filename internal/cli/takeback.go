@@ -119,7 +119,7 @@ func (a *app) printPlan(g *guard.Guard, r *guard.Restoration, planned restore.Re
 
 // asChanges shows a plan as the changes that it makes.
 func asChanges(g *guard.Guard, r *guard.Restoration, planned restore.Report) *report.Changes {
-	c := &report.Changes{Roots: r.Roots(), Home: g.Home, Flags: new(flags.Result)}
+	c := &report.Changes{Roots: r.Roots(), Home: g.Home, Flags: new(flags.Result), Plan: true}
 	kinds := map[snap.Kind]*snap.Entry{}
 	for kind := range snap.BlockDevice + 1 {
 		kinds[kind] = &snap.Entry{Kind: kind}

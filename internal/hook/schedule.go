@@ -20,7 +20,8 @@ func (s *Server) Follow(g *guard.Guard, session *guard.Session) (stop func()) {
 			if err := session.SnapshotAround(ctx); err != nil {
 				return err
 			}
-			return g.MakeRoom(ctx, 0)
+			_, _ = g.AutoPrune(ctx) // The store may be busy, and the next time will do.
+			return nil
 		})
 	})
 	return func() {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type Changes struct {
 	// Named are the paths that the user asked about. One that is application
 	// state, or git's own, is listed like any other.
 	Named []string
+	// Plan words the changes as what a restore is about to do.
+	Plan bool
 	// Lines, if set, holds the lines added and removed in each file.
 	Lines map[string]LineCount
 }
@@ -78,7 +81,7 @@ func (c *Changes) sections(everything bool) []*section {
 	for i, s := range sections {
 		s.node = grow(roots[i], listed[i], c.Lines)
 		if !everything && len(c.Named) == 0 {
-			s.closeRepos()
+			s.close(func(n *node) bool { return c.Plan || path.Base(n.path) == ".git" })
 		}
 	}
 	return slices.DeleteFunc(sections, func(s *section) bool { return s.rows+len(s.asides)+len(s.owners) == 0 })
@@ -176,7 +179,7 @@ func (c *Changes) Brief() string {
 		}
 	}
 	if all.total() > 0 {
-		words = slices.Insert(words, 0, all.String())
+		words = slices.Insert(words, 0, past.count(all))
 	}
 	return strings.Join(words, "; ")
 }

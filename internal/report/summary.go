@@ -87,7 +87,7 @@ func (c *Changes) totals(p *page, sections []*section) {
 	for _, s := range sections {
 		var facts []string
 		if s.rows > 0 {
-			facts = append(facts, join(" ", s.tally.String(), c.where(s)))
+			facts = append(facts, join(" ", past.count(s.tally), c.where(s)))
 		}
 		switch {
 		case len(s.asides) > 2:

@@ -20,7 +20,25 @@ const (
 	verbs
 )
 
-var verbNames = [verbs]string{"modified", "added", "deleted", "renamed", "replaced", "metadata"}
+// A wording names the verbs, for what has happened or for what is planned.
+type wording struct {
+	names [verbs]string
+	// mixed stands for several verbs, and infix goes between a number and a name.
+	mixed, infix string
+	width        int
+}
+
+var (
+	past    = wording{[verbs]string{"modified", "added", "deleted", "renamed", "replaced", "metadata"}, "changed", " ", 8}
+	planned = wording{[verbs]string{"revert", "bring back", "remove", "rename", "replace", "reset"}, "change", " to ", 10}
+)
+
+func (c *Changes) wording() wording {
+	if c.Plan {
+		return planned
+	}
+	return past
+}
 
 func verbOf(t snap.ChangeType) verb {
 	switch t {
@@ -36,8 +54,8 @@ func verbOf(t snap.ChangeType) verb {
 	return modified
 }
 
-func (v verb) paint(style term.Style) string {
-	word := term.Pad(verbNames[v], len("modified"))
+func (w wording) paint(style term.Style, v verb) string {
+	word := term.Pad(w.names[v], w.width)
 	switch v {
 	case added:
 		return style.Green(word)
@@ -82,11 +100,11 @@ func (t tally) only() (verb, bool) {
 	return 0, false
 }
 
-func (t tally) String() string {
+func (w wording) count(t tally) string {
 	var parts []string
 	for v, n := range t.by {
 		if n > 0 {
-			parts = append(parts, term.Number(n)+" "+verbNames[v])
+			parts = append(parts, term.Number(n)+w.infix+w.names[v])
 		}
 	}
 	return strings.Join(parts, ", ")

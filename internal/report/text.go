@@ -57,7 +57,7 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	for i, rows := range share(tops, budget) {
 		s := sections[i]
 		p.gap()
-		p.line(join("  ", p.style.Bold(term.Path(s.path, c.Home)), s.tally.String(), c.lineCounts(p.style, s.tally)))
+		p.line(join("  ", p.style.Bold(term.Path(s.path, c.Home)), c.wording().count(s.tally), lineCounts(p.style, s.tally)))
 		table := mapped(rows, func(r row) cells { return c.cells(p.style, r, s.path) })
 		p.table(append(table, c.asides(s, limit/2)...))
 		used += len(rows)
@@ -69,7 +69,7 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	}
 	p.gap()
 	c.uncovered(p, o.Full)
-	if folded {
+	if folded && !c.Plan {
 		o.Hints = append([]Hint{{"Every path", "add --full"}}, o.Hints...)
 	}
 	p.hints(o.Hints)
@@ -90,7 +90,7 @@ func (c *Changes) flagged(p *page, limit int) {
 		} else if l.Files > 1 {
 			name += " (" + term.Count(int64(l.Files), "file") + ")"
 		}
-		return cells{p.style.Yellow("!") + " " + verbOf(l.Change).paint(p.style), name, l.Message}
+		return cells{p.style.Yellow("!") + " " + past.paint(p.style, verbOf(l.Change)), name, l.Message}
 	}))
 	if more > 0 {
 		p.line(fmt.Sprintf("  %s and %s more: snapguard diff --full lists them", p.style.Yellow("!"), term.Number(int64(more))))
@@ -98,30 +98,29 @@ func (c *Changes) flagged(p *page, limit int) {
 }
 
 func (c *Changes) cells(style term.Style, r row, root string) cells {
-	const changed = "changed " // As wide as a verb.
+	w := c.wording()
+	mixed := term.Pad(w.mixed, w.width)
 	if r.rest != nil {
-		return cells{changed, "the rest of " + c.name(r.path, root, true), join("  ", r.rest.String(), c.lineCounts(style, *r.rest))}
+		return cells{mixed, "the rest of " + c.name(r.path, root, true), join("  ", w.count(*r.rest), lineCounts(style, *r.rest))}
 	}
-	name := c.name(r.path, root, r.change == nil || r.change.Kind() == snap.Dir)
-	files := ""
-	if r.tally.files > 0 {
+	isDir := r.change == nil || r.change.Kind() == snap.Dir
+	name, lines, files := c.name(r.path, root, isDir), lineCounts(style, r.tally), ""
+	if isDir && r.tally.files > 0 {
 		files = term.Count(r.tally.files, "file")
 	}
 	switch v, one := r.tally.only(); {
-	case r.movedTo != "" && r.change.Kind() == snap.Dir:
-		return cells{renamed.paint(style), name + " → " + c.name(r.movedTo, root, true), files}
 	case r.movedTo != "":
-		return cells{renamed.paint(style), name + " → " + c.name(r.movedTo, root, false), ""}
+		return cells{w.paint(style, renamed), name + " → " + c.name(r.movedTo, root, isDir), files}
 	case !r.folded && len(r.children) > 0:
-		return cells{verbOf(r.change.Type).paint(style), name, Detail(r.change)}
+		return cells{w.paint(style, verbOf(r.change.Type)), name, Detail(r.change)}
 	case !r.folded:
-		return cells{verbOf(r.change.Type).paint(style), name, join("  ", Detail(r.change), c.lineCounts(style, r.tally))}
+		return cells{w.paint(style, verbOf(r.change.Type)), name, join("  ", Detail(r.change), lines)}
 	case r.whole():
-		return cells{v.paint(style), name, join("  ", files, c.lineCounts(style, r.tally))}
-	case one && v == modified:
-		return cells{v.paint(style), "in " + name, join("  ", files, c.lineCounts(style, r.tally))}
+		return cells{w.paint(style, v), name, join("  ", files, lines)}
+	case one && files != "" && v != renamed:
+		return cells{w.paint(style, v), "in " + name, join("  ", files, lines)}
 	}
-	return cells{changed, "in " + name, join("  ", r.tally.String(), c.lineCounts(style, r.tally))}
+	return cells{mixed, "in " + name, join("  ", w.count(r.tally), lines)}
 }
 
 // Detail says of a change what its type alone does not.
@@ -149,7 +148,7 @@ func Detail(c *snap.Change) string {
 	return strings.Join(parts, ", ")
 }
 
-func (c *Changes) lineCounts(style term.Style, t tally) string {
+func lineCounts(style term.Style, t tally) string {
 	if t.lines == (LineCount{}) {
 		return ""
 	}

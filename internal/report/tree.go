@@ -20,7 +20,7 @@ type node struct {
 	tally    tally
 	// rows is how many lines it takes to list everything.
 	rows int
-	// closed marks a repository that came or went, which takes one row.
+	// closed marks a whole directory that takes one row however many there are.
 	closed bool
 }
 
@@ -85,14 +85,15 @@ func (n *node) count() {
 	}
 }
 
-func (n *node) closeRepos() {
-	if n.closed = n.whole() && path.Base(n.path) == ".git"; n.closed {
+// close gives one row each to the whole directories that match.
+func (n *node) close(match func(*node) bool) {
+	if n.closed = n.whole() && match(n); n.closed {
 		n.rows = 1
 		return
 	}
 	for _, child := range n.children {
 		n.rows -= child.rows
-		child.closeRepos()
+		child.close(match)
 		n.rows += child.rows
 	}
 }

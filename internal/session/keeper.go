@@ -52,6 +52,6 @@ func (k *keeper) finish(ctx context.Context) {
 	<-k.filled
 	_ = k.Fill(ctx)
 	if _, daemon := k.g.Daemon(); !daemon {
-		_ = k.g.MakeRoom(ctx, 0)
+		_, _ = k.g.AutoPrune(ctx)
 	}
 }
