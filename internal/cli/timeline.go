@@ -32,7 +32,8 @@ type timeline struct {
 	flags string
 	text  strings.Builder
 	// hidden counts the entries left out.
-	hidden int
+	hidden   int
+	hasSteps bool
 }
 
 // An entry is a session, with its oldest snapshot, or a snapshot outside any.
@@ -92,7 +93,6 @@ func (t *timeline) write(ctx context.Context, entries []entry) {
 			sessions++
 		}
 	}
-	hasSessions := sessions > 0
 	for _, e := range entries {
 		if e.session == nil {
 			t.line(t.style.Bold(string(e.ID)), t.clock(e.Snapshot), t.snapshot(e.Snapshot))
@@ -105,7 +105,7 @@ func (t *timeline) write(ctx context.Context, entries []entry) {
 	if t.hidden > 0 {
 		t.line("", term.Number(int64(t.hidden))+" more, older, timed or elsewhere: snapguard list --all"+t.flags)
 	}
-	if hasSessions {
+	if t.hasSteps {
 		t.line("", "See a step: snapguard diff --step ID"+t.flags, "", "Take one back: snapguard undo ID"+t.flags)
 	}
 	t.line("", "Go back to a moment: snapguard restore ID"+t.flags)
@@ -175,6 +175,7 @@ func (t *timeline) session(ctx context.Context, s *guard.PastSession, withSteps 
 
 // step puts what changed beside the call, or below it if both are long.
 func (t *timeline) step(indent string, step guard.Step, changed string) {
+	t.hasSteps = true
 	call := "(no tool call)"
 	if step.Tool != "" {
 		call = report.Call(step.Step)

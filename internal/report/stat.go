@@ -28,10 +28,21 @@ func CountLines(ctx context.Context, from, to snap.View, changes []snap.Change) 
 		if err != nil {
 			return nil, err
 		}
-		if why == "" && before.data != after.data && !before.binary() && !after.binary() {
+		switch {
+		case why != "" || before.data == after.data || before.binary() || after.binary():
+		case before.data == "" || after.data == "":
+			counts[c.Path] = LineCount{lineCount(after.data), lineCount(before.data)}
+		default:
 			diff := hunks(before.data, after.data)
 			counts[c.Path] = LineCount{int64(strings.Count(diff, "\n+")), int64(strings.Count(diff, "\n-"))}
 		}
 	}
 	return counts, nil
+}
+
+func lineCount(text string) int64 {
+	if text == "" {
+		return 0
+	}
+	return int64(strings.Count(text[:len(text)-1], "\n")) + 1
 }

@@ -34,32 +34,36 @@ func (c *Changes) Text(o TextOptions) string {
 	// The last line of the screen is for the prompt.
 	for budget := o.Style.Height; ; budget-- {
 		p, used := c.layOut(o, sections, budget)
-		if budget = min(budget, used); p.height() < o.Style.Height || budget <= fewestSplit*len(sections) {
+		if budget = min(budget, used); p.height() < o.Style.Height || budget <= fewestFlagged+fewestSplit*len(sections) {
 			return p.String()
 		}
 	}
 }
 
-// layOut gives the trees at most budget rows, and returns how many they took.
+// fewestFlagged is how many flagged lines even the smallest screen gets.
+const fewestFlagged = 3
+
+// layOut gives the flags and the trees at most budget rows, and returns how many they took.
 func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *page, used int) {
 	p = &page{style: o.Style}
 	for line := range strings.SplitSeq(o.Title, "\n") {
 		text := strings.TrimLeft(line, " ")
 		p.wrap(line[:len(line)-len(text)], text)
 	}
-	limit := max(3, o.Style.Height/4)
-	if o.Full {
-		limit = budget
+	tops, need := mapped(sections, func(s *section) *node { return s.node }), 0
+	for _, top := range tops {
+		need += top.rows
 	}
-	c.flagged(p, limit)
-	tops := mapped(sections, func(s *section) *node { return s.node })
+	used = min(len(c.Flags.Lines), max(fewestFlagged, budget/2, budget-need))
+	c.flagged(p, used)
+	asides := max(2, budget/8)
 	folded := false
-	for i, rows := range share(tops, budget) {
+	for i, rows := range share(tops, budget-used) {
 		s := sections[i]
 		p.gap()
 		p.line(join("  ", p.style.Bold(term.Path(s.path, c.Home)), c.wording().count(s.tally), lineCounts(p.style, s.tally)))
 		table := mapped(rows, func(r row) cells { return c.cells(p.style, r, s.path) })
-		p.table(append(table, c.asides(s, limit/2)...))
+		p.table(append(table, c.asides(s, asides)...))
 		used += len(rows)
 		folded = folded || len(rows) < s.rows
 	}

@@ -19,7 +19,7 @@ func (h *helper) announce(s guard.Survey) {
 	if !s.Complete {
 		size = "at least " + size
 	}
-	lines := []string{"first run: saving your home too (" + size + " before compression).", "Later runs save only what changed. Caches are left out."}
+	lines := []string{"first run: saving home too (" + size + ").", "It is compressed, caches are left out, and later runs save only what changed."}
 	var largest []string
 	for _, share := range s.Largest {
 		largest = append(largest, term.Path(share.Path, h.g.Home)+" "+term.Size(share.Bytes))

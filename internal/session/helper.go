@@ -80,15 +80,12 @@ func (h *helper) serve(ctx context.Context) error {
 	starting, abandon := context.WithCancel(steady)
 	defer abandon()
 	hurry, ended := make(chan struct{}), make(chan *term.Style, 1)
-	go func() { ended <- h.listen(sync.OnceFunc(func() { close(hurry) }), abandon) }()
-
-	stop := h.showWork()
+	go h.listen(sync.OnceFunc(func() { close(hurry) }), abandon, ended)
 	s, err := h.g.Begin(starting, guard.BeginRequest{
 		Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry,
 		Waiting:  func() { h.send(reply{Waiting: true}) },
 		Announce: h.announce,
 	})
-	stop()
 	if err != nil {
 		return err
 	}
@@ -99,8 +96,6 @@ func (h *helper) serve(ctx context.Context) error {
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
 	style := <-ended
-	stop = h.showWork()
-	defer stop()
 	end, err := k.end(steady)
 	if err != nil {
 		h.warn("the end snapshot failed: " + guard.Explain(err).Error())
@@ -109,7 +104,6 @@ func (h *helper) serve(ctx context.Context) error {
 		return nil
 	}
 	outcome, err := h.summarise(steady, k, end, *style)
-	stop()
 	if err == nil {
 		h.send(reply{Outcome: &outcome})
 	}
@@ -131,16 +125,23 @@ func (h *helper) joins(ctx context.Context, outer snap.ID) bool {
 	return err == nil && s.Live && s.Workspace == history.Workspace && hook.In(h.g.StoreDir()).Checkpoint(outer) == nil
 }
 
-// listen follows wrap's orders until the command has ended. If wrap has gone by
-// then, there is no style, and no one to summarise for.
-func (h *helper) listen(hurry, abandon func()) *term.Style {
-	pid := 0
+// listen follows wrap's orders, and tells when the command has ended. If wrap
+// has gone by then, there is no style, and no one to summarise for.
+func (h *helper) listen(hurry, abandon func(), ended chan<- *term.Style) {
+	defer close(ended)
+	pid, p := 0, h.g.Progress
 	for o := range h.in {
 		switch {
+		case o.Poll:
+			h.send(reply{Work: &term.Work{Files: p.Files.Load(), Bytes: p.Bytes.Load(), TotalBytes: p.TotalBytes.Load()}})
 		case o.Hurry:
 			hurry()
 		case o.Ended != nil:
-			return o.Ended
+			pid = 0
+			p.Files.Store(0)
+			p.Bytes.Store(0)
+			p.TotalBytes.Store(0)
+			ended <- o.Ended
 		default:
 			pid = o.Child
 		}
@@ -148,30 +149,6 @@ func (h *helper) listen(hurry, abandon func()) *term.Style {
 	abandon()
 	for pid != 0 && child.Running(pid) {
 		time.Sleep(200 * time.Millisecond)
-	}
-	return nil
-}
-
-// showWork keeps wrap's progress bar fed, with what is done from now on.
-func (h *helper) showWork() (stop func()) {
-	p := h.g.Progress
-	files, bytes := p.Files.Load(), p.Bytes.Load()
-	p.TotalBytes.Store(0)
-	ctx, cancel := context.WithCancel(context.Background())
-	var feeding sync.WaitGroup
-	feeding.Go(func() {
-		for tick := time.Tick(100 * time.Millisecond); ; {
-			select {
-			case <-tick:
-				h.send(reply{Work: &term.Work{Files: p.Files.Load() - files, Bytes: p.Bytes.Load() - bytes, TotalBytes: p.TotalBytes.Load()}})
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	return func() {
-		cancel()
-		feeding.Wait()
 	}
 }
 

@@ -20,6 +20,9 @@ type Request struct {
 // An order goes from wrap to its helper. The first has the Request.
 type order struct {
 	Request Request
+	// Poll asks for the Work done. The helper says nothing unasked that could fill
+	// the socket of a stopped wrap.
+	Poll bool
 	// Hurry ends the wait for home.
 	Hurry bool
 	// Child is the command's process id, once it runs.

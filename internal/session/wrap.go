@@ -73,7 +73,7 @@ func startHelper(flags []string) (*wrapper, error) {
 // await shows what the helper is doing, until it has done it.
 func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 	w.work.Store(new(term.Work))
-	bar := func() func() { return term.StartBar(os.Stderr, label, func() term.Work { return *w.work.Load() }) }
+	bar := func() func() { return term.StartBar(os.Stderr, label, w.poll) }
 	stopBar, stopReading := bar(), func() {}
 	defer func() { stopBar(); stopReading() }()
 	for {
@@ -105,6 +105,12 @@ func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 			return r, nil
 		}
 	}
+}
+
+// poll asks how far the helper has come, and returns its last answer.
+func (w *wrapper) poll() term.Work {
+	w.send(order{Poll: true})
+	return *w.work.Load()
 }
 
 // hurryOnEnter reads nothing until the bar has appeared, since what is typed
@@ -145,9 +151,12 @@ func (w *wrapper) end() Outcome {
 // linger gives the helper a moment to prune and exit, so that a script's next
 // command usually finds the store at rest.
 func (w *wrapper) linger() {
-	select {
-	case <-w.in:
-	case <-time.After(300 * time.Millisecond):
+	for open, enough := true, time.After(300*time.Millisecond); open; {
+		select {
+		case _, open = <-w.in:
+		case <-enough:
+			return
+		}
 	}
 }
 
