@@ -117,3 +117,19 @@ func TestRestoreIsOfferedAfterHomeIsWiped(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatTheAgentWroteCannotDriveTheTerminal(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	const name = "\x1b[2J"
+	for _, args := range [][]string{
+		{"wrap", "sh", "-c", "echo '" + name + "' >'" + name + "'"},
+		{"diff"}, {"diff", "-p"}, {"list"}, {"log", name}, {"show", "end", name},
+	} {
+		term := open(t, w, w.Shell(`snapguard "$@"; echo over`, args...))
+		screen := strings.ReplaceAll(term.expect("over\r"), "\r\x1b[K", "") // That is the progress bar.
+		if strings.Contains(screen, "\x1b") || !strings.Contains(screen, `\x1b[2J`) {
+			t.Errorf("%q printed %q", args, screen)
+		}
+	}
+}

@@ -52,9 +52,7 @@ func TestOnlyTermAndHupAreForwarded(t *testing.T) {
 		`for s in INT QUIT HUP; do trap "echo $s" $s; done; trap 'echo TERM; exit 6' TERM; echo $$ >$TMPDIR/child; while sleep 0.05; do :; done`))
 	pidIn(t, w, "child")
 	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGTERM} {
-		if err := p.Cmd.Process.Signal(sig); err != nil {
-			t.Fatal(err)
-		}
+		signal(t, p.Cmd.Process.Pid, sig)
 	}
 	if r := p.Wait().Exits(6); r.Stdout != "HUP\nTERM\n" {
 		t.Fatal(r)
@@ -91,9 +89,7 @@ func TestSessionOutlivesAKilledWrap(t *testing.T) {
 	// The reader sees the end of the pipe only if no process of ours holds it.
 	p := w.Start(w.Shell(`snapguard wrap sh -c 'exec >/dev/null 2>&1 5>&1; echo $PPID >$TMPDIR/wrap
 		until [ -e $TMPDIR/go ]; do sleep 0.05; done; touch late' 2>&1 5>&1 | cat`))
-	if err := syscall.Kill(pidIn(t, w, "wrap"), syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	signal(t, pidIn(t, w, "wrap"), syscall.SIGKILL)
 	p.Wait().Exits(0)
 	w.Sh("touch $TMPDIR/go")
 	waitForEnd(t, w)

@@ -76,7 +76,7 @@ func (term *terminal) send(keys string) {
 // expect waits for text, and returns what the screen got before it.
 func (term *terminal) expect(text string) string {
 	term.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 		term.mu.Lock()
 		before, after, found := strings.Cut(term.unread, text)
 		if found {

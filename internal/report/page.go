@@ -26,17 +26,21 @@ func (p *page) gap() {
 	}
 }
 
-// wrap adds a sentence, broken at spaces.
-func (p *page) wrap(indent, text string) {
-	line := indent
-	for word := range strings.SplitSeq(text, " ") {
-		if line != indent && term.Width(line+word) > p.style.Width {
-			p.line(line)
-			line = indent
+// wrap adds each line of text, broken at spaces.
+func (p *page) wrap(margin, text string) {
+	for sentence := range strings.SplitSeq(text, "\n") {
+		words := strings.TrimLeft(sentence, " ")
+		indent := margin + sentence[:len(sentence)-len(words)]
+		line := indent
+		for word := range strings.SplitSeq(words, " ") {
+			if line != indent && term.Width(line+word) > p.style.Width {
+				p.line(line)
+				line = indent
+			}
+			line += word + " "
 		}
-		line += word + " "
+		p.line(line)
 	}
-	p.line(line)
 }
 
 // table lines the notes up as far as the screen allows. No name is ever cut.

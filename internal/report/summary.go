@@ -57,7 +57,7 @@ func (c *Changes) Summary(style term.Style, s Summary) string {
 	title := "snapguard: session " + SessionName(s.Session, s.Lasted) + " ended."
 	sections, gone := c.sections(false), c.gone(style, false)
 	if len(sections)+len(gone) == 0 {
-		p.wrap("", title+" Nothing changed during it.")
+		p.wrap("", title+" Nothing changed.")
 	} else {
 		p.wrap("", title+" During it:")
 		c.flagged(p, flaggedLines)

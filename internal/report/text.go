@@ -46,10 +46,7 @@ const fewestFlagged = 3
 // layOut gives the flags and the trees at most budget rows, and returns how many they took.
 func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *page, used int) {
 	p = &page{style: o.Style}
-	for line := range strings.SplitSeq(o.Title, "\n") {
-		text := strings.TrimLeft(line, " ")
-		p.wrap(line[:len(line)-len(text)], text)
-	}
+	p.wrap("", o.Title)
 	tops, need := mapped(sections, func(s *section) *node { return s.node }), 0
 	for _, top := range tops {
 		need += top.rows

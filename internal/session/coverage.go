@@ -22,7 +22,9 @@ func (h *helper) announce(s guard.Survey) {
 	lines := []string{"first run: saving home too (" + size + ").", "It is compressed, caches are left out, and later runs save only what changed."}
 	var largest []string
 	for _, share := range s.Largest {
-		largest = append(largest, term.Path(share.Path, h.g.Home)+" "+term.Size(share.Bytes))
+		if share.Bytes > s.Bytes/100 {
+			largest = append(largest, term.Path(share.Path, h.g.Home)+" "+term.Size(share.Bytes))
+		}
 	}
 	if len(largest) > 0 {
 		lines = append(lines, "Largest: "+strings.Join(largest, ", ")+".")

@@ -135,7 +135,7 @@ func (h *helper) remarks(k *keeper, end *guard.Taken, c *report.Changes) (notes 
 	case silent && h.attached:
 		notes = append(notes, h.agent.Title+" made no hook call, so there are no steps for its tool calls.")
 	case silent:
-		notes = append(notes, h.agent.Title+" made no hook call. For a step per tool call: snapguard hooks install "+h.agent.Name)
+		notes = append(notes, h.agent.Title+" made no hook call. For a step per tool call:\n  snapguard hooks install "+h.agent.Name)
 	}
 	if missed := k.tally.Missed; len(missed) > 0 {
 		notes = append(notes, term.Count(int64(len(missed)), "checkpoint")+" missed, the first before "+term.Clip(term.Quote(missed[0]), 60)+
