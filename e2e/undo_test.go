@@ -122,3 +122,16 @@ func TestUndoOfGitInitKeepsARepositoryThatWasUsedSince(t *testing.T) {
 	w.Try("undo", "--yes").Exits(3)
 	w.Sh(`git fsck --strict; git log --stat`)
 }
+
+// Prompts and editors run git status all the time, and it rewrites the index.
+func TestGitStatusMakesNoConflict(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`echo agent >b; git commit -qm agent b`)
+	w.Sh(`touch -d @1 b; git status`)
+	w.Undo()
+	w.Sh(`git diff --cached --quiet`)
+
+	w.Wrap(`echo agent >b; git commit -qm agent b`)
+	w.Sh(`git add untracked`)
+	partly(w, ".git/index", "conflict", "undo")
+}

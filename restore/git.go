@@ -3,6 +3,7 @@ package restore
 import (
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/gitdir"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -43,3 +44,13 @@ func looksLikeGit(l snap.Listing) bool {
 // isGitLock names the files that never come back: the process that held one is
 // gone, and git would refuse to work.
 func isGitLock(name string) bool { return strings.HasSuffix(name, ".lock") }
+
+// sameWork is sameState, except that it is no change for git status, which
+// prompts and editors run all the time, to refresh the index.
+func (at place) sameWork(a, b snap.Node) (bool, error) {
+	same, err := sameState(a, b)
+	if !same && err == nil && at.git == inGitDir && strings.HasSuffix(at.path, "/index") {
+		same = gitdir.SameStaged(a, b)
+	}
+	return same, err
+}

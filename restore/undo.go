@@ -28,11 +28,11 @@ func (p *planner) undoScope(at *place) (o *op, settled bool) {
 // undoVerdict decides on a path that differs between the source and the disk.
 // It returns an op only for a conflict.
 func (p *planner) undoVerdict(at place) (conflict *op, allowed bool, err error) {
-	unchanged, err := sameState(at.want, at.since)
+	unchanged, err := at.sameWork(at.want, at.since)
 	if err != nil {
 		return nil, false, err
 	}
-	untouched, err := sameState(at.since, at.have)
+	untouched, err := at.sameWork(at.since, at.have)
 	if err != nil {
 		return nil, false, err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"maps"
 
 	"github.com/snapguard/snapguard/snap"
 )
@@ -19,6 +20,9 @@ type Staged struct {
 	// Ctime, Mtime and Size are what the file had when git last hashed it.
 	Ctime, Mtime snap.Time
 	Size         uint32
+	// Mode is git's, and Flags hold the stage of a merge.
+	Mode  uint32
+	Flags uint16
 }
 
 var errIndex = errors.New("not a git index that can be read")
@@ -33,6 +37,27 @@ func ReadIndex(c *snap.Cursor, gitDir string, format Format) (Index, error) {
 		return nil, err
 	}
 	return parseIndex(data, int(format))
+}
+
+// SameStaged reports whether two index files stage the same things. They may
+// differ in the stat results that git status refreshes.
+func SameStaged(a, b snap.Node) bool {
+	x, y := indexIn(a), indexIn(b)
+	_, split := x[""] // Its entries are mostly in another file.
+	return len(x) > 0 && !split && maps.EqualFunc(x, y, func(x, y Staged) bool {
+		return x.ID == y.ID && x.Mode == y.Mode && x.Flags == y.Flags
+	})
+}
+
+// indexIn returns nil for anything but an index that can be read.
+func indexIn(n snap.Node) Index {
+	cursor := snap.View{"/index": n}.Cursor()
+	defer cursor.Close()
+	index, err := ReadIndex(cursor, "/", SHA1)
+	if err != nil {
+		index, _ = ReadIndex(cursor, "/", SHA256)
+	}
+	return index
 }
 
 // parseIndex reads versions 2 to 4 of gitformat-index(5).
@@ -71,7 +96,7 @@ func parseIndex(data []byte, idSize int) (Index, error) {
 		timeAt := func(i int) snap.Time {
 			return snap.Time{Sec: int64(be.Uint32(data[i:])), Nsec: int64(be.Uint32(data[i+4:]))}
 		}
-		index[name] = Staged{ID(data[stat : stat+idSize]), timeAt(0), timeAt(8), be.Uint32(data[36:])}
+		index[name] = Staged{ID(data[stat : stat+idSize]), timeAt(0), timeAt(8), be.Uint32(data[36:]), be.Uint32(data[24:]), be.Uint16(data[stat+idSize:])}
 		if at += length + 1; version != 4 {
 			at = (at + 7) &^ 7
 		}
