@@ -82,7 +82,7 @@ func (out sink) store(state *State, counts *tally.Counts) {
 	out.gauge("store_free_bytes", "Free space on the store's filesystem.", float64(state.FreeBytes))
 	out.gauge("store_min_free_bytes", "Free space that snapshots never take (store.min_free).", float64(state.MinFreeBytes))
 	out.gauge("last_verify_timestamp_seconds", "When the store or a share of it was last verified, or 0 if never.", seconds(counts.LastVerify))
-	out.gauge("last_verify_failed", "1 if the last verify found damage or could not finish.", flag(counts.VerifyFailed))
+	out.gauge("last_verify_failed", "1 if the last verify found that data was lost.", flag(counts.VerifyFailed))
 }
 
 func (out sink) daemon(state *State) {
