@@ -1,14 +1,12 @@
 package metrics
 
 import (
-	"cmp"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/version"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -94,17 +92,9 @@ func (out sink) daemon(state *State) {
 	out.gauge("journal_max_watches", "Directories that the journal may follow; the rest are walked.", float64(state.Journal.MaxWatches))
 	out.gauge("config_broken", "1 while the configuration file cannot be used, and an older one is in force.", flag(state.ConfigBroken))
 
-	var version, revision string
-	if build, ok := debug.ReadBuildInfo(); ok {
-		version = build.Main.Version
-		for _, setting := range build.Settings {
-			if setting.Key == "vcs.revision" {
-				revision = setting.Value
-			}
-		}
-	}
+	build := version.Read()
 	out.gauge("build_info", "Always 1; the labels tell which build is running.", 1,
-		"version", cmp.Or(version, "unknown"), "revision", cmp.Or(revision, "unknown"), "goversion", runtime.Version())
+		"version", build.Version, "revision", build.Commit, "goversion", build.Go)
 }
 
 // A sink takes metrics whose labels are given as name, value, name, value.

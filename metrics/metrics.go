@@ -2,7 +2,7 @@
 // tally, so they cover every process on the store; the rest comes from the
 // daemon. Beside the code are alert rules and a Grafana dashboard.
 //
-// It imports snap, the watcher's figures and the tally.
+// It imports snap, the watcher's figures and leaf packages.
 package metrics
 
 import (

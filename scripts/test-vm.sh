@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 . ./suites.sh
 
 zfs_suites=(backends/zfs internal/frozen e2e e2e/native)
-systemd_suites=()
+systemd_suites=(e2e/service)
 
 if [ "${1:-}" != guest ]; then
 	cd ..

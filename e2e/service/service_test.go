@@ -36,15 +36,14 @@ func newAccount(t *testing.T, name string) account {
 
 func (a account) try(asUser bool, script string) (string, error) {
 	home := "/home/" + a.name
-	cmd := exec.Command("bash", "-ec", script)
-	cmd.Env = []string{"NAME=" + a.name, "BINARY=" + os.Getenv("SNAPGUARD_TEST_BINARY"), "PATH=/usr/sbin:/usr/bin"}
+	words := []string{"bash", "-ec", script}
+	env := []string{"NAME=" + a.name, "BINARY=" + os.Getenv("SNAPGUARD_TEST_BINARY"), "PATH=/usr/sbin:/usr/bin"}
 	if asUser {
-		cmd.Env = append(cmd.Env, "HOME="+home, "PATH="+home+"/bin:/usr/bin", "XDG_RUNTIME_DIR=/run/user/"+a.uid)
-		env := cmd.Env
-		cmd = exec.Command("setpriv", append([]string{"--reuid", a.name, "--regid", a.name, "--init-groups"}, cmd.Args...)...)
-		cmd.Env = env
+		words = append([]string{"setpriv", "--reuid", a.name, "--regid", a.name, "--init-groups"}, words...)
+		env = append(env, "HOME="+home, "PATH="+home+"/bin:/usr/bin", "XDG_RUNTIME_DIR=/run/user/"+a.uid)
 	}
-	cmd.Dir = "/"
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Dir, cmd.Env = "/", env
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
