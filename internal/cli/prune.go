@@ -109,7 +109,7 @@ var holdWords = map[snap.Hold]string{
 func (a *app) printDropPlan(g *guard.Guard, d *guard.Drop) {
 	out := a.text()
 	if len(d.Snapshots) == 0 {
-		fmt.Fprintf(out, "No snapshot is due to be dropped; there are %s.\n", term.Number(int64(d.Kept)))
+		fmt.Fprintf(out, "Nothing is due to be dropped, out of %s.\n", term.Count(int64(d.Kept), "snapshot"))
 		return
 	}
 	fmt.Fprintf(out, "To drop: %s of %s, freeing about %s.\n",
@@ -141,8 +141,12 @@ func (a *app) printDropped(g *guard.Guard, d *guard.Drop, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Dropped %s and freed %s. The store holds %s of its %s.\n",
-		term.Count(int64(len(d.Snapshots)), "snapshot"), term.Size(d.Frees), term.Size(space.Used), term.Size(space.Budget))
+	if len(d.Snapshots) > 0 {
+		fmt.Printf("Dropped %s and freed %s. ", term.Count(int64(len(d.Snapshots)), "snapshot"), term.Size(d.Frees))
+	} else if d.Frees > 0 {
+		fmt.Printf("Freed %s that no snapshot needed. ", term.Size(d.Frees))
+	}
+	fmt.Printf("The store holds %s of a budget of %s.\n", term.Size(space.Used), term.Size(space.Budget))
 	if space.Room() < 0 {
 		fmt.Println("Space is still short, and the snapshots that prune leaves are for you to delete. See: snapguard status")
 	}

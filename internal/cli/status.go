@@ -224,6 +224,10 @@ func (p statusPage) store(st *guard.Status) {
 	fmt.Printf("  %s, %s pinned; %s; the disk has %s free\n",
 		term.Count(int64(s.Snapshots), "snapshot"), term.Number(int64(s.Pinned)), verified, term.Size(s.Free))
 	p.room(st.Roots)
+	fmt.Printf("  outside the budget: %s of catalog, reserve and snapguard itself\n", term.Size(s.Fixed))
+	if s.Shares {
+		fmt.Println("  and what clones and native snapshots hold of files that have changed since")
+	}
 	if s.VerifyFailed {
 		p.alarm("The last verify found damage. See: snapguard verify")
 	}
@@ -246,7 +250,10 @@ func (p statusPage) room(roots []guard.RootStatus) {
 	roots = slices.DeleteFunc(slices.Clone(roots), func(r guard.RootStatus) bool { return r.Newest+r.History == 0 })
 	slices.SortStableFunc(roots, func(a, b guard.RootStatus) int { return cmp.Compare(b.Newest+b.History, a.Newest+a.History) })
 	for i, r := range roots[:p.few(len(roots))] {
-		line := fmt.Sprintf("  %s takes %s, and %s for its history", p.path(r.Path), term.Size(r.Newest), term.Size(r.History))
+		line := fmt.Sprintf("  %s takes %s", p.path(r.Path), term.Size(r.Newest+r.History))
+		if r.History > 0 {
+			line += " (" + term.Size(r.History) + " of it history)"
+		}
 		if len(r.Largest) == 0 || i > 0 && !p.full {
 			fmt.Println(line)
 			continue

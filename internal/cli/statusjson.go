@@ -65,6 +65,7 @@ type storeStatusJSON struct {
 
 type storeFactsJSON struct {
 	Used         int64     `json:"bytes"`
+	Fixed        int64     `json:"fixed_bytes"`
 	Budget       int64     `json:"budget_bytes"`
 	Free         int64     `json:"free_bytes"`
 	Floor        int64     `json:"min_free_bytes"`
@@ -87,7 +88,7 @@ func newStatusJSON(g *guard.Guard, st *guard.Status) statusJSON {
 	out.Store = storeStatusJSON{Path: report.NewPath(g.Store), Exists: st.Store != nil}
 	if s := st.Store; s != nil {
 		out.Store.storeFactsJSON = &storeFactsJSON{
-			s.Used, s.Budget, s.Free, s.Floor, s.Sealed, s.Snapshots, s.Pinned, s.Expired, s.Verified.UTC(), s.VerifyFailed,
+			s.Used, s.Fixed, s.Budget, s.Free, s.Floor, s.Sealed, s.Snapshots, s.Pinned, s.Expired, s.Verified.UTC(), s.VerifyFailed,
 		}
 	}
 	return out

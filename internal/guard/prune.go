@@ -142,12 +142,16 @@ func (g *Guard) drop(ctx context.Context, ids []snap.ID, refuses func(snap.Hold)
 		return nil, nil
 	}
 	g.store.SpendReserve()
-	_, err = g.catalog.Update(ctx, func(c *catalog.Contents) (bool, error) {
+	remove := func(c *catalog.Contents) (bool, error) {
 		held := g.retention(c.Snapshots).Held
 		maps.DeleteFunc(held, func(_ snap.ID, why snap.Hold) bool { return !refuses(why) })
 		dropped, c.Snapshots = partition(c.Snapshots, slices.DeleteFunc(slices.Clone(ids), func(id snap.ID) bool { return held[id] != "" }))
 		return len(dropped) > 0, nil
-	})
+	}
+	// Where the reserve has been spent, what killed runs left may make the room.
+	if _, err = g.catalog.Update(ctx, remove); isFull(err) && g.collect(ctx) == nil {
+		_, err = g.catalog.Update(ctx, remove)
+	}
 	return dropped, g.storeError(err)
 }
 

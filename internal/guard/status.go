@@ -51,6 +51,10 @@ type RootStatus struct {
 // StoreStatus is the state of the store.
 type StoreStatus struct {
 	Space
+	// Fixed is what the catalog, the reserve and the copy of snapguard take, besides Used.
+	Fixed int64
+	// Shares says that it also has clones or native snapshots, whose size is not known.
+	Shares            bool
 	Sealed            bool
 	Snapshots, Pinned int
 	// Expired is how many snapshots retention no longer keeps.
@@ -98,7 +102,8 @@ func (g *Guard) Status(ctx context.Context) (*Status, error) {
 	}
 	st.Store = &StoreStatus{
 		Sealed: g.store.Sealed(), Snapshots: len(snapshots), Expired: len(g.retention(snapshots).Expired),
-		Verified: counts.LastVerify, VerifyFailed: counts.VerifyFailed,
+		Verified: counts.LastVerify, VerifyFailed: counts.VerifyFailed, Fixed: g.store.FixedSize(),
+		Shares: slices.ContainsFunc(partsOf(snapshots), func(p snap.Part) bool { return p.Backend != snap.Copy }),
 	}
 	_, st.Daemon = g.Daemon()
 	live := g.LiveSessions()
