@@ -95,7 +95,7 @@ func (g *Guard) attempt(ctx context.Context, req SnapshotRequest, mayRetry bool)
 		return taken, 0, nil
 	}
 	taken.NewGaps = g.newGaps(s, snapshots)
-	if short = shortfall(taken.NewGaps, space); short > 0 && mayRetry {
+	if short = g.shortfall(taken.NewGaps, space); short > 0 && mayRetry {
 		return nil, short, nil
 	} else if short > 0 && space.Room() <= 0 && req.Trigger != snap.SessionEnd {
 		return nil, 0, g.noRoom(space)
@@ -174,7 +174,7 @@ func (g *Guard) troubles(root *snap.Root) (gaps []snap.Gap) {
 
 // shortfall is the room that the snapshot would have needed. A file that would
 // not fit even into an empty store is no reason to drop anything.
-func shortfall(gaps []snap.Gap, space Space) (need int64) {
+func (g *Guard) shortfall(gaps []snap.Gap, space Space) (need int64) {
 	for _, gap := range gaps {
 		if gap.Reason == snap.NoSpace && (gap.Size <= space.Room()+space.Used || space.Room() <= 0) {
 			need += gap.Size
@@ -183,5 +183,8 @@ func shortfall(gaps []snap.Gap, space Space) (need int64) {
 	if need == 0 {
 		return 0
 	}
-	return need + max(space.Room(), 0)
+	if after, err := g.Space(); err == nil {
+		need += max(space.Room()-after.Room(), 0) // What did fit is stored again.
+	}
+	return need + min(need/15, 256<<20) // As limit holds back.
 }

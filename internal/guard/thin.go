@@ -92,7 +92,8 @@ func fewest(weights []int64, space Space, need int64) (count int, helps bool) {
 	for _, weight := range weights {
 		kept += weight
 	}
-	limit := space.Used + space.Room() - need
+	// Collection leaves garbage where it is under a twentieth of a pack.
+	limit := space.Used + space.Room() - need - min(max(space.Used-kept, 0), kept/19)
 	if kept <= limit {
 		return 0, false
 	}
