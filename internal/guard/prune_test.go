@@ -200,3 +200,19 @@ func TestFewest(t *testing.T) {
 		}
 	}
 }
+
+func TestNativeSnapshotsGoAQuarterAtATime(t *testing.T) {
+	r := newPruneRig(t)
+	r.check(r.Create(t.Context()))
+	var snapshots []snap.Snapshot
+	for i := range 9 {
+		root := snap.Root{Path: r.Home, Parts: []snap.Part{{Path: r.Home, Backend: snap.Btrfs}}}
+		snapshots = append(snapshots, snap.Snapshot{ID: snap.ID(rune('a' + i)), Time: r.now, Roots: []snap.Root{root}})
+	}
+	for floor, want := range map[int64]string{0: "[] false <nil>", 1 << 60: "[a b] true <nil>"} {
+		r.Config.Store.MinFree.Bytes = floor
+		if got := fmt.Sprint(r.toThin(t.Context(), snapshots, r.retention(snapshots), 0)); got != want {
+			t.Errorf("with a floor of %d, got %s", floor, got)
+		}
+	}
+}
