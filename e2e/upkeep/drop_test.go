@@ -89,7 +89,7 @@ func TestPruneThinsToTheBudget(t *testing.T) {
 	all := []string{snapshot(w), snapshot(w), snapshot(w), snapshot(w)}
 	w.Configure("store.max_size = '2.5 MiB'")
 	w.Run("status").Says("has reached store.max_size")
-	w.Run("prune", "--yes").Says("ahead of time").Omits("still short")
+	w.Run("prune", "--yes").Says("2 of them would go early").Omits("still short")
 	left(w, all[2:]...)
 	w.Configure("store.max_size = 1000")
 	w.Run("prune", "--yes").Says("still short")

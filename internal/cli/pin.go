@@ -16,8 +16,8 @@ import (
 
 var _, _ = register(newPin), register(newUnpin)
 
-const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as 5m-ago.
-A session's id stands for all of its snapshots.`
+const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as
+5m-ago. A session's id stands for all of its snapshots.`
 
 func newPin(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -41,7 +41,8 @@ func newUnpin(a *app) *cobra.Command {
 		Use:     "unpin WHEN...",
 		Short:   "Let a pinned snapshot age like any other",
 		GroupID: groupUpkeep,
-		Long: `Release pinned snapshots. The next prune drops those that retention does not keep.
+		Long: `Release pinned snapshots. The next prune drops those that retention does not
+keep.
 
 ` + whenHelp + `
 

@@ -13,8 +13,8 @@ import (
 
 var _, _ = register(newPrune), register(newDelete)
 
-const dropExits = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 done, but some space could not be
-given back yet.`
+const dropExits = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 done, but some space could not
+be given back yet.`
 
 func newPrune(a *app) *cobra.Command {
 	var agree consent
@@ -22,13 +22,15 @@ func newPrune(a *app) *cobra.Command {
 		Use:     "prune",
 		Short:   "Thin out old snapshots, and give their space back",
 		GroupID: groupUpkeep,
-		Long: `Drop the snapshots that the [keep] settings no longer keep, and as many more as it
-takes to stay within store.max_size and store.min_free. Then give back their space,
-and that of whatever killed runs left behind. wrap and the daemon do this unasked.
+		Long: `Drop the snapshots that the [keep] settings no longer keep, and as many more as
+it takes to stay within store.max_size and store.min_free. Then give back their
+space, and that of whatever killed runs left behind. wrap and the daemon do
+this unasked.
 
-Never dropped: pins, running sessions, each root's newest snapshot, each workspace's
-last session start, and for keep.sessions the last snapshot before a mass deletion
-and the newest safety snapshots. snapguard delete drops one by name.
+Never dropped: pins, running sessions, each root's newest snapshot, each
+workspace's last session start, and for keep.sessions the last snapshot before
+a mass deletion and the newest safety snapshots. snapguard delete drops one by
+name.
 
 ` + dropExits,
 		Example: `  snapguard prune --dry-run     see what would go
@@ -116,7 +118,7 @@ func (a *app) printDropPlan(g *guard.Guard, d *guard.Drop) {
 		term.Number(int64(len(d.Snapshots))), term.Count(int64(len(d.Snapshots)+d.Kept), "snapshot"), term.Size(d.Frees))
 	printSnapshots(out, g, d.Snapshots)
 	if d.ForRoom > 0 {
-		fmt.Fprintf(out, "Space is short (store.max_size, store.min_free), so that includes %s ahead of time.\n", term.Count(int64(d.ForRoom), "snapshot"))
+		fmt.Fprintf(out, "Space is short (store.max_size, store.min_free): %s of them would go early.\n", term.Number(int64(d.ForRoom)))
 	}
 	for i := range d.Snapshots {
 		if id := d.Snapshots[i].ID; d.Held[id] != "" {
@@ -142,13 +144,13 @@ func (a *app) printDropped(g *guard.Guard, d *guard.Drop, dryRun bool) error {
 		return err
 	}
 	if len(d.Snapshots) > 0 {
-		fmt.Printf("Dropped %s and freed %s. ", term.Count(int64(len(d.Snapshots)), "snapshot"), term.Size(d.Frees))
+		fmt.Printf("Dropped %s and freed %s.\n", term.Count(int64(len(d.Snapshots)), "snapshot"), term.Size(d.Frees))
 	} else if d.Frees > 0 {
-		fmt.Printf("Freed %s that no snapshot needed. ", term.Size(d.Frees))
+		fmt.Printf("Freed %s that no snapshot needed.\n", term.Size(d.Frees))
 	}
 	fmt.Printf("The store holds %s of a budget of %s.\n", term.Size(space.Used), term.Size(space.Budget))
 	if space.Room() < 0 {
-		fmt.Println("Space is still short, and the snapshots that prune leaves are for you to delete. See: snapguard status")
+		fmt.Println("Space is still short. See what takes the room with: snapguard status")
 	}
 	return nil
 }

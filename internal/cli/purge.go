@@ -18,10 +18,10 @@ func newPurge(a *app) *cobra.Command {
 		Use:     "purge",
 		Short:   "Remove the whole store",
 		GroupID: groupUpkeep,
-		Long: `Remove the store: every snapshot of every root, pinned or not, the btrfs and ZFS
-snapshots that it took, and its copy of snapguard. rm -rf cannot, because of the
-seal. Your files and your configuration are not touched. purge shows its plan and
-asks, and refuses while a session or the daemon is running.
+		Long: `Remove the store: every snapshot of every root, pinned or not, the btrfs and
+ZFS snapshots that it took, and its copy of snapguard. rm -rf cannot, because
+of the seal. Your files and your configuration are not touched. purge shows its
+plan and asks, and refuses while a session or the daemon is running.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard purge --dry-run
@@ -44,7 +44,7 @@ func (a *app) purge(ctx context.Context, agree *consent) error {
 	}
 	place, removes := term.Path(g.Store, g.Home), p.Exists && !agree.dryRun
 	if p.Exists {
-		fmt.Fprintf(a.text(), "To remove: the store %s, with %s (%s pinned) in %s.\n",
+		fmt.Fprintf(a.text(), "To remove: the whole store, %s\n  %s, %s pinned, %s\n",
 			place, term.Count(int64(p.Snapshots), "snapshot"), term.Number(int64(p.Pinned)), term.Size(p.Bytes))
 	} else {
 		fmt.Fprintf(a.text(), "There is no store in %s.\n", place)

@@ -25,8 +25,8 @@ func newStatus(a *app) *cobra.Command {
 		Use:     "status",
 		Short:   "Show what is protected, what is not, and the store's size",
 		GroupID: groupLook,
-		Long: `Show each root with its backend, its last snapshot and what that leaves out, and
-the store's size against its budget, with what takes the room.
+		Long: `Show each root with its backend, its last snapshot and what that leaves out,
+and the store's size against its budget, with what takes the room.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard status
@@ -113,7 +113,7 @@ func (p statusPage) root(r *guard.RootStatus) {
 		fmt.Printf("%s  only as part of %s, in %s\n", name, p.path(r.Around.Root(r.Path).Path), describe(p.g, r.Around))
 		return
 	case r.Last == nil:
-		fmt.Printf("%s  %s Take one with: snapguard snapshot %s\n", name, p.style.Red("NOT protected: no snapshot."), arg)
+		fmt.Printf("%s  %s\n  Take one with: snapguard snapshot %s\n", name, p.style.Red("NOT protected: no snapshot."), arg)
 		return
 	}
 	facts := []string{string(r.Last.ID) + " (" + term.Moment(r.Last.Time, now) + ")", "by " + strings.Join(backendsOf(r.Root), " and ")}
@@ -128,7 +128,7 @@ func (p statusPage) root(r *guard.RootStatus) {
 		p.alarm("That snapshot cannot be read. See: snapguard verify")
 	}
 	if d := r.Deletion; d != nil {
-		p.alarm(fmt.Sprintf("A mass deletion took %s. Go back with: snapguard restore %s %s", term.Count(d.Files, "file"), d.Before, arg))
+		p.alarm(fmt.Sprintf("A mass deletion took %s.\n    Go back with: snapguard restore %s %s", term.Count(d.Files, "file"), d.Before, arg))
 	} else if r.Gone {
 		fmt.Println("  no longer exists")
 	}

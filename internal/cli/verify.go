@@ -19,10 +19,11 @@ func newVerify(a *app) *cobra.Command {
 		Short:   "Check that every snapshot can be restored",
 		GroupID: groupUpkeep,
 		Long: `Read and check all the data in the store, and rebuild its indexes. Damaged data
-is taken out of use, so the next snapshot captures those files afresh; where they
-have not changed, that makes older snapshots whole again too.
+is taken out of use, so the next snapshot captures those files afresh; where
+they have not changed, that makes older snapshots whole again too.
 
-Exit status: 0 every snapshot is whole, 1 some are not or verify failed, 2 wrong usage.`,
+Exit status: 0 every snapshot is whole, 1 some are not or verify failed, 2
+wrong usage.`,
 		Example: `  snapguard verify
   snapguard verify --json`,
 		Args: cobra.NoArgs,

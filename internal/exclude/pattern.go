@@ -25,7 +25,7 @@ type glob string
 const anyDepth glob = "**"
 
 // CheckPattern says what is wrong with a pattern, in words that follow it:
-// "has a [ that is never closed".
+// "names nothing inside a root".
 func CheckPattern(text string) error {
 	_, err := parse(text, "", nil)
 	return err
@@ -81,13 +81,13 @@ var classes = strings.NewReplacer(
 
 func parseGlob(name string) (glob, error) {
 	if name == ".." {
-		return "", errors.New("leads out of the root with ..")
+		return "", errors.New("has a .. that leads out of the root")
 	}
 	if strings.Contains(name, "[") {
 		name = rewriteSets(name)
 	}
 	if _, err := path.Match(name, ""); err != nil {
-		return "", errors.New(`has an unfinished [ or \; write \[ or \\ for the character itself`)
+		return "", errors.New(`has an unfinished [ or \ (\[ and \\ stand for the characters themselves)`)
 	}
 	return glob(name), nil
 }
