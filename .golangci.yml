@@ -1,6 +1,7 @@
 version: "2"
 run:
   allow-serial-runners: true
+  build-tags: [native, vm, agents]
 linters:
   default: standard
   enable: [depguard, errorlint, misspell, nolintlint, revive, unconvert, unparam]

@@ -27,7 +27,7 @@ func (a *applier) dir(s site) error {
 	var err error
 	if o.action != keep {
 		err = adjustPath(s.at, s.want.Entry)
-	} else if s.saved.Mode&0o700 != 0o700 && inode.Mine(s.saved.UID) {
+	} else if o.opened {
 		err = setMode(s.at, s.saved.Mode)
 	}
 	if o.action == write || o.fixTime {
@@ -74,6 +74,7 @@ func openUp(s site) error {
 	if s.saved.Mode&0o700 == 0o700 || !inode.Mine(s.saved.UID) {
 		return nil
 	}
+	s.op.opened = true
 	return setMode(s.at, s.saved.Mode|0o700)
 }
 
@@ -88,7 +89,7 @@ func setMode(at inode.At, mode uint32) error {
 
 // enter applies the ops in a directory.
 func (a *applier) enter(s site) error {
-	if a.phase != contents && !slices.ContainsFunc(s.op.children, a.hasWork) {
+	if len(s.op.children) == 0 && s.op.skip != 0 || a.phase != contents && !slices.ContainsFunc(s.op.children, a.hasWork) {
 		return nil
 	}
 	dir, err := s.at.OpenDir(false)
@@ -112,7 +113,7 @@ func (a *applier) removeDir(s site) error {
 		return s.op.abandon(err)
 	}
 	err := unix.Unlinkat(s.at.Dir, s.at.Name, unix.AT_REMOVEDIR)
-	if err != nil && s.saved.Mode&0o700 != 0o700 {
+	if err != nil && s.op.opened {
 		_ = setMode(s.at, s.saved.Mode) // The path is listed as skipped anyway.
 	}
 	return err

@@ -95,6 +95,8 @@ type op struct {
 	fixTime bool
 	// saved puts a kept path into the safety snapshot, for its hard links.
 	saved bool
+	// opened is set while a kept directory has more permissions than it had.
+	opened bool
 	// first ops are finished before their siblings begin.
 	first bool
 	// unit is shared by siblings that are applied together or not at all. An
@@ -118,7 +120,7 @@ func (o *op) active() bool {
 			return true
 		}
 	}
-	return o.action != keep || o.fixTime || o.saved
+	return o.action != keep || o.fixTime || o.saved || o.opened
 }
 
 type planner struct {
@@ -166,7 +168,7 @@ func (p *Plan) Touched() (paths []string) {
 		if o.action == sweep || o.skip != 0 && o.action != keep {
 			return false
 		}
-		if o.action != keep || o.fixTime || o.saved {
+		if o.action != keep || o.fixTime || o.saved || countChildren(o, sweep) > 0 {
 			paths = append(paths, path)
 		}
 		return o.have == snap.Dir

@@ -13,10 +13,10 @@ func (p *planner) undoScope(at *place) (o *op, settled bool) {
 		return nil, !changed && !p.named[at.path]
 	case since.Gap == snap.Outside || since.Gap == snap.Excluded && want.Kind == snap.Absent:
 		return nil, true
-	case since.Gap == snap.Unreadable && at.have.Mode == since.Mode, since.Gap != 0 && p.Force:
+	case since.Gap == snap.Unreadable && at.have.Mode == since.Mode, since.Gap == snap.Excluded, since.Gap != 0 && p.Force:
 		at.undo, at.since = false, snap.Unknown(0)
 		return nil, false
-	case since.Gap == snap.Pending || since.Gap == snap.Excluded:
+	case since.Gap == snap.Pending:
 		return nil, true
 	case since.Gap != 0:
 		return at.skipped(since.Gap), true

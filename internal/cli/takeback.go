@@ -99,6 +99,9 @@ func (a *app) printPlan(g *guard.Guard, r *guard.Restoration, planned restore.Re
 		title = strings.TrimSpace("Undo step " + describe(g, source) + " " + report.Call(source.Step))
 	}
 	notes := alternatives(g, r.Source, strings.Join(args, ""))
+	if r.Undone.From != nil && r.Undone.To == nil && !r.Picked {
+		notes = append(notes, "It is still running, or was killed, so all that has changed up to now counts as part of it.")
+	}
 	if r.Resumed {
 		notes = append(notes, "This finishes a restore that was cut off.")
 	}

@@ -81,7 +81,9 @@ func makePlans(ctx context.Context, jobs []*job) (err error) {
 		if req.Live, err = dirtree.Open(j.live); err != nil {
 			return err
 		}
-		req.Unlocked, req.Policy = j.live.Unlock, j.policy
+		if req.Unlocked, req.Policy = j.live.Unlock, j.policy; j.untilNow {
+			req.Since = &req.Live
+		}
 		if j.plan, err = restore.Make(ctx, req); err != nil {
 			return err
 		}

@@ -86,6 +86,8 @@ type job struct {
 	root *snap.Root
 	// from, if set, is the path in root that is written to another place.
 	from string
+	// untilNow makes this the undo of a span that has no end.
+	untilNow bool
 	// live opens what is on disk, which request.Live is opened from.
 	live    dirtree.Options
 	request restore.Request

@@ -82,7 +82,7 @@ func (g *Guard) attempt(ctx context.Context, req SnapshotRequest, mayRetry bool)
 	if err != nil {
 		return nil, 0, err
 	}
-	taken = &Taken{Snapshot: snap.Snapshot{Time: g.Now(), Trigger: req.Trigger, Label: req.Label, Session: req.Session, Step: req.Step}}
+	taken = &Taken{Snapshot: snap.Snapshot{Trigger: req.Trigger, Label: req.Label, Session: req.Session, Step: req.Step}}
 	s := &taken.Snapshot
 	if s.Roots, err = g.captureAll(ctx, req, snapshots, space); isFull(err) && mayRetry {
 		return nil, max(-space.Room(), 0) + leastRoom, nil
@@ -91,6 +91,8 @@ func (g *Guard) attempt(ctx context.Context, req SnapshotRequest, mayRetry bool)
 	} else if err != nil {
 		return nil, 0, err
 	}
+	// The end of the capture, so that a snapshot holds nothing later than its time.
+	s.Time = g.Now()
 	if req.IfChanged && unchanged(s, snapshots) {
 		return taken, 0, nil
 	}

@@ -59,7 +59,8 @@ func (r *Restoration) addUndoJobs(ctx context.Context, span Span, paths []string
 			customise(j)
 		}
 		if span.To == nil {
-			return nil // Up to now, all that differs has changed during the span.
+			j.untilNow = true
+			return nil
 		}
 		end := span.To.Root(j.root.Path)
 		if end == nil || end.Path != j.root.Path {
