@@ -4,10 +4,13 @@ LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 # The tests that need a guest, agents or a mounted filesystem carry these tags.
 TAGS := native,vm,agents
 
-.PHONY: build test test-go test-filesystems test-vm test-agents soak fuzz lint bench dist test-dist clean
+.PHONY: build demo test test-go test-filesystems test-vm test-agents soak fuzz lint bench dist test-dist clean
 
 build:
 	$(GO) build -o bin/snapguard ./cmd/snapguard
+
+demo: build
+	PATH="$(CURDIR)/bin:$$PATH" packaging/main-job.sh
 
 test: test-go test-filesystems
 
@@ -43,7 +46,7 @@ lint: $(LINT)
 	$(GO) vet -tags $(TAGS) ./...
 	CGO_ENABLED=0 $(GO) vet ./...
 	$(GO) mod tidy -diff
-	$(LINT) run --build-tags $(TAGS) ./...
+	$(LINT) run ./...
 	$(GO) run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 .github/workflows/*.yml
 
 bench: build

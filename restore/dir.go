@@ -170,8 +170,11 @@ func (p *planner) children(at place, l *listings) ([]*op, error) {
 			}
 			continue
 		}
+		if isUntouched(l.want.Get(name), l.have.Get(name)) {
+			continue
+		}
 		child := p.child(at, l, name)
-		if !child.inScope && !p.onWay[child.path] || isUntouched(child) {
+		if !child.inScope && !p.onWay[child.path] {
 			continue
 		}
 		group.Go(func() error {
@@ -188,7 +191,7 @@ func (p *planner) children(at place, l *listings) ([]*op, error) {
 }
 
 // isUntouched is the common case, decided without starting a task.
-func isUntouched(at place) bool {
-	return at.want.Kind == snap.File && at.want.Gap == 0 && at.have.Gap == 0 && at.have.Stamp.Links == 1 &&
-		at.want.Stamp.Links == 1 && at.want.Untouched(at.have.Entry)
+func isUntouched(want, have snap.Node) bool {
+	return want.Kind == snap.File && want.Gap == 0 && have.Gap == 0 && have.Stamp.Links == 1 &&
+		want.Stamp.Links == 1 && want.Untouched(have.Entry)
 }

@@ -81,12 +81,12 @@ func setMetadata(at inode.At, fd int, want *snap.Entry) error {
 		}
 	}
 	if want.Kind == snap.Symlink {
-		return setXattrs(at.Path(), want.Xattrs)
+		return setXattrs(at, want.Xattrs)
 	}
 	if st.Mode&0o600 != 0o600 {
 		_ = chmod(fd, st.Mode&0o777|0o600) // If this fails, so does what needs it.
 	}
-	return errors.Join(setXattrs(at.Path(), want.Xattrs), chmod(fd, e.Mode))
+	return errors.Join(setXattrs(at, want.Xattrs), chmod(fd, e.Mode))
 }
 
 func chmod(fd int, mode uint32) error {
@@ -97,8 +97,10 @@ func chmod(fd int, mode uint32) error {
 }
 
 // setXattrs also removes what a new file inherits, such as a default ACL.
-func setXattrs(path string, want []snap.Xattr) error {
-	have, err := inode.Xattrs(path)
+func setXattrs(at inode.At, want []snap.Xattr) error {
+	var now snap.Entry
+	err := at.Describe(&now, false)
+	have, path := now.Xattrs, at.Path()
 	for _, x := range have {
 		if settable(x) && !slices.ContainsFunc(want, func(w snap.Xattr) bool { return w.Name == x.Name }) {
 			err = errors.Join(err, unix.Lremovexattr(path, x.Name))

@@ -4,8 +4,16 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/snapguard/snapguard/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	// A walk keeps little and allocates much, so with a small heap the collector
+	// would run all the time. The ballast is never touched, and takes no memory.
+	ballast := make([]byte, 16<<20)
+	status := cli.Main(os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
+}

@@ -64,10 +64,10 @@ func (a At) Describe(e *snap.Entry, unlock bool) error {
 		return nil
 	}
 	var err error
-	e.Xattrs, err = Xattrs(a.Path())
+	e.Xattrs, err = readXattrs(a.Path())
 	if unlock && errors.Is(err, unix.EACCES) {
 		if relock, failure := a.Unlock(unix.S_IRUSR); failure == nil {
-			e.Xattrs, err = Xattrs(a.Path())
+			e.Xattrs, err = readXattrs(a.Path())
 			relock()
 		}
 	}
@@ -142,8 +142,8 @@ func ChangedSince(e *snap.Entry, t time.Time) bool {
 	return ctime == snap.Time{} || ctime.Time().Add(Granularity(ctime)-Tick).After(t)
 }
 
-// Xattrs returns the extended attributes of path itself, sorted by name.
-func Xattrs(path string) ([]snap.Xattr, error) {
+// readXattrs returns the extended attributes of path itself, sorted by name.
+func readXattrs(path string) ([]snap.Xattr, error) {
 	size, err := unix.Llistxattr(path, nil)
 	if size == 0 && err == nil || errors.Is(err, unix.ENOTSUP) {
 		return nil, nil

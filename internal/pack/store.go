@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -122,12 +124,15 @@ func (s *Store) hasSound(id ID) (bool, error) {
 
 // withRecord calls use with the record at p, if its checksum is right.
 func (s *Store) withRecord(p place, use func(record []byte) error) error {
-	f, err := os.Open(s.packPath(p.pack))
+	// Not os.Open, which costs more system calls than the read, for each blob.
+	path := s.packPath(p.pack)
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w: pack %s is gone", snap.ErrDamaged, p.pack.Name)
 	} else if err != nil {
-		return err
+		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
+	f := os.NewFile(uintptr(fd), path)
 	defer f.Close()
 	buf := records.Get().(*[]byte)
 	defer records.Put(buf)
