@@ -58,7 +58,7 @@ func (r *Recorder) Continue(ctx context.Context) error {
 
 func (r *Recorder) checkpoint(ctx context.Context, step snap.Step) (recorded bool, err error) {
 	step.Number = r.Next().Number
-	taken, err := r.s.Checkpoint(ctx, step, false)
+	taken, err := r.s.Checkpoint(ctx, step)
 	if err != nil || !taken.Recorded() {
 		return false, err
 	}
@@ -113,6 +113,6 @@ func (s *Session) SnapshotAround(ctx context.Context) error {
 	if len(s.around) == 0 || s.Pending() {
 		return nil
 	}
-	_, err := s.g.Snapshot(ctx, SnapshotRequest{Targets: s.around, Trigger: snap.Schedule, IfChanged: true})
+	_, err := s.snapshot(ctx, SnapshotRequest{Targets: s.around, Trigger: snap.Schedule, IfChanged: true})
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/catalog"
 	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/store"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -192,14 +193,23 @@ func (g *Guard) fillSlice(ctx context.Context, next unfilled) (done bool, err er
 	return err == nil && pending(roots[home].Parts).Pending == 0, err
 }
 
-// Checkpoint captures the workspace, and the other roots too if around is set.
-// It records nothing if nothing has changed since the session's last snapshot.
-func (s *Session) Checkpoint(ctx context.Context, step snap.Step, around bool) (*Taken, error) {
+// Checkpoint captures the workspace. It records nothing if nothing has changed
+// since the session's last snapshot.
+func (s *Session) Checkpoint(ctx context.Context, step snap.Step) (*Taken, error) {
 	req := SnapshotRequest{Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: step, IfChanged: true}
 	if start, filling := s.next(); filling {
 		req.home = changedOnly(start) // The workspace may be home itself.
-	} else if around {
-		req.Optional = s.around
+	}
+	return s.snapshot(ctx, req)
+}
+
+// snapshot never makes a new store, which would be in the way of moving back one
+// that has gone, and would hide that the session's start went with it.
+func (s *Session) snapshot(ctx context.Context, req SnapshotRequest) (*Taken, error) {
+	if state, err := s.g.store.Check(); err != nil {
+		return nil, &Error{BadStore, err}
+	} else if state == store.Missing {
+		return nil, fail(BadStore, "the store %s has been moved or removed.\n  If it was moved, move it back, or name its new place with --store", s.g.show(s.g.Store))
 	}
 	return s.g.Snapshot(ctx, req)
 }
@@ -216,7 +226,7 @@ func (s *Session) End(ctx context.Context, step snap.Step) (*Taken, error) {
 	if start, filling := s.next(); filling {
 		req.home = changedOnly(start)
 	}
-	taken, err := s.g.Snapshot(ctx, req)
+	taken, err := s.snapshot(ctx, req)
 	if err == nil {
 		s.notePending(&taken.Snapshot)
 	}

@@ -1,8 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -96,18 +98,20 @@ func (h *helper) serve(ctx context.Context) error {
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
 	style := <-ended
-	end, err := k.end(steady)
-	if err != nil {
-		h.warn("the end snapshot failed: " + guard.Explain(err).Error())
-	}
+	end, failure := k.end(steady)
 	if style == nil {
 		return nil
 	}
-	outcome, err := h.summarise(steady, k, end, *style)
-	if err == nil {
-		h.send(reply{Outcome: &outcome})
+	if failure != nil {
+		failure = fmt.Errorf("the end snapshot failed: %w", guard.Explain(failure))
+		h.warn(failure.Error())
 	}
-	return err
+	outcome, err := h.summarise(steady, k, end, *style)
+	if err != nil {
+		return fmt.Errorf("what changed during session %s is NOT known:\n  %w", k.ID, cmp.Or(failure, err))
+	}
+	h.send(reply{Outcome: &outcome})
+	return nil
 }
 
 // joins takes a checkpoint in an outer wrap's session, if that is still live and

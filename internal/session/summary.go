@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/report"
+	"github.com/snapguard/snapguard/internal/store"
 	"github.com/snapguard/snapguard/internal/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -33,8 +36,8 @@ func (h *helper) summarise(ctx context.Context, k *keeper, end *guard.Taken, sty
 	}
 	defer history.Close()
 	session, err := history.Session(string(k.ID))
-	if err != nil {
-		return Outcome{}, err
+	if err != nil || session.From.Trigger != snap.SessionStart {
+		return Outcome{}, errors.New("its start snapshot is no longer in the store " + term.Path(h.g.Store, h.g.Home))
 	}
 	c, err := history.Compare(ctx, session.Span, true)
 	if err != nil {
@@ -43,7 +46,7 @@ func (h *helper) summarise(ctx context.Context, k *keeper, end *guard.Taken, sty
 	changes := Describe(ctx, h.g, c)
 	outcome := Outcome{Session: k.ID, Wiped: h.wiped(changes), Busy: k.Pending()}
 	s := report.Summary{
-		Session: k.Session.Session, Lasted: h.g.Now().Sub(k.Began), Program: h.program(),
+		Session: k.Session.Session, Lasted: h.g.Now().Sub(k.Began), Program: h.program(outcome.Wiped),
 		Causes: h.causes(ctx, history, session.Steps, changes.Damage()), Notes: h.remarks(k, end, changes),
 	}
 	switch {
@@ -58,16 +61,22 @@ func (h *helper) summarise(ctx context.Context, k *keeper, end *guard.Taken, sty
 
 // program is how printed commands begin: with the store's copy of snapguard if
 // the user's is gone, and with the flags that find this store.
-func (h *helper) program() string {
+func (h *helper) program(wiped bool) string {
 	words := []string{"snapguard"}
 	own, _ := os.Executable()
-	if _, err := os.Stat(own); err != nil {
-		if _, err := os.Stat(h.g.Binary()); err == nil {
-			words[0] = term.ShellPath(h.g.Binary(), h.g.Home)
-		}
+	_, ownGone := os.Stat(own)
+	if _, noCopy := os.Stat(h.g.Binary()); ownGone != nil && noCopy == nil {
+		words[0] = term.ShellPath(h.g.Binary(), h.g.Home)
+	} else if _, err := exec.LookPath("snapguard"); ownGone == nil && err != nil {
+		words[0] = term.ShellPath(own, h.g.Home)
 	}
 	if len(h.req.Flags) > 0 {
 		words = append(words, term.Command(h.req.Flags))
+	}
+	// The variable that names the store may have come from a start-up file that is gone.
+	usual, _ := store.Default(h.g.Home, func(string) string { return "" })
+	if wiped && h.g.Store != usual && !slices.Contains(h.req.Flags, "--store") {
+		words = append(words, "--store", term.ShellPath(h.g.Store, h.g.Home))
 	}
 	return strings.Join(words, " ")
 }

@@ -138,7 +138,10 @@ func (w *wrapper) end() Outcome {
 	defer stop()
 	r, err := w.await(ctx, "Taking the end snapshot")
 	if err != nil {
-		say(err.Error() + "\n  See what changed with: snapguard diff")
+		if r.Failure == "" {
+			err = fmt.Errorf("%w\n  See what changed with: snapguard diff", err)
+		}
+		say(err.Error())
 		return Outcome{}
 	}
 	fmt.Fprint(os.Stderr, r.Outcome.Summary)
@@ -151,7 +154,7 @@ func (w *wrapper) end() Outcome {
 // linger gives the helper a moment to prune and exit, so that a script's next
 // command usually finds the store at rest.
 func (w *wrapper) linger() {
-	for open, enough := true, time.After(300*time.Millisecond); open; {
+	for open, enough := true, time.After(time.Second); open; {
 		select {
 		case _, open = <-w.in:
 		case <-enough:

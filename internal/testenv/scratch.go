@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -25,7 +26,13 @@ func Dir(t testing.TB) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := RemoveAll(dir); err != nil {
+		// A wrap's helper may still be pruning.
+		err := RemoveAll(dir)
+		for try := 0; errors.Is(err, unix.ENOTEMPTY) && try < 50; try++ {
+			time.Sleep(100 * time.Millisecond)
+			err = RemoveAll(dir)
+		}
+		if err != nil {
 			t.Error(err)
 		}
 	})
