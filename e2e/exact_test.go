@@ -45,6 +45,7 @@ var mishaps = []mishap{
 	{"a hard link's mode", links, `chmod 600 e/c`},
 	{"a hard link replaced by an equal copy", links, `cp -a a t; mv t d/b`},
 	{"equal files linked together", links, `ln -f a twin`},
+	{"a hard link becomes a directory", links, `rm a d/b; mkdir a d/b; echo x >a/x`},
 	{"a new hard link", links, `ln twin d/new`},
 	{"hard links to a symlink and a FIFO", `ln -s x l; ln l l2; mkfifo p; ln p p2`, wipe},
 
@@ -55,6 +56,7 @@ var mishaps = []mishap{
 	{"chmod -R 777", repository, `chmod -R 777 .`},
 	{"setuid, setgid and sticky", `echo a >a; mkdir g t g/plain; chmod 6755 a; chmod 2775 g; chmod 1777 t`, wipe},
 	{"xattrs on a read-only file", `echo a >a; setfattr -n user.k -v v a; chmod 400 a`, `chmod 600 a; setfattr -n user.k -v w a; setfattr -n user.n a; chmod 400 a`},
+	{"an ACL and an xattr on a read-only file", `echo a >a; setfattr -n user.k -v v a; setfacl -m u:1234:r a; chmod 444 a`, wipe},
 	{"a default ACL is not inherited by what comes back", `mkdir -p d/sub; echo a >d/a; setfacl -d -m u:1234:rwx d`, `rm -r d/*`},
 	{"a new default ACL", `mkdir d; echo a >d/a`, `setfacl -d -m u:1234:rwx . d; rm d/a`},
 

@@ -188,3 +188,10 @@ func TestSubmoduleAsTheWorkspace(t *testing.T) {
 	}
 	holds(w, "b", "mine")
 }
+
+func TestUndoLeavesANewWorktreeWithNoConflict(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`rm b; git worktree add -q .worktrees/task`)
+	w.Run("undo", "--yes").Says(".worktrees/task")
+	holds(w, "b", "b")
+}

@@ -84,12 +84,25 @@ func TestRandomPartialRestoreMovesNothingElse(t *testing.T) {
 			if left := treecmp.Changes(want.Only(top), got.Only(top)); len(left) > 0 {
 				w.T.Errorf("restoring %q left %q", top, left)
 			}
-			treecmp.Equal(w.T, damaged.Without(top, "."), got.Without(top, "."))
+			moved := append(namesOfInodes(got, got.Only(top)), ".")
+			treecmp.Equal(w.T, damaged.Without(moved...).Without(top), got.Without(moved...))
 			w.Restore(done.Safety)
 			treecmp.Equal(w.T, damaged.Without("."), w.Tree().Without("."))
 			return
 		}
 	})
+}
+
+// namesOfInodes returns the paths in tree that are, or are hard links to, those of part.
+func namesOfInodes(tree, part treecmp.Tree) (names []string) {
+	for path, e := range tree {
+		for _, other := range part {
+			if e.Inode == other.Inode {
+				names = append(names, path)
+			}
+		}
+	}
+	return names
 }
 
 func TestRandomMissingOnlyAdds(t *testing.T) {

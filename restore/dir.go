@@ -100,7 +100,9 @@ func (p *planner) decideDir(at place, l *listings, o *op, may bool) (err error) 
 		o.action = remove
 	default:
 		o.action = write
-		o.skip, err = p.obstacle(at)
+		if o.skip, err = p.obstacle(at); o.skip == 0 && at.want.Stamp.Links > 1 {
+			p.noteLinked(at, o)
+		}
 	}
 	if o.skip != 0 && o.action != keep {
 		o.children = nil
@@ -138,7 +140,7 @@ func (p *planner) whyNotEmpty(at place, l *listings, o *op) snap.Reason {
 		return 0
 	case slices.ContainsFunc(l.have.Entries, func(e snap.Entry) bool { return e.Gap == snap.Excluded }):
 		return snap.Excluded
-	case at.undo:
+	case at.undo && len(snap.Names(l.have, l.since)) > len(l.since.Entries):
 		return snap.Conflict
 	}
 	return 0

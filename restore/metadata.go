@@ -106,7 +106,7 @@ func setXattrs(at inode.At, want []snap.Xattr) error {
 			err = errors.Join(err, unix.Lremovexattr(path, x.Name))
 		}
 	}
-	for _, x := range want {
+	for _, x := range slices.Backward(want) { // ACLs last: they may take away the right to set the others.
 		if slices.Contains(have, x) {
 			continue
 		}
