@@ -16,7 +16,7 @@ const home = repository + `
 
 // homeTree reads home, less the store and the times that making it has moved.
 func homeTree(w *world.World) treecmp.Tree {
-	tree := treecmp.Read(w.T, w.Home).Without(".local/share", ".")
+	tree := treecmp.Read(w.T, w.Home, ".local/share").Without(".")
 	delete(tree, ".local")
 	return tree
 }

@@ -173,8 +173,11 @@ func (p *planner) difference(at place) (action, error) {
 	if err != nil || !same {
 		return write, err
 	}
-	if at.want.Sparse && !at.want.Untouched(at.have.Entry) {
-		if filled, err := holesFilled(at.have); filled || err != nil {
+	// A native snapshot, which has no digests, does not say which files have holes.
+	if at.want.Size > 0 && (at.want.Sparse || !at.want.Digest.Known()) && !at.want.Untouched(at.have.Entry) {
+		had, wantErr := hasHoles(at.want)
+		has, haveErr := hasHoles(at.have)
+		if err := errors.Join(wantErr, haveErr); had && !has || err != nil {
 			return write, err
 		}
 	}
@@ -187,13 +190,13 @@ func (p *planner) difference(at place) (action, error) {
 	return keep, nil
 }
 
-func holesFilled(n snap.Node) (bool, error) {
+func hasHoles(n snap.Node) (bool, error) {
 	content, err := n.Open()
 	if err != nil {
 		return false, err
 	}
 	defer content.Close()
-	return len(content.Data()) == 1 && content.Data()[0].Length == n.Size, nil
+	return len(content.Data()) != 1 || content.Data()[0].Length != n.Size, nil
 }
 
 // obstacle returns the reason, if any, not to replace or remove a path.

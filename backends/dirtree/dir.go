@@ -121,7 +121,7 @@ func (d *Dir) Enter(e *snap.Entry) (*Dir, error) {
 	// Known only saves work, so where it is damaged, it is done without.
 	if known := d.Known(e.Name); known.IsDir() {
 		sub.known, _ = known.List()
-		sub.namesKnown = known.Rest == 0 && sub.known.Entries != nil && known.Untouched(&sub.self)
+		sub.namesKnown = !d.OtherRules && known.Rest == 0 && sub.known.Entries != nil && known.Untouched(&sub.self)
 	}
 	return sub, nil
 }

@@ -34,6 +34,8 @@ type Options struct {
 	// Known, if set, is an earlier capture of the same directory. What is
 	// untouched since is not looked at further, and gets that capture's digest.
 	Known snap.Node
+	// OtherRules says that Known may lack names that these Rules do not hide.
+	OtherRules bool
 	// Unlock reads what its owner has made unreadable, by changing the mode for
 	// as long as that takes. Only a restore may do so.
 	Unlock bool

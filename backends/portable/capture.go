@@ -100,7 +100,7 @@ func (c *capture) walk(last *head) (*snap.Entry, error) {
 	opts := dirtree.Options{Path: c.Path, Rules: c.Rules}
 	if last != nil {
 		if known, err := c.store.Open(last.part); err == nil {
-			opts.Known = known
+			opts.Known, opts.OtherRules = known, last.rules != hashRules(c.Rules)
 		}
 	}
 	live, err := dirtree.Open(opts)

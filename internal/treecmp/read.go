@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,10 +42,11 @@ type Entry struct {
 const holeUnit = 128 << 10
 
 // Read returns the tree at dir. It opens its owner's unreadable paths by
-// changing their modes for a moment, and changes nothing else.
-func Read(t testing.TB, dir string) Tree {
+// changing their modes for a moment, and changes nothing else. It does not look
+// at the relative paths in skip.
+func Read(t testing.TB, dir string, skip ...string) Tree {
 	t.Helper()
-	tree, err := Load(dir)
+	tree, err := Load(dir, skip...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,16 +54,16 @@ func Read(t testing.TB, dir string) Tree {
 }
 
 // Load is Read without a test.
-func Load(dir string) (Tree, error) {
+func Load(dir string, skip ...string) (Tree, error) {
 	tree := Tree{}
 	if _, err := os.Lstat(dir); errors.Is(err, os.ErrNotExist) {
 		return tree, nil
 	}
-	return tree, tree.load(dir, ".")
+	return tree, tree.load(dir, ".", skip)
 }
 
 // load reads the path at, which stays short by going through /proc/self/fd.
-func (tree Tree) load(at, rel string) (err error) {
+func (tree Tree) load(at, rel string, skip []string) (err error) {
 	var st unix.Stat_t
 	if err := unix.Lstat(at, &st); err != nil {
 		return fmt.Errorf("%q: %w", rel, err)
@@ -90,7 +92,7 @@ func (tree Tree) load(at, rel string) (err error) {
 		e.Content = fmt.Sprint(st.Rdev)
 	case unix.S_IFDIR:
 		tree[rel] = e
-		return tree.loadChildren(at, rel)
+		return tree.loadChildren(at, rel, skip)
 	}
 	if err != nil {
 		return fmt.Errorf("%q: %w", rel, err)
@@ -99,7 +101,7 @@ func (tree Tree) load(at, rel string) (err error) {
 	return nil
 }
 
-func (tree Tree) loadChildren(at, rel string) error {
+func (tree Tree) loadChildren(at, rel string, skip []string) error {
 	dir, err := os.Open(at)
 	if err != nil {
 		return fmt.Errorf("%q: %w", rel, err)
@@ -107,8 +109,8 @@ func (tree Tree) loadChildren(at, rel string) error {
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	for _, name := range names {
-		if err == nil {
-			err = tree.load(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name), path.Join(rel, name))
+		if err == nil && !slices.Contains(skip, path.Join(rel, name)) {
+			err = tree.load(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name), path.Join(rel, name), skip)
 		}
 	}
 	return err
