@@ -127,7 +127,8 @@ func (s Set) capturePart(ctx context.Context, req Request) (part snap.Part, nest
 	return part, nested, err
 }
 
-// Open returns a root as one tree, with its nested parts in their places.
+// Open returns a root as one tree, with its nested parts in their places. One of
+// those that is gone, as with a destroyed child dataset, fails only when read.
 func (s Set) Open(parts []snap.Part) (snap.Node, error) {
 	nested := map[string]snap.Node{}
 	for _, part := range parts {
@@ -136,13 +137,22 @@ func (s Set) Open(parts []snap.Part) (snap.Node, error) {
 			return snap.Node{}, err
 		}
 		top, err := backend.Open(part)
-		if err != nil {
+		if errors.Is(err, snap.ErrDamaged) && len(nested) > 0 {
+			top = snap.Node{Entry: &snap.Entry{Kind: snap.Dir}, In: lost{err}}
+		} else if err != nil {
 			return snap.Node{}, err
 		}
 		nested[part.Path] = top
 	}
 	return snap.Graft(parts[0].Path, nested), nil
 }
+
+type lost struct{ err error }
+
+func (l lost) Entries() []snap.Entry                  { return nil }
+func (l lost) Dir(*snap.Entry) (snap.Tree, error)     { return nil, l.err }
+func (l lost) File(*snap.Entry) (snap.Content, error) { return nil, l.err }
+func (l lost) Close()                                 {}
 
 func (s Set) holder(part snap.Part) (Backend, error) {
 	i := slices.IndexFunc(s.All, func(b Backend) bool { return b.Name() == part.Backend })

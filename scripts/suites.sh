@@ -24,16 +24,14 @@ failed=()
 # run_suite WHERE user|root PACKAGE [FLAG…], in the directory that build_suites
 # filled, runs one test program and notes a failure.
 run_suite() {
-	local title="$1, as $2: $3" as_root='' began=$SECONDS log
+	local title="$1, as $2: $3" as_root='' began=$SECONDS
 	wanted "$3" || return 0
 	[ "$2" = root ] && as_root=1
 	# shellcheck disable=SC2086 # TESTFLAGS holds several words
-	if log=$(export SNAPGUARD_TEST_BINARY=$PWD/snapguard SNAPGUARD_TEST_AS_ROOT=$as_root &&
-		cd "$3" && ./test -test.timeout=30m "${@:4}" ${TESTFLAGS:-} 2>&1); then
-		[ "$log" = PASS ] || echo "$log"
+	if (export SNAPGUARD_TEST_BINARY=$PWD/snapguard SNAPGUARD_TEST_AS_ROOT=$as_root &&
+		cd "$3" && ./test -test.timeout=30m "${@:4}" ${TESTFLAGS:-}); then
 		echo "ok   $title ($((SECONDS - began))s)"
 	else
-		echo "$log"
 		echo "FAIL $title ($((SECONDS - began))s)"
 		failed+=("$title")
 	fi

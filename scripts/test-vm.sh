@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 . ./suites.sh
 
-zfs_suites=(backends/zfs internal/frozen e2e e2e/native)
+zfs_suites=(backends/zfs internal/frozen e2e e2e/mounts e2e/native)
 systemd_suites=(e2e/service)
 
 if [ "${1:-}" != guest ]; then
@@ -21,9 +21,10 @@ fi
 for suite in "${systemd_suites[@]}"; do run_suite systemd user "$suite"; done
 
 # The rights are on one dataset only, so that tests can make others without them.
-zpool create -O acltype=posix -O xattr=sa -m /tank tank /dev/disk/by-id/virtio-scratch
+zpool create -O acltype=posix -m /tank tank /dev/disk/by-id/virtio-scratch
 export SNAPGUARD_TEST_BACKEND=zfs SNAPGUARD_TEST_DIR
 for user in user root; do
+	[ $user = user ] || zfs set xattr=sa tank # The other way that ZFS keeps xattrs.
 	for suite in "${zfs_suites[@]}"; do
 		dataset=tank/$user-${suite//\//-} SNAPGUARD_TEST_DIR=/$dataset
 		zfs create "$dataset"

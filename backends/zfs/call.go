@@ -18,8 +18,9 @@ import (
 
 type driver struct {
 	timeout time.Duration
-	// hung counts the calls that timed out and still have not ended. On a
-	// suspended pool not even SIGKILL ends them, and they must not pile up.
+	// hung counts the calls that timed out and ended only lately, or not yet. On a
+	// suspended pool not even SIGKILL ends them, so they must not pile up; nor
+	// must each part of a snapshot wait again.
 	hung atomic.Int32
 }
 
@@ -51,7 +52,10 @@ func (d *driver) call(ctx context.Context, run func() error) error {
 		err = ctx.Err()
 	case <-timer.C:
 		d.hung.Add(1)
-		go func() { <-done; d.hung.Add(-1) }()
+		go func() {
+			<-done
+			time.AfterFunc(10*d.timeout, func() { d.hung.Add(-1) })
+		}()
 	}
 	killChildren(<-thread)
 	return err

@@ -84,6 +84,28 @@ func TestASnapshotThatSomeoneDestroyedIsAnError(t *testing.T) {
 	})
 }
 
+func TestALostNestedPartCostsOnlyItself(t *testing.T) {
+	on(t, "btrfs zfs", func(l *lab) {
+		l.volume("child")
+		l.Sh(`echo 1 | tee f child/f; chmod 750 child`)
+		want, id := l.Tree(), l.snapshot().ID
+		for _, native := range l.wantNatives(2) {
+			l.root(`case $1 in
+				*/child@*) zfs destroy "$1" ;;
+				/*) [ -e "$1/child" ] || btrfs subvolume delete "$1" ;;
+			esac`, native)
+		}
+		l.Sh(`rm f`)
+		l.Try("diff", id).Exits(1).Says("destroyed")
+		l.Try("restore", "--yes", id).Exits(1).Says("child")
+		r := world.Decode[world.Restore](l.Try("restore", "--json", "--yes", "--force", id).Exits(3))
+		if r.Skipped.Reason(l.Path("child")) != "damaged" {
+			t.Errorf("skipped: %v", r.Skipped)
+		}
+		l.Check(want)
+	})
+}
+
 func TestAKillBetweenTheSnapshotAndItsRecord(t *testing.T) {
 	on(t, "zfs", func(l *lab) {
 		l.history(1)
