@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/snapguard/snapguard/internal/testenv/world"
 	"github.com/snapguard/snapguard/internal/treecmp"
 )
@@ -66,6 +68,40 @@ func TestRandomUndo(t *testing.T) {
 		if left := treecmp.Changes(before, w.Tree()); len(left) > 0 {
 			w.T.Errorf("undo left %q", left)
 		}
+	})
+}
+
+func TestRandomUndoKeepsLaterWork(t *testing.T) {
+	forSeeds(t, func(w *world.World, seed uint64) {
+		before := w.Tree()
+		finish := session(w, pause)
+		damage(w, 5000+seed)
+		finish().Exits(0)
+		end := w.Tree()
+		damage(w, 6000+seed)
+		later := w.Tree()
+		done := world.Decode[world.Restore](w.Try("undo", "--json", "--yes").Exits(0, 3))
+		got := w.Tree()
+		ours, theirs, undone := treecmp.Changes(before, end), treecmp.Changes(end, later), treecmp.Changes(later, got)
+		for path, change := range undone {
+			// A directory comes back for the sake of what was in it.
+			if (ours[path] == "" || theirs[path] != "") && (change != "added" || got[path].Type != unix.S_IFDIR) {
+				w.T.Errorf("%q: %s by undo, though the session's change was %q and the later one %q", path, change, ours[path], theirs[path])
+			}
+		}
+		for path, change := range treecmp.Changes(before, got) {
+			listed := slices.ContainsFunc(done.Skipped, func(p world.Path) bool {
+				a, b := w.Path(path)+"/", p.String()+"/"
+				return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
+			})
+			if ours[path] != "" && theirs[path] == "" && !listed {
+				w.T.Errorf("%q is still %s, and is not listed", path, change)
+			}
+		}
+		if done.Safety != "" {
+			w.Restore(done.Safety)
+		}
+		treecmp.Equal(w.T, later.WithoutDirTimes(), w.Tree().WithoutDirTimes())
 	})
 }
 

@@ -32,6 +32,16 @@ func TestUndoLeavesConflicts(t *testing.T) {
 	holds(w, "edited", "old", "deleted", "old", "added", "", "d/mine", "mine")
 }
 
+func TestUndoTellsOfAFileInTheWay(t *testing.T) {
+	w := begin(t, `mkdir d; echo old >d/f`)
+	w.Wrap(`rm d/f`)
+	w.Sh(`rmdir d; echo mine >d`)
+	partly(w, "d", "conflict", "undo")
+	holds(w, "d", "mine")
+	w.Undo("--force")
+	holds(w, "d/f", "old")
+}
+
 func TestUndoOfOnePath(t *testing.T) {
 	w := begin(t, `mkdir d; echo old | tee a d/b d/c`)
 	w.Wrap(`echo agent >a; rm -r d`)

@@ -47,7 +47,13 @@ func (p *planner) dir(at place) (*op, error) {
 			o.skip = verdict.skip
 		}
 	}
-	if o.have != snap.Dir && o.have != snap.Absent && !may && !p.onWay[at.path] {
+	forced := at.undo && p.Force && p.permitted(at)
+	if o.have != snap.Dir && o.have != snap.Absent && !may && !forced && !p.onWay[at.path] {
+		if at.undo && o.skip == 0 { // What has taken its place may be in the way of something.
+			if wanted, _ := p.children(at, &l); len(wanted) > 0 {
+				o.skip = snap.Conflict
+			}
+		}
 		return o.ifNeeded(), nil
 	}
 	isGit := at.want.IsDir() && (looksLikeGit(l.want) || at.want.Rest != 0 && looksLikeGit(l.have))
