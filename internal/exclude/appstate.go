@@ -27,6 +27,7 @@ var applications = []struct {
 		"shell-snapshots", "backups", "cache", "paste-cache", "stats-cache.json", "statsig", "telemetry", "ide",
 	}},
 	{Owner{Name: "Claude Code"}, []string{".", "$CLAUDE_CONFIG_DIR"}, []glob{".claude.json", ".claude.json.*"}},
+	{Owner{Name: "Claude Code"}, []string{".claude/plugins", "$CLAUDE_CONFIG_DIR/plugins"}, []glob{"store"}},
 	{Owner{Name: "Claude Code"}, dataAndState, []glob{"claude"}},
 	{Owner{Name: "Codex"}, []string{".codex", "$CODEX_HOME"}, []glob{
 		"*.sqlite", "*.sqlite-*", "sqlite", "sessions", "archived_sessions", "session_index.jsonl", "history.jsonl",

@@ -155,14 +155,14 @@ func TestOwner(t *testing.T) {
 	env := map[string]string{"CLAUDE_CONFIG_DIR": "/h/cc/", "CODEX_HOME": "~/cx", "GEMINI_CLI_HOME": "/h/g", "ZDOTDIR": "relative"}
 	state := NewAppState("/h", func(name string) string { return env[name] })
 	for want, paths := range map[Owner]string{
-		{Name: "Claude Code"}:   "/h/.claude/projects /h/.claude/projects/a/b.jsonl /h/cc/history.jsonl /h/.claude.json /h/cc/.claude.json",
+		{Name: "Claude Code"}:   "/h/.claude/projects /h/.claude/projects/a/b.jsonl /h/cc/history.jsonl /h/.claude/plugins/store/a /h/.claude.json /h/cc/.claude.json",
 		{Name: "Codex"}:         "/h/.codex/state_5.sqlite-wal /h/cx/sessions/a",
 		{Name: "Gemini CLI"}:    "/h/.gemini/tmp/a /h/g/.gemini/state.json",
 		{Name: "opencode"}:      "/h/.local/state/opencode/a /h/proj/.git/opencode",
 		{Name: "shell history"}: "/h/.bash_history /h/.local/share/fish/fish_history",
 		{"Firefox", true}:       "/h/.mozilla/firefox/a.default/places.sqlite",
 		{"Chrome", true}:        "/h/.config/google-chrome-beta/Default",
-		{}: "/ /h /h/.claude /h/.claude/settings.json /h/.claude/CLAUDE.md /h/.claude/hooks/a /h/.claude/projects2 /h/cx/config.toml " +
+		{}: "/ /h /h/.claude /h/.claude/settings.json /h/.claude/CLAUDE.md /h/.claude/plugins/cache/a /h/.claude/projects2 /h/cx/config.toml " +
 			"/h/.codex/hooks.json /h/.gemini/settings.json /h/.config/opencode/a /h/proj/.bash_history /h/.bashrc",
 	} {
 		for path := range strings.FieldsSeq(paths) {

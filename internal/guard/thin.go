@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,7 +19,7 @@ func (g *Guard) MakeRoom(ctx context.Context, need int64) error {
 	if space, err := g.Space(); err != nil || space.Room() >= need {
 		return err
 	}
-	_, err := g.expire(ctx)
+	expired, err := g.expire(ctx)
 	if err != nil {
 		return err
 	}
@@ -26,8 +27,25 @@ func (g *Guard) MakeRoom(ctx context.Context, need int64) error {
 	if err = g.collect(ctx); errors.Is(err, flock.ErrBusy) || ctx.Err() != nil {
 		return err
 	}
-	_, failure := g.thin(ctx, need)
+	if expired > 0 {
+		g.awaitFree(ctx, need)
+	}
+	thinned, failure := g.thin(ctx, need)
+	if thinned > 0 {
+		g.awaitFree(ctx, need)
+	}
 	return errors.Join(err, failure)
+}
+
+// awaitFree gives XFS and btrfs, which free deleted blocks in the background, a
+// second to show that need bytes fit above the floor.
+func (g *Guard) awaitFree(ctx context.Context, need int64) {
+	for range 50 {
+		if space, err := g.Space(); err != nil || space.Free-space.Floor >= need || ctx.Err() != nil {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // thin drops spare snapshots until need more bytes fit, unless that is in vain.

@@ -59,6 +59,10 @@ func (g *Guard) Verify(ctx context.Context, n, shares int) (*Verdict, error) {
 	}
 	g.store.SpendReserve()
 	err := g.verifyRecords(ctx, v)
+	// The daemon checks shares, and may be an older snapguard than the copy is.
+	if err == nil && shares == 1 {
+		g.renewCopies(ctx)
+	}
 	if err == nil {
 		err = g.verifyData(ctx, v, portable.Share{N: n, Of: shares})
 	}
@@ -75,7 +79,7 @@ func (g *Guard) Verify(ctx context.Context, n, shares int) (*Verdict, error) {
 	return v, g.storeError(err)
 }
 
-// verifyRecords mends all that is not a snapshot's data.
+// verifyRecords mends the format file, the seal and the catalog.
 func (g *Guard) verifyRecords(ctx context.Context, v *Verdict) error {
 	if _, err := g.contents(); err != nil {
 		return err
@@ -89,31 +93,31 @@ func (g *Guard) verifyRecords(ctx context.Context, v *Verdict) error {
 	if err := g.Create(ctx); err != nil {
 		return err
 	}
-	lock, err := g.store.Share(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	hasCopies := exists(g.store.Binary())
 	mended, err := g.catalog.Update(ctx, func(c *catalog.Contents) (bool, error) {
 		v.LostRecords = c.Lost
-		hasCopies = hasCopies || slices.ContainsFunc(c.Snapshots, func(s snap.Snapshot) bool { return s.Trigger == snap.SessionStart })
 		return false, nil
 	})
 	if mended {
 		v.Mended = append(v.Mended, MendedCatalog)
 	}
-	if err != nil || !hasCopies {
-		return err
-	}
-	space, err := g.Space()
+	return err
+}
+
+// renewCopies replaces the store's copies of snapguard and of the configuration
+// where they differ, if it ever had any.
+func (g *Guard) renewCopies(ctx context.Context) {
+	snapshots, release, err := g.share(ctx)
 	if err != nil {
-		return err
+		return // What follows meets the same failure.
+	}
+	defer release()
+	space, err := g.Space()
+	if err != nil || !exists(g.store.Binary()) && !slices.ContainsFunc(snapshots, func(s snap.Snapshot) bool { return s.Trigger == snap.SessionStart }) {
+		return
 	}
 	if err := errors.Join(g.store.KeepBinary(space.Floor, true), g.store.KeepConfig(g.Config.Source)); err != nil {
 		g.Warn("the store's copies of snapguard and its configuration could not be renewed: " + err.Error())
 	}
-	return nil
 }
 
 func (g *Guard) verifyData(ctx context.Context, v *Verdict, share portable.Share) error {
