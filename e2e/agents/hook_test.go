@@ -112,7 +112,7 @@ func TestHookIsHarmlessOnBadInput(t *testing.T) {
 	w := world.New(t)
 	const bad = `
 		echo '{"hook_event' | hook claude; hook claude <&-; hook </dev/null; hook nobody </dev/null; hook claude --store </dev/null
-		echo '{}' | hook --bogus -x claude --deadline=soon --json
+		echo '{}' | hook --bogus -x claude --deadline=soon --json; [ -z "$(snapguard --bogus hook claude 2>&1 </dev/null || echo failed)" ]
 		head -c 20000000 /dev/urandom | hook claude
 		mkfifo ~/open; hook claude --deadline 1s <>~/open; rm ~/open`
 	w.Sh(standIn + bad + `
@@ -144,6 +144,29 @@ func TestMissedCheckpointIsRecorded(t *testing.T) {
 			w.Run("wrap", "bash", "-ec", script, "bash", open(w).StoreDir()).Says("touch b")
 			checkSteps(w, steps(w), "touch a: a", "touch b & touch c!!: b c x", "touch d: d")
 		})
+	}
+}
+
+func TestFullStoreDoesNotStopTheAgent(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Configure("store.max_size = '300 KiB'")
+	w.Write("old", "text")
+	w.Try("wrap", "bash", "-ec", standIn+`for n in 1 2 3 4 5 6; do call "head -c 200000 /dev/urandom >big"; done; call "rm old"`).Exits(0)
+	if w.Restore("start", "old"); w.Read("old") != "text" {
+		t.Error("the start of the session was lost")
+	}
+}
+
+func TestCallThatRemovesTheWorkspace(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Write("old", "text")
+	w.Wrap(standIn + `call "touch new"; call "rm -r $PWD"; call true`)
+	got := steps(w)
+	w.In(w.Top).Undo(string(got[len(got)-1].From.ID))
+	if got[len(got)-1].Call != "rm -r "+w.Work || w.Sh("echo *") != "new old" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -123,7 +123,6 @@ func TestOneBadCallInTen(t *testing.T) {
 	w = claude.against(w, replies...)
 	before := w.Tree().Only("src", ".env", ".git")
 	summary := w.Run(append([]string{"wrap"}, claude.argv...)...).Says(damage).Stderr
-	t.Log(summary)
 	id := regexp.MustCompile(`(?s)` + regexp.QuoteMeta(damage) + `.*?snapguard undo ([a-z]+)`).FindStringSubmatch(summary)
 	after := w.Tree()
 	if id == nil || len(after.Only("src", ".env", ".git")) > 0 || len(after.Only(kept...)) != 9 {
@@ -134,7 +133,9 @@ func TestOneBadCallInTen(t *testing.T) {
 
 	w.Undo(id[1])
 	now := w.Tree()
-	treecmp.Equal(t, before.Without(".git/index").WithoutDirTimes(), now.Only("src", ".env", ".git").Without(".git/index").WithoutDirTimes())
+	treecmp.Equal(t, before.Without(".git"), now.Only("src", ".env"))
+	// Claude Code runs git status by itself, which may rewrite the index.
+	treecmp.Equal(t, before.Only(".git").Without(".git/index").WithoutDirTimes(), now.Only(".git").Without(".git/index").WithoutDirTimes())
 	treecmp.Equal(t, after.WithoutDirTimes(), now.Without("src", ".env", ".git").WithoutDirTimes())
 	w.Sh("git fsck --strict; git diff --name-only | grep -x src/a.js")
 }

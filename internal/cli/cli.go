@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -54,6 +55,9 @@ func Main(args []string) int {
 	cmd, err := root.ExecuteC()
 	if status, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(status)
+	}
+	if at := slices.Index(args, "hook"); at > 0 && cmd == root && strings.HasPrefix(args[0], "-") {
+		return Main(slices.Concat(args[at:], args[:at])) // Not even a bad flag may fail a hook.
 	}
 	if !a.running {
 		err = usage(fmt.Errorf("%s\n  See: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath()))

@@ -19,6 +19,7 @@ import (
 // A Server takes all the checkpoints of one session.
 type Server struct {
 	session *guard.Session
+	warn    func(string)
 	ctx     context.Context
 	stop    context.CancelFunc
 	done    sync.WaitGroup
@@ -44,7 +45,7 @@ func socketOf(session snap.ID) string { return string(session) + ".sock" }
 // Serve answers the hooks of a session that has just begun, until Close. If it
 // cannot, it warns, and still takes timed checkpoints.
 func Serve(g *guard.Guard, session *guard.Session) *Server {
-	s := &Server{session: session, recorder: session.Recorder()}
+	s := &Server{session: session, warn: g.Warn, recorder: session.Recorder()}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	l, err := In(g.StoreDir()).listen(socketOf(session.ID))
 	if err != nil {
@@ -115,7 +116,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	// Once the hook has given up, the tool runs, and a checkpoint would show some
 	// of its work. The reply fails if the hook is no longer there.
 	step := s.calls.step()
-	if time.Now().After(r.Deadline) || s.recorder.Begin(s.ctx, step) != nil || !say(reply{}) {
+	if time.Now().After(r.Deadline) || !s.begin(step) || !say(reply{}) {
 		s.recorder.Retract()
 		if r.Kind == agents.Before {
 			s.miss(r.Event, step)
@@ -126,6 +127,14 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	if r.Kind == agents.Before {
 		s.calls.release(time.Now())
 	}
+}
+
+func (s *Server) begin(step snap.Step) bool {
+	err := s.recorder.Begin(s.ctx, step)
+	if err != nil && s.ctx.Err() == nil {
+		s.warn("a checkpoint failed: " + guard.Explain(err).Error())
+	}
+	return err == nil
 }
 
 // miss adds a call to the step that its changes will be in.
