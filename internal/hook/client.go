@@ -110,7 +110,7 @@ func (d Dir) send(name string, r *request) error {
 	if err != nil {
 		return errNoSession
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	var answer reply
 	if json.NewEncoder(conn).Encode(r) != nil || json.NewDecoder(conn).Decode(&answer) != nil || answer.Elsewhere {
 		return errNoSession

@@ -89,7 +89,7 @@ func (s *Server) accept(l *listener, admit func(*request) bool) {
 }
 
 func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	var r request
 	_ = conn.SetReadDeadline(time.Now().Add(2 * time.Second)) // It fails only once closed.
 	if json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&r) != nil {
