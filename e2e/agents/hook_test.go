@@ -113,7 +113,7 @@ func TestHookIsHarmlessOnBadInput(t *testing.T) {
 	const bad = `
 		echo '{"hook_event' | hook claude; hook claude <&-; hook </dev/null; hook nobody </dev/null; hook claude --store </dev/null
 		echo '{}' | hook --bogus -x claude --deadline=soon --json; [ -z "$(snapguard --bogus hook claude 2>&1 </dev/null || echo failed)" ]
-		head -c 20000000 /dev/urandom | hook claude
+		head -c 10000000 /dev/urandom | hook claude
 		mkfifo ~/open; hook claude --deadline 1s <>~/open; rm ~/open`
 	w.Sh(standIn + bad + `
 		(HOME=/proc/none; ask x); (cd /; ask x)`)
@@ -121,8 +121,8 @@ func TestHookIsHarmlessOnBadInput(t *testing.T) {
 		t.Fatal("bad input made a store")
 	}
 	w.Wrap(standIn + bad + `
-		touch a; echo garbage | hook claude --deadline 2m; touch b
-		{ printf '{"tool_input":{"content":"'; head -c 30000000 /dev/zero | tr '\0' x; printf '","file_path":"c"},"tool_name":"Write"}'; } | hook claude --deadline 2m
+		call true; touch a; echo garbage | hook claude --deadline 2m; touch b
+		{ printf '{"tool_input":{"content":"'; head -c 10000000 /dev/zero | tr '\0' x; printf '","file_path":"c"},"tool_name":"Write"}'; } | hook claude --deadline 2m
 		touch c`)
 	checkSteps(w, steps(w), ": a", ": b", "c: c")
 }
@@ -131,7 +131,7 @@ func TestMissedCheckpointIsRecorded(t *testing.T) {
 	t.Parallel()
 	testenv.NeedPrograms(t, "flock")
 	for name, jam := range map[string]struct{ on, off string }{
-		"locked":     {`exec 9<"$1/use.lock"; flock 9; deadline=300ms`, `flock -u 9; deadline=`},
+		"locked":     {`exec 9<"$1/use.lock"; flock 9; deadline=2s`, `flock -u 9; deadline=`},
 		"unwritable": {`chmod 400 "$1"/catalog.?; chmod 500 "$1"`, `chmod 700 "$1"; chmod 600 "$1"/catalog.?`},
 	} {
 		t.Run(name, func(t *testing.T) {

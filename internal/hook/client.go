@@ -66,9 +66,8 @@ func within(limit time.Duration, timedOut error, work func() error) error {
 }
 
 func (c Call) read() (agents.Event, error) {
-	const patience = 2 * time.Second
 	var e agents.Event
-	err := within(min(patience, c.Deadline/2), errors.New("the hook's input did not come to an end"), func() (err error) {
+	err := within(c.Deadline/5, errors.New("the hook's input did not come to an end"), func() (err error) {
 		if e, err = c.Agent.Read(c.Input); err != nil {
 			_, _ = io.Copy(io.Discard, c.Input) // A broken pipe might upset the agent.
 		}
