@@ -63,8 +63,14 @@ func (c Catalog) load(thorough bool) (state, error) {
 	}
 	second, errSecond := os.ReadFile(paths[1])
 	others, _ := split(second)
+	// A crash tears at most one copy, since the first is synced before the second
+	// is written.
+	lostLast := !endsWhole(first, frames) && !endsWhole(second, others)
 	if frames = merge(frames, others); len(frames) > 0 {
 		s := stateOf(frames)
+		if lostLast && s.appendable {
+			s.Lost++
+		}
 		s.appendable = s.appendable && clean && bytes.Equal(first, second)
 		return s, nil
 	}

@@ -22,6 +22,8 @@ const (
 type frame struct {
 	generation, number uint64
 	body               wire.Reader
+	// end is the offset in its copy at which the frame ends.
+	end int
 }
 
 func appendFrame(buf []byte, generation, number uint64, encode func(*wire.Writer)) []byte {
@@ -66,9 +68,9 @@ func split(data []byte) (frames []frame, clean bool) {
 			if end := int64(frameHead) + length; length <= maxFrame && end+4 <= int64(len(rest)) {
 				if _, ok := wire.Unseal(rest[:end+4]); ok {
 					r := wire.NewReader(text[at+frameHead : at+int(end)])
-					f := frame{generation: r.Uint(), number: r.Uint()}
+					f := frame{generation: r.Uint(), number: r.Uint(), end: at + int(end) + 4}
 					f.body = r
-					frames, at = append(frames, f), at+int(end)+4
+					frames, at = append(frames, f), f.end
 					continue
 				}
 			}
@@ -81,6 +83,11 @@ func split(data []byte) (frames []frame, clean bool) {
 		at += 1 + next
 	}
 	return frames, clean
+}
+
+// endsWhole reports whether data ends with the last of its sound frames.
+func endsWhole(data []byte, frames []frame) bool {
+	return len(frames) > 0 && frames[len(frames)-1].end == len(data)
 }
 
 // merge returns the frames of the newest generation in either copy, in order.
