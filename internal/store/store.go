@@ -91,8 +91,9 @@ func (s Store) Check() (State, error) {
 	}
 	var format int
 	if _, err := fmt.Sscanf(string(text), formatText, &format); err == nil && format > Format {
-		return Missing, fmt.Errorf("%w: %s has format %d, and this snapguard reads up to %d; upgrade snapguard, or name another store with --store",
-			ErrNewer, s.Top, format, Format)
+		return Missing, fmt.Errorf("%w: %s has format %d, and this snapguard reads up to %d; upgrade snapguard, or name another store with --store\n"+
+			"  If no newer snapguard has used it, %s is damaged: remove that file",
+			ErrNewer, s.Top, format, Format, s.Path(formatFile))
 	}
 	if !bytes.Equal(text, fmt.Appendf(nil, formatText, Format)) {
 		return Unmarked, nil
