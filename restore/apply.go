@@ -180,7 +180,11 @@ func (a *applier) step(s site) error {
 func (a *applier) replace(s site) error {
 	temp := inode.At{Dir: s.at.Dir, Name: tempName()}
 	var incomplete, err error
-	if s.op.action != link || a.link(s.op.linkTo, temp) != nil {
+	if s.op.action == link {
+		err = a.link(s.op.linkTo, temp)
+	}
+	// Where no link can be made a copy will do, but not where the disk has failed.
+	if why := reasonFor(err); s.op.action != link || errors.Is(err, unix.EMLINK) || why != 0 && why != snap.NoSpace {
 		if err = a.create(temp, s.want); errors.Is(err, errMetadata) {
 			incomplete, err = err, nil
 		}
