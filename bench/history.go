@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Of the files in a history, one changes in every snapshot, and one in ten of
+// them all, so that its log is as long in a short history as in a long one.
+const busy, calm = "d0/f0", "d1/f1"
+
+// history returns a sandbox with n snapshots, each made by the real command.
+func (b *bench) history(n int) *sandbox {
+	dir := b.input(fmt.Sprint("history-", n), func(dir string) { b.record(dir, n) })
+	return b.sandbox(dir, filepath.Join(dir, "tree"))
+}
+
+func (b *bench) record(dir string, n int) *sandbox {
+	s := b.sandbox(dir, filepath.Join(dir, "tree"))
+	for i := range 200 {
+		write(filepath.Join(s.tree, fmt.Sprintf("d%d/f%d", i%10, i)), strings.NewReader(fmt.Sprintln(i)), 0o644)
+	}
+	for i := range n {
+		if edit(s.tree, busy); i%(n/10) == 0 {
+			edit(s.tree, calm)
+		}
+		s.snapshot()
+	}
+	return s
+}
+
+func longHistory(b *bench) {
+	long, short := b.history(10_000/b.shrink), b.record(b.scratch("history"), 100)
+	var all []snapshot
+	err := try(func() { all = long.snapshots() })
+	require(err == nil, "%v\nIf the store's format has changed, remove %s.ready", err, long.dir)
+	require(len(all) >= 10_000/b.shrink, "%s has only %d snapshots", long.dir, len(all))
+
+	compare := func(work string, measure func(*sandbox) func() cost) {
+		m := medians(b.quickRuns(), measure(long), measure(short))
+		b.add(work+" with 10,000 snapshots", seconds, m[0].seconds, "with 100", m[1].seconds, 2)
+	}
+	// prints measures a command whose output must hold want.
+	prints := func(s *sandbox, want string, args ...string) func() cost {
+		return func() cost {
+			out, c := s.run(s.binary, args...)
+			require(strings.Contains(out, want), "%s does not mention %s:\n%.2000s", args[0], want, out)
+			return c
+		}
+	}
+	change := func(s *sandbox, name string) string {
+		edit(s.tree, name)
+		taken, _ := s.snapshot(name)
+		return taken.ID
+	}
+	compare("`list`", func(s *sandbox) func() cost { return prints(s, change(s, busy), "list") })
+	compare("`log`", func(s *sandbox) func() cost { return prints(s, change(s, calm), "log", calm) })
+	compare("`diff`", func(s *sandbox) func() cost { return prints(s, busy, "diff", change(s, calm), change(s, busy)) })
+	compare("checkpoint", func(s *sandbox) func() cost { return func() cost { return s.checkpoint(busy) } })
+}

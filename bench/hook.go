@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+func hookCall(b *bench) {
+	s := b.fresh("hook", b.scratch("hook", "tree"))
+	s.run("cp", "-aT", b.linuxPart(5000/b.shrink), s.tree)
+	name := spread(s.tree, 1)[0]
+	// Packed, as after a clone: loose objects would double the number of files.
+	s.run("sh", "-c", "git init -q && git add -A -f && git -c user.name=bench -c user.email=bench@localhost commit -qm all && git gc -q")
+	s.checkpoint(name)
+	s.shadowGit()
+	m := medians(b.quickRuns(),
+		func() cost { return s.checkpoint(name) },
+		func() cost { edit(s.tree, name); return s.shadowGit(name) })
+	b.add("hook call after one edit, 5,000-file repository", seconds, m[0].seconds, "shadow git", m[1].seconds, 1)
+}
+
+// checkpoint edits a file and calls the hook as Claude Code does. A hook hides
+// its failures, so the newest snapshot is checked.
+func (s *sandbox) checkpoint(name string) cost {
+	edit(s.tree, name)
+	hook := s.command(s.binary, "hook", "claude")
+	hook.Stdin = strings.NewReader(fmt.Sprintf(
+		`{"hook_event_name":"PreToolUse","session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"make"}}`, s.tree))
+	_, c := run(hook)
+	s.newest(name)
+	return c
+}
