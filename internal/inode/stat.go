@@ -157,6 +157,9 @@ func readXattrs(path string) ([]snap.Xattr, error) {
 	}
 	var xattrs []snap.Xattr
 	for name := range strings.SplitSeq(string(bytes.TrimRight(buf[:size], "\x00")), "\x00") {
+		if strings.HasPrefix(name, "trusted.SGI_ACL_") { // XFS shows root each ACL under this name too.
+			continue
+		}
 		n, err := unix.Lgetxattr(path, name, buf[:])
 		if name == "" || errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) {
 			continue
