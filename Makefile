@@ -16,6 +16,8 @@ test: test-go test-filesystems
 
 test-go:
 	$(GO) test -race -timeout 45m $(GOTESTFLAGS) ./...
+	@# The fault tests start the program thousands of times, too often for -race.
+	$(GO) test -timeout 45m $(GOTESTFLAGS) ./e2e/crash
 
 test-filesystems:
 	scripts/test-filesystems.sh

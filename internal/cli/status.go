@@ -91,7 +91,7 @@ func (p statusPage) running(st *guard.Status) {
 func (p statusPage) roots(roots []guard.RootStatus) {
 	others := slices.DeleteFunc(slices.Clone(roots), func(r guard.RootStatus) bool { return r.Current })
 	// A root in trouble is shown wherever it is in the list.
-	troubled := func(r guard.RootStatus) bool { return r.Problem != nil || r.Deletion != nil }
+	troubled := func(r guard.RootStatus) bool { return r.Problem != nil || r.Deletion != nil && !r.Restored }
 	hidden := 0
 	fmt.Println()
 	for _, r := range roots {
@@ -127,7 +127,9 @@ func (p statusPage) root(r *guard.RootStatus) {
 	if r.Problem != nil {
 		p.alarm("That snapshot cannot be read. See: snapguard verify")
 	}
-	if d := r.Deletion; d != nil {
+	if d := r.Deletion; r.Restored {
+		fmt.Printf("  restored since, after a mass deletion; to see what is still missing:\n    snapguard diff %s -- %s\n", d.Before, arg)
+	} else if d != nil {
 		p.alarm(fmt.Sprintf("A mass deletion took %s.\n    Go back with: snapguard restore %s %s", term.Count(d.Files, "file"), d.Before, arg))
 	} else if r.Gone {
 		fmt.Println("  no longer exists")

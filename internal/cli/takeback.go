@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/guard"
@@ -200,6 +201,9 @@ func (a *app) printNext(r *guard.Restoration, done restore.Report) {
 	if r.Safety != "" && r.KeepsOldTimes() && slices.ContainsFunc(done.Written, func(item restore.Item) bool { return item.Change == snap.Modified }) {
 		fmt.Println("The files have their old times, so make may not rebuild; --touch gives them the current time.")
 	}
+	if r.Safety != "" && leftBehind() {
+		fmt.Println(`Your shell is still in the directory that was deleted. Leave it with: cd "$PWD"`)
+	}
 	var commands []string
 	for _, id := range []snap.ID{r.Safety, r.Earlier} {
 		if id != "" {
@@ -209,6 +213,14 @@ func (a *app) printNext(r *guard.Restoration, done restore.Report) {
 	if len(commands) > 0 {
 		fmt.Println("Take it back with: " + strings.Join(commands, " && "))
 	}
+}
+
+// leftBehind reports whether the current directory has been deleted, and another
+// made in its place.
+func leftBehind() bool {
+	_, deleted := syscall.Getwd()
+	_, missing := os.Stat(os.Getenv("PWD"))
+	return deleted != nil && missing == nil
 }
 
 // storeFlag repeats --store, without which a printed command would not find its id.

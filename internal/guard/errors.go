@@ -62,6 +62,8 @@ func Explain(err error) *Error {
 		return &Error{BadBackend, fmt.Errorf("%w\n  Leave out --backend to get the best one that works; snapguard doctor says more", err)}
 	case errors.Is(err, context.Canceled):
 		return &Error{Interrupted, errors.New("interrupted; run the same command again to finish")}
+	case errors.Is(err, unix.EMFILE):
+		return &Error{Failed, fmt.Errorf("%w\n  Each level of directories takes a descriptor; raise the hard limit, which ulimit -Hn shows", err)}
 	case isFull(err):
 		return &Error{NoSpace, fmt.Errorf("%w\n  Free some space, or drop old snapshots with: snapguard prune", err)}
 	}

@@ -74,11 +74,18 @@ func (sc *scope) spanAfter(source *snap.Snapshot) Span {
 func (sc *scope) deletionsElsewhere(source *snap.Snapshot) []snap.MassDeletion {
 	return slices.DeleteFunc(snap.MassDeletions(sc.snapshots), func(d snap.MassDeletion) bool {
 		after := sc.byID(d.After)
-		return snap.Within(d.Root, sc.workspace) || after.Time.Before(source.Time) || after.Trigger != snap.Schedule ||
-			sc.last(func(s *snap.Snapshot) bool {
-				return s.Trigger == snap.BeforeRestore && s.Time.After(after.Time) && s.Root(d.Root) != nil
-			}) != nil
+		return snap.Within(d.Root, sc.workspace) || after.Time.Before(source.Time) || after.Trigger != snap.Schedule || restoredSince(sc.snapshots, d)
 	})
+}
+
+// restoredSince reports whether a restore has worked in a root after its mass deletion.
+func restoredSince(snapshots []snap.Snapshot, d snap.MassDeletion) bool {
+	for i := len(snapshots) - 1; i >= 0 && snapshots[i].ID != d.After; i-- {
+		if s := &snapshots[i]; s.Trigger == snap.BeforeRestore && s.Root(d.Root) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // A job is the restore of one root.

@@ -41,6 +41,8 @@ type RootStatus struct {
 	Problem error
 	// Deletion is a recent mass deletion that has not been made good, or nil.
 	Deletion *snap.MassDeletion
+	// Restored says that a restore has followed Deletion.
+	Restored bool
 	// Newest and History are the stored bytes of Last and of all its other
 	// snapshots. Bytes that several share count once, for the innermost newest.
 	Newest, History int64
@@ -84,7 +86,7 @@ func (g *Guard) Status(ctx context.Context) (*Status, error) {
 	for i := range st.Roots {
 		r := &st.Roots[i]
 		if at := slices.IndexFunc(deletions, func(d snap.MassDeletion) bool { return d.Root == r.Path }); at >= 0 {
-			r.Deletion = &deletions[at]
+			r.Deletion, r.Restored = &deletions[at], restoredSince(snapshots, deletions[at])
 		}
 		if r.Gone = !exists(r.Path); r.Last == nil {
 			r.Around = g.around(snapshots, r.Path)
