@@ -95,7 +95,7 @@ func TestDamage(t *testing.T) {
 // A clone's bytes are never read when it is made, so only its size can be checked.
 func TestDamagedClone(t *testing.T) {
 	t.Parallel()
-	d, w := format(t, 320<<20, "loop,nouuid", "mkfs.xfs")
+	d, w := newXFS(t)
 	kept := ledger{}
 	furnish(w)
 	kept.take(w)

@@ -29,6 +29,11 @@ func newDisk(t *testing.T, size int64) (*disk, *world.World) {
 		"mkfs.ext4", "-T", "default", "-m", "0", "-J", "size=4")
 }
 
+func newXFS(t *testing.T) (*disk, *world.World) {
+	t.Helper()
+	return format(t, 320<<20, "loop,nouuid", "mkfs.xfs")
+}
+
 func format(t *testing.T, size int64, options, mkfs string, args ...string) (*disk, *world.World) {
 	t.Helper()
 	testenv.Need(t, os.Getenv(namespaceVar) != "", "root, to mount filesystems")

@@ -138,12 +138,13 @@ func isTemporary(path string) bool {
 	return kindOf(path) == "tmp" || strings.HasPrefix(filepath.Base(path), ".tmp-") || strings.HasSuffix(path, ".new")
 }
 
-// checkTidy requires that prune leaves no temporary file in the store.
+// checkTidy requires that prune leaves no temporary file in the store, and no
+// dead session's lock.
 func checkTidy(w *world.World) {
 	w.T.Helper()
 	w.Run("prune", "--yes")
 	for path := range storeFiles(w) {
-		if isTemporary(path) {
+		if isTemporary(path) || kindOf(path) == "sessions" {
 			w.T.Fatalf("prune left %s", path)
 		}
 	}

@@ -121,22 +121,30 @@ func TestSyncOrder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := world.New(t)
-			calls := trace(w, prepare(w).args)
-			if breach := firstBreach(w, calls); breach != "" {
-				t.Fatalf("%s:\n%s", breach, lines(calls))
-			}
-			// The judge must object when any one kind of sync is left out.
-			for what, dropped := range map[string]func(call) bool{
-				"a new file":  func(c call) bool { return isTemporary(c.path) },
-				"packs/":      func(c call) bool { return filepath.Base(c.path) == "packs" },
-				"the catalog": func(c call) bool { return isRecord(c.path) || filepath.Base(c.path) == "catalog.new" },
-			} {
-				without := slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return c.effect == syncs && dropped(c) })
-				if firstBreach(w, without) == "" {
-					t.Errorf("it goes unnoticed if %s is not synced:\n%s", what, lines(calls))
-				}
-			}
+			checkOrder(w, trace(w, prepare(w).args), "packs")
 		})
+	}
+	t.Run("clones", func(t *testing.T) {
+		t.Parallel()
+		_, w := newXFS(t)
+		checkOrder(w, trace(w, firstSnapshot(w).args), "clones")
+	})
+}
+
+// checkOrder also requires a breach to be found once a kind of sync is left out.
+func checkOrder(w *world.World, calls []call, dataDir string) {
+	if breach := firstBreach(w, calls); breach != "" {
+		w.T.Fatalf("%s:\n%s", breach, lines(calls))
+	}
+	for what, dropped := range map[string]func(string) bool{
+		"a new file":  isTemporary,
+		dataDir:       func(path string) bool { return filepath.Base(path) == dataDir },
+		"the catalog": func(path string) bool { return isRecord(path) || filepath.Base(path) == "catalog.new" },
+	} {
+		without := slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return c.effect == syncs && dropped(c.path) })
+		if firstBreach(w, without) == "" {
+			w.T.Errorf("it goes unnoticed if %s is not synced:\n%s", what, lines(calls))
+		}
 	}
 }
 

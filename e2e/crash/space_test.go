@@ -27,6 +27,23 @@ func TestRestoreOnAFullDisk(t *testing.T) {
 	w.Run("verify")
 }
 
+// The file that filled the disk cannot be saved, so it is not removed.
+func TestRestoreWhenTheAgentFilledTheDisk(t *testing.T) {
+	t.Parallel()
+	_, w := newDisk(t, 100*mib)
+	furnish(w)
+	id, want := w.Snapshot().ID, w.Tree()
+	w.TrySh("rm -r src twin; echo mine >a; cat /dev/urandom >junk").Says("No space left")
+	junk := w.Tree().Only("junk")
+	result := world.Decode[world.Restore](w.Try("restore", "--json", "--yes", id).Exits(3))
+	if len(result.Skipped) != 1 || result.Skipped.Reason(w.Path("junk")) != "unsaved" {
+		t.Errorf("skipped %v", result.Skipped)
+	}
+	treecmp.Equal(t, want.WithoutDirTimes(), w.Tree().Without("junk").WithoutDirTimes())
+	treecmp.Equal(t, junk, w.Tree().Only("junk"))
+	w.Run("show", result.Safety, "a").Says("mine")
+}
+
 // Every pack has something that stays, so nothing can be deleted before
 // something is written.
 func TestPruneOnAFullDisk(t *testing.T) {
