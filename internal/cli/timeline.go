@@ -167,7 +167,7 @@ func (t *timeline) session(ctx context.Context, s *guard.PastSession, withSteps 
 		}
 		if step.Prompt != "" && step.Prompt != prompt {
 			prompt = step.Prompt
-			t.line(t.style.Yellow(clip(t.style, indent+"  > "+term.Quote(prompt))))
+			t.line(t.style.Yellow(clip(t.style, indent+"  > "+term.Quote(strings.Join(strings.Fields(prompt), " ")))))
 		}
 		t.step(indent, step, cmp.Or(changed, "nothing so far"))
 	}

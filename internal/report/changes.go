@@ -81,7 +81,7 @@ func (c *Changes) sections(everything bool) []*section {
 	for i, s := range sections {
 		s.node = grow(roots[i], listed[i], c.Lines)
 		if !everything && len(c.Named) == 0 {
-			s.close(func(n *node) bool { return c.Plan || path.Base(n.path) == ".git" })
+			s.close(func(n *node) bool { return path.Base(n.path) == ".git" })
 		}
 	}
 	return slices.DeleteFunc(sections, func(s *section) bool { return s.rows+len(s.asides)+len(s.owners) == 0 })

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/snapguard/snapguard/snap"
@@ -16,6 +17,12 @@ type row struct {
 	rest *tally
 }
 
+// hides reports whether the row stands for paths that --full would list, other
+// than a repository's own.
+func (r row) hides() bool {
+	return r.rest != nil || r.folded && len(r.children) > 0 && path.Base(r.path) != ".git"
+}
+
 // fewestSplit is the fewest rows worth spending on part of a directory.
 const fewestSplit = 4
 
@@ -27,9 +34,9 @@ func fold(n *node, budget int) []row {
 	}
 	room := budget - len(rows)
 	switch {
-	case n.closed || n.rows > budget && n.whole():
+	case n.closed:
 		// A new public/ that holds only blog/ says more as public/blog/.
-		for !n.closed && n.change.Type == snap.Added && len(n.children) == 1 && n.children[0].whole() {
+		for short := len(n.path) + 30; n.change.Type == snap.Added && len(n.children) == 1 && n.children[0].whole() && len(n.children[0].path) <= short; {
 			n = n.children[0]
 		}
 		return []row{{node: n, folded: true}}
@@ -60,13 +67,7 @@ func share(nodes []*node, budget int) [][]row {
 	for i := range order {
 		order[i] = i
 	}
-	need := func(i int) int {
-		if nodes[i].whole() && nodes[i].rows > budget {
-			return 1
-		}
-		return nodes[i].rows
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(need(a), need(b)) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(nodes[a].rows, nodes[b].rows) })
 	rows := make([][]row, len(nodes))
 	for done, i := range order {
 		rows[i] = fold(nodes[i], max(1, budget/(len(nodes)-done)))

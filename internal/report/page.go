@@ -11,6 +11,8 @@ import (
 type page struct {
 	style term.Style
 	lines []string
+	// folded is set if some line stands for paths that are not listed.
+	folded bool
 }
 
 // cells are the columns of a line about a path. The verbs of a table are all of

@@ -107,11 +107,11 @@ func TestGitAppliesRandomEdits(t *testing.T) {
 }
 
 func TestPatchLeavesOutSecretsAndHugeFiles(t *testing.T) {
-	s := play(t, "echo TOKEN=old >.env; echo a >f", `echo TOKEN=new >.env; echo b >f; truncate -s 100G huge
+	s := play(t, "echo TOKEN=old >.env; echo a >f; mkfifo pipe", `echo TOKEN=new >.env; echo b >f; truncate -s 100G huge; rm pipe; echo a >pipe
 		printf -- '-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW\n' >notes`)
 	patch, p := s.patch(PatchOptions{Hide: s.Flags.Secret})
 	says(t, patch, "# .env (modified) is left out", "# huge (added) is left out: it is larger than 16 MiB", "not TOKEN", "not b3Bl")
-	if len(p.Hidden) != 2 || len(p.Omitted) != 1 {
+	if len(p.Hidden) != 2 || len(p.Omitted) != 2 {
 		t.Errorf("hidden %q, omitted %q", p.Hidden, p.Omitted)
 	}
 	run(t, s.before+"/proj", "git apply; grep -q b f", patch)

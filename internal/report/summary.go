@@ -33,13 +33,17 @@ type Cause struct {
 	Changed string
 }
 
-// SessionName names a session and its command: "kqzt (claude, 14 minutes)".
+// SessionName names a session and its command: "kqzt (claude, 14 minutes)". The
+// time is left out if it is zero.
 func SessionName(s snap.Session, lasted time.Duration) string {
 	program := ""
 	if len(s.Command) > 0 {
 		program = term.Clip(term.Quote(path.Base(s.Command[0])), 24)
 	}
-	return fmt.Sprintf("%s (%s)", s.ID, join(", ", program, term.Span(lasted)))
+	if lasted > 0 {
+		program = join(", ", program, term.Span(lasted))
+	}
+	return fmt.Sprintf("%s (%s)", s.ID, program)
 }
 
 // Call gives a step's tool call on one line: "Bash: rm -rf src".

@@ -31,10 +31,19 @@ func (c *Changes) Text(o TextOptions) string {
 		p, _ := c.layOut(o, sections, math.MaxInt/2)
 		return p.String()
 	}
-	// The last line of the screen is for the prompt.
+	fits := func(p *page) bool { return p.height() < o.Style.Height } // The last line is for the prompt.
+	if p, _ := c.layOut(o, sections, o.Style.Height); !c.Plan && !p.folded && fits(p) {
+		return p.String()
+	}
+	// What came or went as a whole is the first to be folded, unless it was asked about.
+	for _, s := range sections {
+		s.close(func(n *node) bool {
+			return c.Plan || !slices.ContainsFunc(c.Named, func(path string) bool { return snap.Within(path, n.path) })
+		})
+	}
 	for budget := o.Style.Height; ; budget-- {
 		p, used := c.layOut(o, sections, budget)
-		if budget = min(budget, used); p.height() < o.Style.Height || budget <= fewestFlagged+fewestSplit*len(sections) {
+		if budget = min(budget, used); fits(p) || budget <= fewestFlagged+fewestSplit*len(sections) {
 			return p.String()
 		}
 	}
@@ -51,10 +60,9 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	for _, top := range tops {
 		need += top.rows
 	}
-	used = min(len(c.Flags.Lines), max(fewestFlagged, budget/2, budget-need))
+	used = min(len(c.Flags.Lines), max(fewestFlagged, budget*2/5, budget-need))
 	c.flagged(p, used)
 	asides := max(2, budget/8)
-	folded := false
 	for i, rows := range share(tops, budget-used) {
 		s := sections[i]
 		p.gap()
@@ -62,7 +70,7 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 		table := mapped(rows, func(r row) cells { return c.cells(p.style, r, s.path) })
 		p.table(append(table, c.asides(s, asides)...))
 		used += len(rows)
-		folded = folded || len(rows) < s.rows
+		p.folded = p.folded || slices.ContainsFunc(rows, row.hides)
 	}
 	if len(sections)+len(c.gone(p.style, false)) == 0 {
 		p.gap()
@@ -70,7 +78,7 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	}
 	p.gap()
 	c.uncovered(p, o.Full)
-	if folded && !c.Plan {
+	if p.folded && !c.Plan {
 		o.Hints = append([]Hint{{"Every path", "add --full"}}, o.Hints...)
 	}
 	p.hints(o.Hints)

@@ -20,7 +20,7 @@ var screen = term.Style{Width: 80, Height: 24}
 func (s *scene) text() string {
 	s.t.Helper()
 	text := s.Text(TextOptions{Style: screen, Title: "Title", Hints: []Hint{{"Take it back", "snapguard undo"}}})
-	if p := (page{screen, strings.Split(text, "\n")}); p.height() > screen.Height {
+	if p := (page{style: screen, lines: strings.Split(text, "\n")}); p.height() > screen.Height {
 		s.t.Errorf("this does not fit the screen:\n%s", text)
 	}
 	return text
@@ -179,4 +179,12 @@ func BenchmarkTextOf100000Changes(b *testing.B) {
 	for b.Loop() {
 		c.Text(TextOptions{Style: screen})
 	}
+}
+
+func TestANamedDirectoryIsOpenedAndAPlanIsBrief(t *testing.T) {
+	s := play(t, bigTree, "rm -r drivers; mkdir new; touch new/{a,b}")
+	s.Named = []string{workspace + "/drivers"}
+	says(t, s.text(), "deleted drivers/1/ 30 files", "the rest of drivers/")
+	s.Named, s.Plan, s.Flags = nil, true, new(flags.Result)
+	says(t, s.text(), "2 to bring back, 1,200 to remove", "bring back new/ 2 files", "remove drivers/ 1,200 files", "not --full")
 }
