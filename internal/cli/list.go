@@ -99,20 +99,20 @@ type sessionObject struct {
 type sessionState string
 
 const (
-	ended   sessionState = "ended"
-	running sessionState = "running"
-	// unfinished is a session that died, or whose end snapshot has been dropped.
-	unfinished sessionState = "unfinished"
+	sessionEnded   sessionState = "ended"
+	sessionRunning sessionState = "running"
+	// An unfinished session died, or its end snapshot has been dropped.
+	sessionUnfinished sessionState = "unfinished"
 )
 
 func stateOf(s *guard.PastSession) sessionState {
 	switch {
 	case s.To != nil:
-		return ended
+		return sessionEnded
 	case s.Live:
-		return running
+		return sessionRunning
 	}
-	return unfinished
+	return sessionUnfinished
 }
 
 type stepObject struct {

@@ -130,7 +130,7 @@ func (t *timeline) snapshot(s *snap.Snapshot) string {
 
 func (t *timeline) session(ctx context.Context, s *guard.PastSession, withSteps bool) {
 	const indent = "    "
-	state := map[sessionState]string{running: "still running", unfinished: "has no end snapshot"}[stateOf(s)]
+	state := map[sessionState]string{sessionRunning: "still running", sessionUnfinished: "has no end snapshot"}[stateOf(s)]
 	if s.To != nil {
 		state = term.Span(s.To.Time.Sub(s.Began))
 	}
@@ -143,7 +143,7 @@ func (t *timeline) session(ctx context.Context, s *guard.PastSession, withSteps 
 	if s.To != nil {
 		bounds = append(bounds, "end "+string(s.To.ID))
 	}
-	if slices.ContainsFunc(t.history.Snapshots, func(o snap.Snapshot) bool { return o.Pinned && o.Session.ID == s.ID }) {
+	if s.Pinned {
 		bounds = append(bounds, "pinned")
 	}
 	t.line(indent, cmp.Or(t.changed(ctx, s.Span), "no changes in the workspace"), t.style.Dim("("+strings.Join(bounds, ", ")+")"))

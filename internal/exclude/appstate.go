@@ -70,7 +70,8 @@ func configIn(flatpak string) []string {
 // AppState tells which paths are an application's own state.
 type AppState struct {
 	// rows holds positions in applications, by absolute directory.
-	rows map[string][]int
+	rows    map[string][]int
+	longest int
 }
 
 // NewAppState locates the applications' state. The usual places count even where
@@ -88,7 +89,7 @@ func NewAppState(home string, getenv func(string) string) *AppState {
 			}
 			if path.IsAbs(base) {
 				dir = path.Join(base, dir)
-				s.rows[dir] = append(s.rows[dir], i)
+				s.rows[dir], s.longest = append(s.rows[dir], i), max(s.longest, len(dir))
 			}
 		}
 	}
@@ -100,7 +101,12 @@ func (s *AppState) Owner(p string) (owner Owner, ok bool) {
 	for slash := strings.LastIndexByte(p, '/'); slash >= 0; slash = strings.LastIndexByte(p, '/') {
 		name := p[slash+1:]
 		p = p[:slash]
-		for _, i := range s.rows[p] {
+		// Hashing each ancestor of a very deep path would take quadratic time.
+		var rows []int
+		if len(p) <= s.longest {
+			rows = s.rows[p]
+		}
+		for _, i := range rows {
 			for _, g := range applications[i].names {
 				if g.matches(name) {
 					return applications[i].owner, true

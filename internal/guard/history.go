@@ -25,8 +25,9 @@ type History struct {
 type PastSession struct {
 	snap.Session
 	Span
-	Live  bool
-	Steps []Step
+	// Pinned is set if any of its snapshots is.
+	Live, Pinned bool
+	Steps        []Step
 }
 
 // History opens the store for reading. The caller closes the result.
@@ -52,6 +53,7 @@ func (g *Guard) History(ctx context.Context) (*History, error) {
 		if end := slices.IndexFunc(own, func(s snap.Snapshot) bool { return s.Trigger == snap.SessionEnd }); end >= 0 {
 			session.To = &own[end]
 		}
+		session.Pinned = slices.ContainsFunc(own, func(s snap.Snapshot) bool { return s.Pinned })
 		session.Live = session.To == nil && live[session.ID]
 	}
 	return h, nil

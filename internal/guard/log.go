@@ -40,6 +40,10 @@ func (h *History) Log(ctx context.Context, typed string) (path string, versions 
 		if s.Trigger != snap.BeforeRestore {
 			lastWhole = s
 		}
+		if l.last != nil && l.last.Root(l.path).Same(s.Root(l.path)) {
+			l.last = s
+			continue
+		}
 		view, err := h.g.view(s, l.path)
 		if err == nil {
 			err = l.look(ctx, s, view)
