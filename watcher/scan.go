@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/inode"
 )
 
 const cacheTag = "CACHEDIR.TAG"
@@ -84,7 +86,7 @@ func (j *journal) addWatch(n *node, dir *os.File) bool {
 		return false
 	}
 	// Adding to the mask leaves a watch that is there already as it needs to be.
-	descriptor, err := unix.InotifyAddWatch(j.fd, fdPath(dir), watchMask|unix.IN_MASK_ADD)
+	descriptor, err := unix.InotifyAddWatch(j.fd, inode.FdPath(int(dir.Fd())), watchMask|unix.IN_MASK_ADD)
 	watch := int32(descriptor)
 	if err != nil || j.watches[watch] != nil || watch == j.cookieWatch {
 		return false // A directory with two paths, as under a bind mount, is watched at one.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/exclude"
+	"github.com/snapguard/snapguard/internal/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -122,5 +123,5 @@ func socketIn(path string) (dir *os.File, address string, err error) {
 	if dir, err = os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0); err != nil {
 		return nil, "", err
 	}
-	return dir, fdPath(dir) + "/socket", nil
+	return dir, inode.FdPath(int(dir.Fd())) + "/socket", nil
 }

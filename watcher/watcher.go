@@ -48,6 +48,7 @@ type Stats struct {
 type Watcher struct {
 	opts    Options
 	workers sync.WaitGroup
+	writers writers
 
 	mu    sync.Mutex
 	roots []snap.Rules
@@ -104,11 +105,11 @@ func (w *Watcher) Stats() Stats {
 func (w *Watcher) Since(ctx context.Context, path, token string) backends.Changes {
 	// Before the cookie, so that a writer is either seen here or has closed
 	// its file, which is an event.
-	written := dirsBeingWritten(path)
+	written, err := w.writers.within(path)
 	j := w.catchUp(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if j == nil || j != w.journal {
+	if err != nil || j == nil || j != w.journal {
 		return backends.Changes{All: true}
 	}
 	changes := j.since(path, token)

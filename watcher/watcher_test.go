@@ -174,6 +174,21 @@ func TestWritesThroughMmap(t *testing.T) {
 	r.expect("")
 }
 
+func TestAnotherProcessIsLookedAtAgainOnceItHasRun(t *testing.T) {
+	r := newRig(t, 0, "mkdir a b; touch a/f b/f")
+	cmd := exec.Command("bash", "-c", "exec 3<>a/f; read; exec 4<>b/f; read")
+	cmd.Dir = r.root
+	in, err := cmd.StdinPipe()
+	r.must(err)
+	r.must(cmd.Start())
+	for _, want := range []string{"./a", "./a ./b"} {
+		testenv.Eventually(t, want+" is reported", func() bool { return r.ask() == want })
+		r.expect(want)
+		fmt.Fprintln(in)
+	}
+	r.must(cmd.Wait())
+}
+
 func TestWhatHasNoWatchIsAlwaysWalked(t *testing.T) {
 	r := newRig(t, 3, "mkdir -p a/b/c/d")
 	r.expect("./a/b/c/**")
