@@ -134,3 +134,31 @@ func TestRootsFilesDoNotStopARestore(t *testing.T) {
 		t.Errorf("written again: %v", again.Written)
 	}
 }
+
+// This is how a development container holds a project.
+func TestWorkspaceIsAMountInRootsDirectory(t *testing.T) {
+	w := begin(t, `mkdir d; echo a >d/a`)
+	if err := os.MkdirAll(w.Top+"/workspaces/proj", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	mount(w, w.Work, w.Top+"/workspaces/proj", "", unix.MS_BIND)
+	want, inside := w.Tree(), w.In(w.Top+"/workspaces/proj")
+	inside.Run("wrap", "--no-home", "bash", "-c", `rm -r d; touch new; chmod 700 .`)
+	inside.Restore("start")
+	w.Check(want)
+}
+
+func TestRootBringsBackOwnersAndDevices(t *testing.T) {
+	w := begin(t, ``)
+	asRoot := func(script string) {
+		t.Helper()
+		cmd := w.With("SNAPGUARD_STORE=" + w.Top + "/roots-store").Shell(script)
+		cmd.SysProcAttr.Credential = nil
+		w.Start(cmd).Wait().Exits(0)
+	}
+	asRoot(`mkdir d; echo a | tee d/a b; ln -s b link; mknod null c 1 3; chown -hR 1234:5678 .; chmod 6755 d/a; chmod 000 b
+		setfattr -n trusted.k -v v b; snapguard snapshot -m before`)
+	want := w.Tree()
+	asRoot(`rm -r d link null; chown 0:0 . b; setfattr -x trusted.k b; snapguard restore --yes @before`)
+	w.Check(want)
+}
