@@ -142,9 +142,7 @@ func TestPicksOfRandomSteps(t *testing.T) {
 				t.Fatalf("skipped %q, and still different: %q", skipped, left)
 			}
 			r.apply(r.g.PlanRestore(t.Context(), RestoreRequest{When: string(safety)}))
-			if left := treecmp.Changes(r.trees[steps], treecmp.Read(t, r.work)); len(left) > 0 {
-				t.Errorf("the safety snapshot did not bring back %q", left)
-			}
+			treecmp.Check(t, r.trees[steps], r.work)
 		})
 	}
 }
