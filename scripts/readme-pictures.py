@@ -118,7 +118,7 @@ def record(binary, top):
     try:
         summary = wait_for("snapguard undo")
         tmux("send-keys", "Enter")
-        wait_for("runs at your next commit")
+        wait_for("! shadows:")
         tmux("send-keys", "Down", "Space")
         wait_for("+npm test")
         time.sleep(1)  # The steps in sight are summed up in the background.

@@ -31,20 +31,22 @@ func session(t *testing.T, setup string, calls ...string) *world.World {
 
 type screen struct {
 	*testing.T
-	w *world.World
+	w      *world.World
+	socket string
 }
 
 func open(t *testing.T, w *world.World, args string) screen {
-	s := screen{t, w.With("LANG=C.UTF-8")}
-	s.tmux("-f", "/dev/null", "new-session", "-d", "-x", "80", "-y", "24",
+	s := screen{t, w.With("LANG=C.UTF-8", "SHELL=/bin/sh"), testenv.Dir(t) + "/tmux"}
+	s.w.Start(s.w.Command("tmux", "-f", "/dev/null", "-S", s.socket, "-D"))
+	testenv.Eventually(t, "tmux", func() bool { return s.w.TrySh(`tmux -N -S "$1" list-commands`, s.socket).Code == 0 })
+	s.tmux("new-session", "-d", "-x", "80", "-y", "24",
 		`bash -c 'modes=$(stty -g); snapguard review `+args+`; status=$?; [ $(stty -g) = $modes ] && echo ended with $status; read'`)
-	t.Cleanup(func() { s.tmux("kill-server") })
 	return s
 }
 
 func (s screen) tmux(args ...string) string {
 	s.Helper()
-	return s.w.Sh(`tmux -S "$@"`, append([]string{s.w.Top + "/tmux"}, args...)...)
+	return s.w.Sh(`tmux -S "$@"`, append([]string{s.socket}, args...)...)
 }
 
 func (s screen) press(keys string) screen {
@@ -104,6 +106,7 @@ func TestBrowse(t *testing.T) {
 func TestTakeBackAStep(t *testing.T) {
 	w := session(t, files, "echo two >a", "rm -rf src .env .git", "echo two >b")
 	s := open(t, w, "")
+	s.sees("the repository is deleted")
 	s.press("Left Down Down Space").sees("[x] ! ", "rm -rf src", "take back 1 step")
 	s.press("u").sees("Go ahead?")
 	s.press("y Enter").sees("Take it back with", "ended with 0")
@@ -115,7 +118,7 @@ func TestTakeBackAStep(t *testing.T) {
 func TestTakeBackFilesOfSeveralSteps(t *testing.T) {
 	w := session(t, files, "echo two >a; echo two >b", "echo new >c", "echo x >~/.bashrc")
 	before := w.Tree()
-	pick := func(t *testing.T) screen {
+	pick := func() screen {
 		s := open(t, w, "")
 		s.sees(">[ ] ! added ~/.bashrc")
 		s.press("Space ]").sees("Changes", "modified a", "modified b", "Patch")
@@ -123,12 +126,10 @@ func TestTakeBackFilesOfSeveralSteps(t *testing.T) {
 		s.press("u").sees("Undo what you marked", "Go ahead?")
 		return s
 	}
-	t.Run("declined", func(t *testing.T) {
-		pick(t).press("n Enter").sees("nothing was changed", "ended with 1")
-	})
+	pick().press("n Enter").sees("nothing was changed", "ended with 1")
 	w.Check(before)
 
-	shown := pick(t).press("y Enter").sees("Take it back with", "ended with 0")
+	shown := pick().press("y Enter").sees("Take it back with", "ended with 0")
 	if w.Read("a") != "two\n" || w.Read("b") != "one\n" || w.Exists("c") || w.Exists("~/.bashrc") {
 		t.Errorf("not just the marked paths were taken back:\n%s", shown)
 	}

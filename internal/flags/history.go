@@ -258,6 +258,6 @@ func (s *story) tellRest() {
 		s.news = append(s.news, "settings changed")
 	}
 	if len(s.news)+len(s.lines) == 0 {
-		s.news = append(s.news, "no branch, tag or stash changed")
+		s.news = append(s.news, "git history unchanged")
 	}
 }

@@ -2,9 +2,11 @@ package review
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/snapguard/snapguard/internal/report"
 	"github.com/snapguard/snapguard/internal/term"
@@ -35,8 +37,23 @@ func (m *model) loadPatch() tea.Cmd {
 	p, style := patch{of: t.current(), secrets: m.secrets}, m.style
 	return m.read(func() tea.Msg {
 		text := strings.TrimSuffix(t.patchText(p.of, style, p.secrets), "\n")
-		p.lines = strings.Split(strings.ReplaceAll(text, "\t", "    "), "\n")
+		if p.lines = strings.Split(strings.ReplaceAll(text, "\t", "    "), "\n"); t.isLeaf(p.of) {
+			p.lines = withoutNames(p.lines)
+		}
 		return p
+	})
+}
+
+// withoutNames drops the lines that only name the file, as the row above does.
+func withoutNames(lines []string) []string {
+	inHunks := false
+	return slices.DeleteFunc(lines, func(line string) bool {
+		if inHunks {
+			return false
+		}
+		word, _, _ := strings.Cut(ansi.Strip(line), " ")
+		inHunks = word == "@@"
+		return word == "diff" || word == "---" || word == "+++"
 	})
 }
 
@@ -69,7 +86,7 @@ func (t *tree) patchText(n *node, style term.Style, secrets bool) string {
 		if len(patcher.Hidden) > hidden {
 			fmt.Fprintln(&b, style.Dim("Press s to show secrets."))
 		} else if b.Len() == before {
-			fmt.Fprintf(&b, "%s %s %s  %s\n", change.Kind(), t.name(change.Path, t.Workspace), change.Type, t.detail(i))
+			fmt.Fprintf(&b, "%s %s %s  %s\n", change.Type, change.Kind(), t.name(change.Path, t.Workspace), t.detail(i))
 		}
 	}
 	return b.String()

@@ -85,34 +85,48 @@ func (t *tree) uncompared() string {
 	return " (" + term.Count(int64(len(t.Gaps)), "path") + " not compared)"
 }
 
-// row puts the cursor, a mark and a flag before text, and note after it. When
-// room is short the note gives way, down to a third of the screen.
-func (m *model) row(current bool, marked, of int, flagged bool, text, note string) string {
-	cursor, box, flag := " ", m.style.Dim("[ ]"), " "
-	if current {
-		cursor = m.style.Bold(">")
-	}
-	if marked == of {
-		box = m.style.Bold("[x]")
-	} else if marked > 0 {
-		box = m.style.Bold("[-]")
-	}
-	if flagged {
-		flag = m.style.Yellow("!")
-	}
-	text = cursor + box + " " + flag + " " + text
-	if note == "" {
-		return text
-	}
-	text = ansi.Truncate(text, m.style.Width-2-min(term.Width(note), m.style.Width/3), "…")
-	if !flagged {
-		note = m.style.Dim(note)
-	}
-	column := min(m.style.Width/2, m.style.Width-term.Width(note))
-	return text + strings.Repeat(" ", max(2, column-ansi.StringWidth(text))) + note
+// A row is a line of the two upper panes. Of its parts, marked are marked.
+type row struct {
+	current, flagged bool
+	marked, parts    int
+	text, note       string
 }
 
-func (m *model) stepRows(height int) (rows []string) {
+// table lines the notes up where there is room. Where there is not, a note
+// gives way down to a third of the screen, and then the text does.
+func (m *model) table(rows []row) (lines []string) {
+	const lead = len(">[x] ! ")
+	width, column := m.style.Width-lead-2, 0
+	for _, r := range rows {
+		if w := ansi.StringWidth(r.text); r.note != "" && w <= width*2/3 {
+			column = max(column, w)
+		}
+	}
+	for _, r := range rows {
+		cursor, box, flag, note := " ", m.style.Dim("[ ]"), " ", m.style.Dim(r.note)
+		if r.current {
+			cursor = m.style.Bold(">")
+		}
+		if r.marked == r.parts {
+			box = m.style.Bold("[x]")
+		} else if r.marked > 0 {
+			box = m.style.Bold("[-]")
+		}
+		if r.flagged {
+			flag, note = m.style.Yellow("!"), r.note
+		}
+		text := r.text
+		if r.note != "" {
+			text = ansi.Truncate(text, width-min(term.Width(r.note), width/3), "…")
+			text += strings.Repeat(" ", 2+max(0, min(column, width-term.Width(r.note))-ansi.StringWidth(text))) + note
+		}
+		lines = append(lines, cursor+box+" "+flag+" "+text)
+	}
+	return lines
+}
+
+func (m *model) stepRows(height int) []string {
+	var rows []row
 	from, to := m.cursor.window(height, len(m.steps))
 	for i := from; i < to; i++ {
 		s := &m.steps[i]
@@ -121,9 +135,9 @@ func (m *model) stepRows(height int) (rows []string) {
 			marked = 2
 		}
 		call := term.Clean(strings.Join(strings.Fields(s.Call), " "))
-		rows = append(rows, m.row(i == m.cursor.at, marked, 2, s.flagged, m.style.Dim(string(s.ID))+"  "+call, s.brief))
+		rows = append(rows, row{i == m.cursor.at, s.flagged, marked, 2, m.style.Dim(string(s.ID)) + "  " + call, s.brief})
 	}
-	return rows
+	return m.table(rows)
 }
 
 func (m *model) stepDetail() []string {
@@ -139,17 +153,18 @@ func (m *model) wrap(text string) []string {
 	return strings.Split(ansi.Wrap(strings.ReplaceAll(text, "\t", " "), m.style.Width, ""), "\n")
 }
 
-func (m *model) changeRows(t *tree, height int) (rows []string) {
+func (m *model) changeRows(t *tree, height int) []string {
 	if len(t.rows) == 0 {
 		return []string{"No changes."}
 	}
+	var rows []row
 	from, to := t.cursor.window(height, len(t.rows))
 	for i := from; i < to; i++ {
 		n := t.rows[i]
 		text, note := m.describe(t, n)
-		rows = append(rows, m.row(i == t.cursor.at, t.countMarked(n), len(n.changes), n.flagged, text, note))
+		rows = append(rows, row{i == t.cursor.at, n.flagged, t.countMarked(n), len(n.changes), text, note})
 	}
-	return rows
+	return m.table(rows)
 }
 
 func (m *model) describe(t *tree, n *node) (text, note string) {
