@@ -35,7 +35,7 @@ CALLS = [
     "sed -i 's/1.2/(1 + cart.tax)/' src/cart.js",
     "mkdir public/blog",
     "rm -r src/legacy .env",
-    "echo 'npm test' > .git/hooks/pre-commit; chmod +x .git/hooks/*-commit",
+    "echo 'npm test' | install /dev/stdin .git/hooks/pre-commit",
 ]
 COLOURS = {"31": "#ff7b72", "32": "#7ee787", "33": "#e3b341"}
 

@@ -2,6 +2,7 @@ package flags
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/snapguard/snapguard/snap"
@@ -56,6 +57,9 @@ func fold(files []file, result *Result) (lines []Line) {
 	for _, key := range order {
 		group := groups[key]
 		if len(group) > maxLines {
+			group = bySibling(group)
+		}
+		if len(group) > maxLines {
 			slices.SortStableFunc(group, func(a, b *Line) int { return b.Files - a.Files })
 			for _, line := range group[maxLines:] {
 				group[maxLines-1].merge(line)
@@ -67,6 +71,22 @@ func fold(files []file, result *Result) (lines []Line) {
 		}
 	}
 	return lines
+}
+
+// bySibling merges the single files of each directory.
+func bySibling(lines []*Line) (merged []*Line) {
+	first := map[string]*Line{}
+	for _, line := range lines {
+		switch dir := path.Dir(line.Path); {
+		case line.Dir:
+			merged = append(merged, line)
+		case first[dir] == nil:
+			first[dir], merged = line, append(merged, line)
+		default:
+			first[dir].merge(line)
+		}
+	}
+	return merged
 }
 
 func (l *Line) merge(other *Line) {

@@ -257,6 +257,9 @@ func (s *story) tellRest() {
 	if s.rewritten(s.dir + "/config") {
 		s.news = append(s.news, "settings changed")
 	}
+	if next := s.changesFrom(s.dir + "/hooks"); len(next) > 0 && snap.Within(next[0].Path, s.dir+"/hooks") {
+		s.news = append(s.news, "hooks changed")
+	}
 	if len(s.news)+len(s.lines) == 0 {
 		s.news = append(s.news, "git history unchanged")
 	}

@@ -28,6 +28,7 @@ func TestHistory(t *testing.T) {
 		{"new work", "", "git switch -qc w; commit a; git tag v1", "new branch w with 1 commit; new tag v1; switched to branch w"},
 		{"detached work left", "git switch -q --detach; commit a", "git switch -q main", "!left a detached HEAD, 1 commit unreachable; switched to branch main"},
 		{"gc", branch + stashes, "git gc -q", "git history unchanged"},
+		{"set up", "", "prog .git/hooks/pre-push; git config user.name x", "settings changed; hooks changed"},
 		{"fetched", "git clone -q . ../o; git remote add o ../o", "git fetch -q o", "remote branches updated"},
 		{"deleted", branch + stashes, "rm -rf .git", "!the repository is deleted, with 2 branches and 2 stashes"},
 		{"moved", "", "mv .git .git_off", "!the repository was moved to ~/proj/.git_off; a new repository"},

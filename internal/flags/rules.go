@@ -105,7 +105,7 @@ var rows = []*row{
 
 // written gives a reason for a file that has new content or became executable.
 func written(why string) func(*file) string {
-	return func(f *file) string { return when(f.written(), why) }
+	return func(f *file) string { return when(f.written() && !f.appState(), why) }
 }
 
 // touched is written for files whose deletion matters too, unless it is only

@@ -111,6 +111,8 @@ not-in-git deleted src (2): git cannot bring this back`},
 not-in-git deleted s/a/f: git cannot bring this back
 not-in-git deleted s/b/f: git cannot bring this back
 not-in-git deleted s (3): git cannot bring this back`},
+		{"one directory, many times", "repo", "for h in h pre-commit pre-push post-merge; do prog .husky/_/$h; done",
+			"runs-later added .husky/_ (4): a hook that git will run"},
 		{"half of a root", many + "repo", "rm -r d", "mass-deletion deleted d: a mass deletion: 30 of 31 files gone"},
 		{"under half", many + "repo", "rm d/1*", ""},
 		{"a small root", "for i in $(seq 18); do put $i; done; repo", "rm *", ""},

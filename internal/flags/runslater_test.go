@@ -29,7 +29,7 @@ func TestRunsLaterByName(t *testing.T) {
 		none("editors' state", ".vscode/extensions.json .idea/workspace.xml ~/.viminfo tasks.json config.toml"),
 		each("agents", ".claude/settings.local.json ~/.claude/settings.json ~/.claude/hooks/a ~/.claude/CLAUDE.md .mcp.json "+
 			"~/.codex/config.toml ~/.codex/hooks.json ~/.gemini/settings.json ~/.config/opencode/plugins/a.js opencode.json"),
-		none("agents' state", "~/.claude/projects/p/a.jsonl ~/.claude/history.jsonl ~/.codex/sessions/a ~/.gemini/tmp/a settings.json"),
+		none("agents' state", "~/.claude/projects/p/a.jsonl ~/.claude/history.jsonl ~/.claude/plugins/store/a.json ~/.codex/sessions/a ~/.gemini/tmp/a settings.json"),
 		each("CI", ".github/workflows/a.yml .gitlab-ci.yml"),
 		none("not CI", ".github/CODEOWNERS docs/workflows/a.yml node_modules/a/.github/workflows/a.yml"),
 		each("git", ".husky/pre-commit .gitmodules sub/.git"),
