@@ -140,6 +140,18 @@ func TestTakeBackFilesOfSeveralSteps(t *testing.T) {
 	}
 }
 
+func TestBeginAtAStep(t *testing.T) {
+	w := session(t, files, "echo two >a", "echo two >b")
+	before := w.Tree()
+	list := world.Decode[struct {
+		Sessions []struct{ Steps []struct{ ID string } }
+	}](w.Run("list", "--json"))
+	s := open(t, w, "--dry-run "+list.Sessions[0].Steps[1].ID)
+	s.sees("Changes", ">[ ] ! modified b")
+	s.press("Space u").sees("Dry run: 1 path would be written", "ended with 0")
+	w.Check(before)
+}
+
 func TestUntrustedTextStaysText(t *testing.T) {
 	w := session(t, `printf 'printf "\\e]2;title\\a\\n" >"$(printf "\\e[2Jname")"' >../make`, "bash ../make")
 	s := open(t, w, "")

@@ -93,7 +93,7 @@ func (a *app) printPlan(g *guard.Guard, r *guard.Restoration, planned restore.Re
 	case r.To != "":
 		title = "Write " + strings.Join(shown, ", ") + " as of snapshot " + describe(g, source) + " into " + term.Path(r.To, g.Home)
 	case r.Picked:
-		title = "Undo what you marked in session " + report.SessionName(source.Session, 0)
+		title = "Undo what you marked in session " + string(source.Session.ID)
 	case r.IsSession:
 		title = "Undo " + report.SessionName(source.Session, 0) + ", back to snapshot " + describe(g, source)
 	case r.Undone.From != nil:

@@ -84,8 +84,8 @@ func (o *Objects) findPacks(c *snap.Cursor, dir string) {
 		return
 	}
 	list, err := n.List()
-	defer list.Close()
 	o.Partial = o.Partial || err != nil || n.Gap != 0
+	defer list.Close()
 	for i := range list.Entries {
 		o.Partial = o.Partial || list.Entries[i].Gap != 0
 		if stem, ok := strings.CutSuffix(list.Entries[i].Name, ".idx"); ok && list.Get(stem+".pack").Present() {
