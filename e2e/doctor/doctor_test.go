@@ -84,7 +84,20 @@ func TestHooks(t *testing.T) {
 	w.Sh(`mkdir ~/.claude`)
 	w.Sh(w.Doctor().Want(w, "hooks", "advice").Fix + " --yes")
 	w.Doctor().Want(w, "hooks", "ok")
+	w.Sh(`echo '{' | snapguard hook claude`)
+	if f := w.Doctor().Want(w, "hooks", "advice"); !strings.Contains(f.Message, "a hook failed") {
+		t.Errorf("after a payload that is no JSON: %+v", f)
+	}
 	w.Doctor("--store", w.Top+"/other").Want(w, "hooks", "problem")
+}
+
+func TestTooFewWatches(t *testing.T) {
+	w := world.New(t)
+	w.Sh(`mkdir {1..9}`)
+	w.Snapshot()
+	testenv.Need(t, w.TrySh(`unshare -Ur true`).Code == 0, "user namespaces, which have inotify limits of their own")
+	w.TrySh(`unshare -Ur sh -ec 'echo 8 >/proc/sys/user/max_inotify_watches; snapguard doctor --store "$0"' "$1"`, w.Store).
+		Says("may watch 4 directories, and the last snapshots have 10", "fs.inotify.max_user_watches=40")
 }
 
 func TestDaemon(t *testing.T) {

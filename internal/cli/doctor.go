@@ -6,11 +6,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/hook"
 	"github.com/snapguard/snapguard/internal/report"
 	"github.com/snapguard/snapguard/internal/term"
 )
@@ -41,18 +43,13 @@ func (a *app) doctor(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	configFile, named := a.configPath(g.Options)
 	stop := a.bar("Testing")
-	findings, err := g.Doctor(ctx, configFile)
+	findings, err := g.Doctor(ctx)
 	stop()
 	if err != nil {
 		return err
 	}
-	hook := agents.Hook{Binary: g.Binary(), Store: g.Store}
-	if named {
-		hook.Config = configFile
-	}
-	findings = append(findings, hookFindings(hook)...)
+	findings = append(findings, hookFindings(g)...)
 	healthy := !slices.ContainsFunc(findings, func(f guard.Finding) bool { return f.Level == guard.Problem })
 	if a.json {
 		err = printJSON(doctorJSON(findings, healthy))
@@ -65,14 +62,21 @@ func (a *app) doctor(ctx context.Context) error {
 	return err
 }
 
-func hookFindings(hook agents.Hook) (findings []guard.Finding) {
+func hookFindings(g *guard.Guard) (findings []guard.Finding) {
+	// A hook prints nothing, so this is the only place where its failure shows.
+	if message, at := hook.In(g.StoreDir()).LastFailure(); message != "" && g.Now().Sub(at) < 7*24*time.Hour {
+		findings = append(findings, guard.Finding{
+			Check: guard.CheckHooks, Level: guard.Advice, Message: "a hook failed " + term.Moment(at, g.Now()) + ": " + strings.TrimSpace(message),
+			Fix: "snapguard snapshot", Cost: "one more snapshot, to make up for the one that was missed",
+		})
+	}
 	for _, name := range agents.Names() {
 		agent, _ := agents.Named(name) // The names are the table's own.
 		f := guard.Finding{
 			Check: guard.CheckHooks, Level: guard.Advice,
 			Fix: "snapguard hooks install " + name, Cost: "it edits the agent's settings; it shows how, and asks first",
 		}
-		switch status := agent.Check(hook); {
+		switch status := agent.Check(g.Hook()); {
 		case status.Problem != "":
 			f.Level, f.Message = guard.Problem, agent.Title+": "+strings.TrimSuffix(status.Problem, "; run: "+f.Fix)
 		case status.Installed:

@@ -68,8 +68,8 @@ func (e *exam) add(f Finding) {
 }
 
 // Doctor tries snapshots and restores for real, and records none of them. It
-// makes the store if there is none. configFile is for the fixes to name.
-func (g *Guard) Doctor(ctx context.Context, configFile string) ([]Finding, error) {
+// makes the store if there is none.
+func (g *Guard) Doctor(ctx context.Context) ([]Finding, error) {
 	e := &exam{Guard: g}
 	if err := g.Create(ctx); err != nil && Explain(err).Failure == BadStore {
 		return []Finding{{
@@ -96,7 +96,7 @@ func (g *Guard) Doctor(ctx context.Context, configFile string) ([]Finding, error
 	directories := e.directories(targets)
 	release()
 	e.cleanUp(ctx)
-	e.seal(configFile)
+	e.seal()
 	if err := e.space(); err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (g *Guard) Doctor(ctx context.Context, configFile string) ([]Finding, error
 }
 
 // seal tries what rm -rf would, since root and some filesystems ignore modes.
-func (e *exam) seal(configFile string) {
+func (e *exam) seal() {
 	f := Finding{Check: CheckSeal, Level: Good, Message: "rm -rf cannot empty the store, " + e.show(e.Store)}
 	_, err := os.ReadDir(filepath.Dir(e.store.Dir))
 	switch inHome := e.Home != "" && snap.Within(e.Store, e.Home); {
@@ -115,7 +115,7 @@ func (e *exam) seal(configFile string) {
 		f.Message = "the store, " + e.show(e.Store) + ", is outside home, so rm -rf ~ does not reach it"
 	case !e.Config.Store.Seal && os.Geteuid() != 0:
 		f.Level, f.Message = Problem, "store.seal is off, so rm -rf ~ would take the snapshots too"
-		f.Fix = `sed -i -E 's/(seal *= *)false/\1true/' ` + e.arg(configFile)
+		f.Fix = `sed -i -E 's/(seal *= *)false/\1true/' ` + e.arg(e.Config.Path)
 		f.Cost = "du and backup programs will report a directory that they cannot read"
 	default:
 		f.Level, f.Message = Problem, "modes do not stop this user here, so rm -rf ~ would take the snapshots too"
