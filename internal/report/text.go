@@ -136,10 +136,10 @@ func (c *Changes) cells(style term.Style, r row, root string) cells {
 func Detail(c *snap.Change) string {
 	a, b := c.Before, c.After
 	var parts []string
-	switch {
-	case c.Type == snap.Retyped:
+	switch c.Type {
+	case snap.Retyped:
 		parts = append(parts, a.Kind.String()+" → "+b.Kind.String())
-	case c.Type == snap.Added || c.Type == snap.Deleted:
+	case snap.Added, snap.Deleted:
 	default:
 		if a.Mode != b.Mode {
 			parts = append(parts, fmt.Sprintf("mode %03o → %03o", a.Mode, b.Mode))
