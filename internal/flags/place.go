@@ -77,7 +77,10 @@ func (c *check) place(dir string) *place {
 }
 
 func (c *check) survey(p *place) {
-	name, holds := path.Base(p.path), func(name string) bool { return c.here.has(snap.Join(p.path, name)) }
+	// Each look inside costs as much as the path is deep, so past this length only names count.
+	const maxLook = 1 << 10
+	name, near := path.Base(p.path), len(p.path) <= maxLook
+	holds := func(name string) bool { return near && c.here.has(snap.Join(p.path, name)) }
 	if change := c.change(p.path); p.gone == "" && (change == snap.Deleted || change == snap.Retyped && c.here.before.find(p.path).IsDir()) {
 		p.gone = p.path
 	}
@@ -101,7 +104,7 @@ func (c *check) survey(p *place) {
 	if p.zone == installed && p.install == "" {
 		p.install = p.path
 	}
-	if c.here.before.has(snap.Join(p.path, ".git")) {
+	if near && c.here.before.has(snap.Join(p.path, ".git")) {
 		p.workTree = p.path
 	}
 }
