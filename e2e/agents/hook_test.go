@@ -73,6 +73,17 @@ func TestEachCallThatChangesSomethingIsAStep(t *testing.T) {
 	}
 }
 
+// In a workspace of this size the session follows changes instead of walking.
+func TestStepsInALargeWorkspace(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Sh("mkdir -p many d/e; touch many/{1..2500}; echo 1 >d/e/f; ln d/e/f ~/link")
+	w.Wrap(standIn + `call true; call true; call "echo 2 >>many/7"; call "mv d x"; call "touch x/e/g"
+		call "echo 2 >>~/link"; touch many/between; call "mkdir -p n/m; touch n/m/o"; call "rm n/m/o"`)
+	checkSteps(w, steps(w), "echo 2 >>many/7: many/7", "mv d x: d d/e d/e/f x x/e x/e/f", "touch x/e/g: x/e/g",
+		"echo 2 >>~/link: x/e/f", ": many/between", "mkdir -p n/m; touch n/m/o: n n/m n/m/o", "rm n/m/o: n/m/o")
+}
+
 func TestOtherSnapshotsDoNotSplitACall(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)

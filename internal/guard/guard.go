@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
@@ -47,6 +48,7 @@ type Guard struct {
 	catalog  catalog.Catalog
 	portable *portable.Store
 	backends backends.Set
+	watch    atomic.Pointer[watch]
 }
 
 // Open changes nothing on disk. The store is made by the first snapshot.

@@ -22,7 +22,11 @@ func isSmall(parts []snap.Part) bool {
 // journal returns what tells a capture where things have changed, if anything
 // does. With walk it spares nothing, but still gives the next capture a token.
 func (g *Guard) journal(req backends.Request, walk bool) backends.Journal {
-	switch client := g.daemonClient(req.Rules); {
+	var client backends.Journal = g.daemonClient(req.Rules)
+	if own := g.watch.Load(); own != nil && own.root == req.Path {
+		client = own
+	}
+	switch {
 	case isSmall(req.Previous):
 		return nil
 	case walk:

@@ -24,6 +24,9 @@ type Server struct {
 	stop    context.CancelFunc
 	done    sync.WaitGroup
 
+	// watch starts the journal, which only a session with hooks has a use for.
+	watch func()
+
 	mu       sync.Mutex
 	recorder *guard.Recorder
 	calls    calls
@@ -47,6 +50,13 @@ func socketOf(session snap.ID) string { return string(session) + ".sock" }
 func Serve(g *guard.Guard, session *guard.Session) *Server {
 	s := &Server{session: session, warn: g.Warn, recorder: session.Recorder()}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.watch = sync.OnceFunc(func() {
+		stop := session.Watch(In(g.StoreDir()).path(string(session.ID)))
+		s.done.Go(func() {
+			<-s.ctx.Done()
+			stop()
+		})
+	})
 	l, err := In(g.StoreDir()).listen(socketOf(session.ID))
 	if err != nil {
 		g.Warn("an agent's hook cannot reach this session, so it will have no steps: " + err.Error())
@@ -106,7 +116,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	if (s.ctx.Err() != nil || !admit(&r)) && say(reply{Elsewhere: true}) {
 		return
 	}
-	if r.Kind != agents.After {
+	if s.watch(); r.Kind != agents.After {
 		s.tally.Calls++
 	}
 	if !s.calls.note(r.Event, r.Sent) {
