@@ -97,8 +97,8 @@ func TestCallsInOneReply(t *testing.T) {
 func TestHooksThatAreOff(t *testing.T) {
 	w := project(t)
 	w = claude.against(w, []call{claude.shell("touch a")})
-	w.Run(slices.Concat([]string{"wrap"}, claude.argv, []string{"--bare"})...).Says("hook")
-	w.Run(slices.Concat([]string{"wrap", "--no-hooks"}, claude.argv)...).Omits("hook")
+	w.Run(slices.Concat([]string{"wrap"}, claude.argv, []string{"--bare"})...).Says("made no hook call")
+	w.Run(slices.Concat([]string{"wrap", "--no-hooks"}, claude.argv)...).Omits("hook call")
 	for _, session := range sessions(w) {
 		if slices.ContainsFunc(guard.Steps(session), func(s guard.Step) bool { return s.Tool != "" }) {
 			t.Errorf("a hook was called: %+v", session)
