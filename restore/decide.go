@@ -3,6 +3,7 @@ package restore
 import (
 	"errors"
 	"path"
+	"slices"
 
 	"github.com/snapguard/snapguard/internal/inode"
 	"github.com/snapguard/snapguard/snap"
@@ -175,9 +176,9 @@ func (p *planner) difference(at place) (action, error) {
 	}
 	// A native snapshot, which has no digests, does not say which files have holes.
 	if at.want.Size > 0 && (at.want.Sparse || !at.want.Digest.Known()) && !at.want.Untouched(at.have.Entry) {
-		had, wantErr := hasHoles(at.want)
-		has, haveErr := hasHoles(at.have)
-		if err := errors.Join(wantErr, haveErr); had && !has || err != nil {
+		had, wantErr := dataOf(at.want)
+		has, haveErr := dataOf(at.have)
+		if err := errors.Join(wantErr, haveErr); err != nil || lostHoles(had, has, at.want.Size) {
 			return write, err
 		}
 	}
@@ -190,13 +191,33 @@ func (p *planner) difference(at place) (action, error) {
 	return keep, nil
 }
 
-func hasHoles(n snap.Node) (bool, error) {
+func dataOf(n snap.Node) ([]snap.Extent, error) {
 	content, err := n.Open()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer content.Close()
-	return len(content.Data()) != 1 || content.Data()[0].Length != n.Size, nil
+	return content.Data(), nil
+}
+
+// lostHoles reports whether a file has data where it had a hole. Filesystems keep
+// holes in units of their own, so unless all are gone, only whole large units count.
+func lostHoles(had, has []snap.Extent, size int64) bool {
+	const unit = 128 << 10
+	if dense := []snap.Extent{{Length: size}}; slices.Equal(has, dense) {
+		return !slices.Equal(had, dense)
+	}
+	for _, extent := range has {
+		for at := extent.Offset / unit * unit; at < extent.Offset+extent.Length; at += unit {
+			for len(had) > 0 && had[0].Offset+had[0].Length <= at {
+				had = had[1:]
+			}
+			if len(had) == 0 || had[0].Offset >= at+unit {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // obstacle returns the reason, if any, not to replace or remove a path.
