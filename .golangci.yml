@@ -17,6 +17,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
+        - (*github.com/snapguard/snapguard/internal/inode.File).Close
         - (github.com/snapguard/snapguard/snap.Content).Close
     nolintlint:
       require-explanation: true
@@ -67,6 +68,11 @@ linters:
           deny:
             - pkg: github.com/snapguard/snapguard/internal/cli
               desc: only main imports cli
+  exclusions:
+    rules:
+      # Node.List returns a usable Listing with its error.
+      - linters: [staticcheck]
+        text: "SA5001: .* from \\w+\\.List\\(\\)"
 formatters:
   enable: [gofmt]
 issues:

@@ -71,7 +71,8 @@ type Listing struct {
 }
 
 // List opens n. Below an unknown path everything is unknown, and below
-// anything else that is not a directory everything is absent.
+// anything else that is not a directory everything is absent. The listing can be
+// used and closed even with an error.
 func (n Node) List() (Listing, error) {
 	if !n.IsDir() {
 		return Listing{rest: n.Gap}, nil

@@ -2,6 +2,7 @@ package portable
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"reflect"
@@ -90,7 +91,7 @@ func FuzzLayout(f *testing.F) {
 		}
 		defer content.Close()
 		for _, extent := range content.Data() {
-			if _, err := content.ReadAt(make([]byte, 1), extent.Offset); err == nil || err == io.EOF {
+			if _, err := content.ReadAt(make([]byte, 1), extent.Offset); err == nil || errors.Is(err, io.EOF) {
 				t.Fatalf("data came from an empty store, with error %v", err)
 			}
 		}

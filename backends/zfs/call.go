@@ -53,7 +53,7 @@ func (d *driver) call(ctx context.Context, run func() error) error {
 	case <-timer.C:
 		d.hung.Add(1)
 		go func() {
-			<-done
+			<-done //nolint:errcheck // Nobody waits for its result any more.
 			time.AfterFunc(10*d.timeout, func() { d.hung.Add(-1) })
 		}()
 	}

@@ -39,14 +39,6 @@ const (
 	groupSetUp  = "setup"
 )
 
-var constructors []func(*app) *cobra.Command
-
-// register adds a command.
-func register(constructor func(*app) *cobra.Command) bool {
-	constructors = append(constructors, constructor)
-	return true
-}
-
 // Main runs a command line, and returns its exit status.
 func Main(args []string) int {
 	a := &app{args: args}
@@ -88,9 +80,13 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		&cobra.Group{ID: groupMain, Title: "Protect and take back:"}, &cobra.Group{ID: groupLook, Title: "Look:"},
 		&cobra.Group{ID: groupUpkeep, Title: "Keep the store:"}, &cobra.Group{ID: groupSetUp, Title: "Set up:"},
 	)
-	for _, constructor := range constructors {
-		root.AddCommand(constructor(a))
-	}
+	root.AddCommand(
+		newWrap(a), newDiff(a), newRestore(a), newUndo(a), newSnapshot(a), newReview(a),
+		newList(a), newLog(a), newShow(a), newStatus(a),
+		newPin(a), newUnpin(a), newDelete(a), newPrune(a), newVerify(a), newPurge(a),
+		newDoctor(a), newDaemon(a), newService(a), newHook(a), newHooks(a), newVersion(a),
+		newWrapHelper(a), newWrapExec(a), newKeeper(a),
+	)
 	root.SetCompletionCommandGroupID(groupSetUp)
 	root.SetHelpCommandGroupID(groupSetUp)
 	a.addCompletions(root)

@@ -23,8 +23,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newDaemon)
-
 func newDaemon(a *app) *cobra.Command {
 	var listen listenFlag
 	cmd := &cobra.Command{

@@ -18,8 +18,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newDiff)
-
 type diffOptions struct {
 	guard.DiffRequest
 	full, stat, patch, secrets bool

@@ -17,8 +17,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _ = register(newDoctor)
-
 func newDoctor(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor",

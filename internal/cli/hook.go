@@ -21,8 +21,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _, _ = register(newHook), register(newKeeper)
-
 func newHook(a *app) *cobra.Command {
 	var deadline time.Duration
 	cmd := &cobra.Command{

@@ -15,8 +15,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _ = register(newHooks)
-
 func newHooks(a *app) *cobra.Command {
 	names := strings.Join(agents.Names(), ", ")
 	footer := "\n\nAGENT is one of: " + names + ".\n\nExit status: 0 done, 1 failed, 2 wrong usage."

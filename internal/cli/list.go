@@ -16,8 +16,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newList)
-
 func newList(a *app) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newLog)
-
 func newLog(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "log PATH",

@@ -14,8 +14,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _, _ = register(newPin), register(newUnpin)
-
 const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as
 5m-ago. A session's id stands for all of its snapshots.`
 

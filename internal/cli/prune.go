@@ -11,8 +11,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _, _ = register(newPrune), register(newDelete)
-
 const dropExits = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 done, but some space could not
 be given back yet.`
 

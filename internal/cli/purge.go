@@ -10,8 +10,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _ = register(newPurge)
-
 func newPurge(a *app) *cobra.Command {
 	var agree consent
 	cmd := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"github.com/snapguard/snapguard/internal/guard"
 )
 
-var _ = register(newRestore)
-
 func newRestore(a *app) *cobra.Command {
 	var req guard.RestoreRequest
 	var agree consent

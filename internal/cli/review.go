@@ -15,8 +15,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _ = register(newReview)
-
 type reviewOptions struct {
 	consent
 	secrets, force, touch bool

@@ -16,8 +16,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _ = register(newService)
-
 type serviceOptions struct {
 	system string
 	listen listenFlag

@@ -20,8 +20,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newShow)
-
 func newShow(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "show WHEN PATH",

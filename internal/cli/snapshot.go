@@ -17,8 +17,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newSnapshot)
-
 func newSnapshot(a *app) *cobra.Command {
 	var label string
 	cmd := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-var _ = register(newStatus)
-
 func newStatus(a *app) *cobra.Command {
 	var full bool
 	cmd := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"github.com/snapguard/snapguard/internal/guard"
 )
 
-var _ = register(newUndo)
-
 func newUndo(a *app) *cobra.Command {
 	var req guard.UndoRequest
 	var agree consent

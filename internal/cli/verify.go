@@ -11,8 +11,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _ = register(newVerify)
-
 func newVerify(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "verify",

@@ -10,8 +10,6 @@ import (
 	"github.com/snapguard/snapguard/internal/version"
 )
 
-var _ = register(newVersion)
-
 func newVersion(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",

@@ -16,8 +16,6 @@ import (
 	"github.com/snapguard/snapguard/internal/term"
 )
 
-var _, _, _ = register(newWrap), register(newWrapHelper), register(newWrapExec)
-
 // exitWrap is wrap's own failure, which must not pass for the command's.
 const exitWrap exit = 125
 

@@ -143,9 +143,8 @@ func (d *daemon) reload() {
 		d.Log.Error("the configuration cannot be used; keeping the old one", "error", err)
 		return
 	}
-	g := *d.g // The running tasks keep the old one.
-	g.Config = c
-	d.g, d.surveyed = &g, time.Time{}
+	// The running tasks keep the old one.
+	d.g, d.surveyed = d.g.With(func(o *guard.Options) { o.Config = c }), time.Time{}
 	d.keepCopies()
 	d.Log.Info("configuration reloaded", "file", c.Path)
 }

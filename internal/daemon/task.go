@@ -80,10 +80,9 @@ func (d *daemon) startTask(ctx context.Context, now time.Time) {
 func (d *daemon) launch(ctx context.Context, t *task, now time.Time) {
 	r := &run{began: time.Now(), moved: time.Now()}
 	t.last, d.running[t] = now, r
-	g, work := *d.g, t.prepare(now)
-	g.Progress = &r.progress
+	g, work := d.g.With(func(o *guard.Options) { o.Progress = &r.progress }), t.prepare(now)
 	go func() {
-		apply, err := work(ctx, &g)
+		apply, err := work(ctx, g)
 		if time.Since(r.began) > time.Second {
 			debug.FreeOSMemory() // It will be idle for much longer than it worked.
 		}

@@ -43,7 +43,7 @@ type Error struct {
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
-//nolint:revive // It is fmt.Errorf, and must take what that takes.
+// fail is fmt.Errorf for an Error.
 func fail(failure Failure, format string, args ...any) error {
 	return &Error{failure, fmt.Errorf(format, args...)}
 }

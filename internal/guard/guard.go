@@ -79,6 +79,14 @@ func Open(opts Options) (*Guard, error) {
 	return g, nil
 }
 
+// With returns a guard on the same store whose options have been changed.
+func (g *Guard) With(change func(*Options)) *Guard {
+	other := &Guard{Options: g.Options, store: g.store, catalog: g.catalog, portable: g.portable}
+	change(&other.Options)
+	other.backends = other.chooseBackends()
+	return other
+}
+
 // StoreDir returns the directory, below the seal, that holds the store's data.
 func (g *Guard) StoreDir() string { return g.store.Dir }
 

@@ -99,7 +99,7 @@ func (e *exam) selfTest(ctx context.Context, target Target, backend snap.Backend
 // writableAbove returns the nearest directory at or above path that this user
 // can write to and that is in no workspace, or else the one for temporary files.
 func (e *exam) writableAbove(path string) string {
-	workspaces := recorded(e.snapshots, snap.Workspace)
+	workspaces := workspacesOf(e.snapshots)
 	if current := e.locate(e.snapshots).workspace; current != e.Home && current != "/" {
 		workspaces = append(workspaces, current)
 	}

@@ -30,7 +30,7 @@ func (g *Guard) Targets(dirs []string) ([]Target, error) {
 	if len(dirs) == 0 {
 		dirs = []string{at.workspace}
 	}
-	workspaces := recorded(snapshots, snap.Workspace)
+	workspaces := workspacesOf(snapshots)
 	var targets []Target
 	for _, dir := range dirs {
 		if dir == "" {
@@ -135,7 +135,7 @@ func (g *Guard) Rules(target Target, snapshots []snap.Snapshot) snap.Rules {
 	rules := snap.Rules{Root: target.Path, Exclude: g.Config.Exclude, Home: g.Home, Hidden: g.ownDirs()}
 	if target.Role == snap.Home {
 		rules.InHome, rules.HomeExclude, rules.MaxFileSize = true, g.Config.Home.Exclude, g.Config.Home.MaxFileSize
-		rules.Workspaces = slices.DeleteFunc(recorded(snapshots, snap.Workspace), func(dir string) bool {
+		rules.Workspaces = slices.DeleteFunc(workspacesOf(snapshots), func(dir string) bool {
 			return dir == target.Path || !snap.Within(dir, target.Path)
 		})
 	}

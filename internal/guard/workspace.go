@@ -37,12 +37,12 @@ func resolve(path string) string {
 	return path
 }
 
-// recorded returns the roots of a role that snapshots have been taken of, sorted.
-func recorded(snapshots []snap.Snapshot, role snap.Role) []string {
+// workspacesOf returns the workspaces that snapshots have been taken of, sorted.
+func workspacesOf(snapshots []snap.Snapshot) []string {
 	paths := map[string]bool{}
 	for i := range snapshots {
 		for _, root := range snapshots[i].Roots {
-			if root.Role == role && snapshots[i].Trigger != snap.BeforeRestore {
+			if root.Role == snap.Workspace && snapshots[i].Trigger != snap.BeforeRestore {
 				paths[root.Path] = true
 			}
 		}
@@ -66,7 +66,7 @@ type whereabouts struct{ dir, workspace string }
 // locate trusts the shell's name for the current directory first, since that
 // still names a workspace that has been moved, or replaced by a symlink.
 func (g *Guard) locate(snapshots []snap.Snapshot) whereabouts {
-	workspaces := recorded(snapshots, snap.Workspace)
+	workspaces := workspacesOf(snapshots)
 	dir := resolve(g.Dir)
 	for _, name := range []string{g.PWD, g.Dir} {
 		if top := innermost(workspaces, name); top != "" && (resolve(top) != top || !exists(name)) {
