@@ -17,12 +17,15 @@ type place struct {
 	// inScope is false for the directories on the way to what was named.
 	inScope bool
 	undo    bool
-	git     gitPlace
+	// begun is set at and below the paths of Request.Begun.
+	begun bool
+	git   gitPlace
 }
 
 // arrive works out what applies to a place that has its parent's settings.
 func (p *planner) arrive(at place) place {
 	at.inScope = at.inScope || p.named[at.path]
+	at.begun = at.begun || p.Begun[at.path]
 	if p.Policy != nil {
 		if policy := p.Policy(at.path); policy != Inherit {
 			at.policy = policy
@@ -37,6 +40,12 @@ func (p *planner) limit(at place) Policy {
 		return max(at.policy, p.Floor, Gain)
 	}
 	return max(at.policy, p.Floor)
+}
+
+// unfinished reports whether a restore that was cut off made this directory,
+// which is then no one's later work, and still counts as gone.
+func (at place) unfinished() bool {
+	return at.begun && at.want.Kind == snap.Dir && at.have.Kind == snap.Dir
 }
 
 func (at place) op(action action) *op {
@@ -64,7 +73,7 @@ func (p *planner) visit(at place) (*op, error) {
 
 func (p *planner) decide(at place) (o *op, err error) {
 	policy := p.limit(at)
-	gone := at.have.Kind == snap.Absent && at.have.Gap == 0
+	gone := at.have.Kind == snap.Absent && at.have.Gap == 0 || at.unfinished()
 	if !p.onWay[at.path] && (policy == Leave || policy == IfGone && !gone) {
 		return nil, nil
 	}
@@ -128,7 +137,7 @@ func (p *planner) permitted(at place) bool {
 	case !at.inScope || policy == Leave:
 		return false
 	case policy >= IfMissing:
-		return at.have.Kind == snap.Absent
+		return at.have.Kind == snap.Absent || at.unfinished()
 	default:
 		return policy == Exact || at.want.Kind != snap.Absent
 	}

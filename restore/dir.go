@@ -38,7 +38,7 @@ func (p *planner) dir(at place) (*op, error) {
 	}
 	o := at.op(keep)
 	may := p.permitted(at)
-	if differs := o.want != o.have || !metadataMatches(at.want.Entry, at.have.Entry); may && differs && at.undo {
+	if differs := o.want != o.have || !metadataMatches(at.want.Entry, at.have.Entry); may && differs && at.undo && !at.unfinished() {
 		verdict, allowed, err := p.undoVerdict(at)
 		if err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func (p *planner) decideDir(at place, l *listings, o *op, may bool) (err error) 
 			o.action = adjust
 		}
 		// The old mtime is true of the directory only if it has the old names.
-		exact := may && (!at.undo || at.have.Mtime == at.since.Mtime)
+		exact := may && (!at.undo || at.unfinished() || at.have.Mtime == at.since.Mtime)
 		o.fixTime = exact && (busy || at.want.Mtime != at.have.Mtime) || busy && at.want.Rest == 0 && sameNames(l, o)
 	case o.want == snap.Dir && (may || busy):
 		o.action = write

@@ -50,6 +50,9 @@ type Request struct {
 	Floor  Policy
 	// Include, if set, returns an excluded live node as if no rule excluded it.
 	Include func(snap.Node) (snap.Node, error)
+	// Begun holds the paths that were no directories when a restore that was cut
+	// off began. The directories at and below them now are its unfinished work.
+	Begun map[string]bool
 	// Unlocked says that Live reads even what the user has made unreadable.
 	Unlocked bool
 	// Force overrides conflicts and files in use, but never the need to save.

@@ -176,6 +176,29 @@ func (r *Restoration) resume() *snap.Snapshot {
 	return nil
 }
 
+// begun returns the paths in a root where the restore that this one finishes
+// found no directory.
+func (r *Restoration) begun(root string) map[string]bool {
+	safety := r.scope.byID(r.Earlier)
+	if safety == nil {
+		return nil
+	}
+	view, err := r.g.view(safety, root)
+	top, held := view[root]
+	if err != nil || !held {
+		return nil
+	}
+	paths := map[string]bool{}
+	// What damage hides from this list is only treated with more caution.
+	_ = snap.Walk(root, top, nil, func(path string, n snap.Node) error {
+		if n.Gap == 0 && n.Kind != snap.Dir {
+			paths[path] = true
+		}
+		return nil
+	})
+	return paths
+}
+
 func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(x string) bool {
 		return slices.ContainsFunc(b, func(y string) bool { return snap.Within(x, y) || snap.Within(y, x) })

@@ -139,6 +139,7 @@ func (r *Restoration) addJobs(source *snap.Snapshot, paths []string, customise f
 		if err := r.openSource(j); err != nil {
 			return err
 		}
+		j.request.Begun = r.begun(j.request.Root)
 		if j.from == "" && source.Trigger != snap.BeforeRestore {
 			r.spareOtherWorktrees(j, source)
 		}

@@ -202,7 +202,7 @@ func (r *Restoration) outsideJobs(ctx context.Context, span Span) ([]*job, error
 		}
 		return restore.IfMissing
 	}
-	outside := &Restoration{g: r.g, scope: r.scope, force: r.force, touch: r.touch, Paths: others}
+	outside := &Restoration{g: r.g, scope: r.scope, force: r.force, touch: r.touch, Paths: others, Earlier: r.Earlier}
 	err := outside.addUndoJobs(ctx, span, others, func(j *job) {
 		if j.request.Policy = policy; slices.Contains(own, j.root.Path) {
 			j.request.Paths = nil

@@ -1,0 +1,41 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/treecmp"
+)
+
+func TestKilledTakeBackFinishesTheDirectoriesThatItMade(t *testing.T) {
+	for name, c := range map[string]struct {
+		dir  string
+		args []string
+	}{
+		"undo":              {"tree", []string{"undo"}},
+		"missing":           {"tree", []string{"restore", "--missing", "start"}},
+		"undo in home":      {"~/tree", []string{"undo", "--all"}},
+		"application state": {"~/.mozilla", []string{"restore", "--all", "start"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, `mkdir -p `+c.dir+`/firefox/d{1..9}; for d in `+c.dir+`/firefox/d*; do seq 60 | split -l 1 - $d/; done`)
+			args := append(c.args, "--yes")
+			want := treecmp.Read(t, w.Path(c.dir))
+			for killed, attempt := false, 0; !killed; attempt++ {
+				if attempt == 20 {
+					t.Fatal("it always ended before it could be killed")
+				}
+				w.Wrap(`rm -r ` + c.dir)
+				p := w.Start(w.Command("snapguard", args...))
+				for !w.Exists(c.dir+"/firefox/d1/ab") && !ended(p.Cmd) {
+					time.Sleep(100 * time.Microsecond)
+				}
+				_ = p.Cmd.Process.Kill()
+				killed = p.Wait().Exits(0, 128+int(syscall.SIGKILL)).Code != 0
+			}
+			w.Run(args...)
+			treecmp.Equal(t, want, treecmp.Read(t, w.Path(c.dir)))
+		})
+	}
+}
