@@ -39,3 +39,20 @@ func TestKilledTakeBackFinishesTheDirectoriesThatItMade(t *testing.T) {
 		})
 	}
 }
+
+func TestWorktreesInABareRepository(t *testing.T) {
+	w := begin(t, `echo lock >yarn.lock`+repository+`git clone -q --bare . ~/bare; cd ~/bare; git worktree add -q main; git worktree add -q other`)
+	main := w.In("~/bare/main")
+	want := treecmp.Read(t, w.Path("~/bare/main"))
+	main.Wrap(`rm a yarn.lock ../other/a; echo x >>b; echo new >new`)
+	damaged := treecmp.Read(t, w.Path("~/bare/main"))
+	safety := main.Restore("start").Safety
+	treecmp.Check(t, want, w.Path("~/bare/main"))
+	holds(w, "~/bare/other/a", "")
+	main.Restore(safety)
+	treecmp.Check(t, damaged, w.Path("~/bare/main"))
+	w.Sh(`rm -rf ~/bare`)
+	w.Restore("start", w.Path("~/bare"))
+	treecmp.Check(t, want, w.Path("~/bare/main"))
+	holds(w, "~/bare/other/yarn.lock", "lock")
+}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,13 @@ func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 		spareRefs(j, common, refs)
 		spareProgress(j, common, then, now)
 		j.policies[own] = restore.Exact
+		// Work trees may lie in a bare repository. Its own has a job, unless this covers it.
+		for _, workTree := range workTrees(then, common) {
+			j.policies[workTree] = restore.IfGone
+		}
+		if j.policies[source.Roots[0].Path] = restore.Leave; innermost(r.Paths, common) != "" {
+			j.policies[source.Roots[0].Path] = restore.Exact
+		}
 		j.revertBranch(common, gitdir.Head(then, own), then, refs)
 		return
 	}
@@ -46,14 +54,8 @@ func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 	packed := filepath.Join(common, "packed-refs")
 	rewinds := innermost(j.request.Paths, packed) != "" && j.request.Floor < restore.IfMissing && !sameFile(then, now, packed)
 	for _, cursor := range []*snap.Cursor{then, now} {
-		for _, name := range namesIn(cursor, filepath.Join(common, "worktrees")) {
-			entry := filepath.Join(common, "worktrees", name)
-			pointer, _ := cursor.ReadFile(filepath.Join(entry, "gitdir"), 1<<16)
-			dotGit := strings.TrimSpace(string(pointer))
-			if !filepath.IsAbs(dotGit) {
-				dotGit = filepath.Join(entry, dotGit)
-			}
-			if len(pointer) == 0 || !exists(dotGit) || !r.spareWorktree(j, filepath.Dir(dotGit), entry) {
+		for entry, workTree := range workTrees(cursor, common) {
+			if !exists(filepath.Join(workTree, ".git")) || !r.spareWorktree(j, workTree, entry) {
 				continue
 			}
 			if branch := gitdir.Head(now, entry); refs[branch] != "" {
@@ -61,6 +63,23 @@ func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 				if rewinds && !exists(filepath.Join(common, branch)) {
 					j.pinRef(common, branch, refs[branch])
 				}
+			}
+		}
+	}
+}
+
+// workTrees yields each linked worktree of a repository, after its entry there.
+func workTrees(cursor *snap.Cursor, common string) iter.Seq2[string, string] {
+	return func(yield func(entry, workTree string) bool) {
+		for _, name := range namesIn(cursor, filepath.Join(common, "worktrees")) {
+			entry := filepath.Join(common, "worktrees", name)
+			pointer, _ := cursor.ReadFile(filepath.Join(entry, "gitdir"), 1<<16)
+			dotGit := strings.TrimSpace(string(pointer))
+			if !filepath.IsAbs(dotGit) {
+				dotGit = filepath.Join(entry, dotGit)
+			}
+			if len(pointer) > 0 && !yield(entry, filepath.Dir(dotGit)) {
+				return
 			}
 		}
 	}
