@@ -56,3 +56,19 @@ func TestWorktreesInABareRepository(t *testing.T) {
 	treecmp.Check(t, want, w.Path("~/bare/main"))
 	holds(w, "~/bare/other/yarn.lock", "lock")
 }
+
+func TestNamedSymlinkToHomeIsNotHome(t *testing.T) {
+	w := begin(t, `echo a >a`)
+	w.Wrap(`ln -s ~ link`)
+	w.Sh(`echo later >~/note`)
+	w.Restore("start", "link")
+	holds(w, "link", "", "~/note", "later")
+}
+
+func TestSymlinkInADirectorysPlaceIsNotFollowedAfterManySnapshots(t *testing.T) {
+	w := begin(t, `mkdir d ~/other; echo old | tee d/f ~/other/f`)
+	w.Wrap(`rm -r d; ln -s ~/other d`)
+	w.Sh(`echo later >~/other/f; for i in {1..8}; do snapguard snapshot; done`)
+	w.Restore("start", "d/f")
+	holds(w, "d/f", "old", "~/other/f", "later")
+}

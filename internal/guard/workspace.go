@@ -104,7 +104,8 @@ func (g *Guard) Workspace() (string, error) {
 // within others. A symlink on the way to one is followed only if it was a
 // symlink when it was last captured, and not put in a directory's place since.
 func (g *Guard) paths(snapshots []snap.Snapshot, at whereabouts, typed []string) ([]string, error) {
-	paths := make([]string, len(typed))
+	paths, leadsTo := make([]string, len(typed)), map[string]string{}
+	home := filepath.Clean(g.Getenv("HOME"))
 	for i, path := range typed {
 		if path == "" {
 			return nil, fail(Usage, "a path cannot be empty; use . for the current directory")
@@ -116,25 +117,29 @@ func (g *Guard) paths(snapshots []snap.Snapshot, at whereabouts, typed []string)
 		}
 		path = filepath.Clean(path)
 		through := filepath.Dir(path)
-		if follow || resolve(path) == g.Home {
+		if follow || path == home {
 			through = path
 		}
-		if resolved := resolve(through); resolved != through && !g.wasDirectory(snapshots, through) {
-			path = filepath.Join(resolved, path[len(through):])
+		if leadsTo[through] == "" {
+			if leadsTo[through] = resolve(through); leadsTo[through] != through && g.wasDirectory(snapshots, through) {
+				leadsTo[through] = through
+			}
 		}
-		paths[i] = path
+		paths[i] = filepath.Join(leadsTo[through], path[len(through):])
 	}
 	return outermost(paths), nil
 }
 
+// wasDirectory looks in the newest snapshots and at the last session's start,
+// which any number of checkpoints may have followed.
 func (g *Guard) wasDirectory(snapshots []snap.Snapshot, path string) bool {
 	const looks = 8
-	for i, looked := len(snapshots)-1, 0; i >= 0 && looked < looks; i-- {
-		if s := &snapshots[i]; s.Root(path) != nil {
+	for i, looked, started := len(snapshots)-1, 0, false; i >= 0 && (looked < looks || !started); i-- {
+		if s := &snapshots[i]; s.Root(path) != nil && (looked < looks || s.Trigger == snap.SessionStart) {
 			if e, err := g.entryAt(s, path); err == nil && e.IsDir() {
 				return true
 			}
-			looked++
+			looked, started = looked+1, started || s.Trigger == snap.SessionStart
 		}
 	}
 	return false
