@@ -72,3 +72,14 @@ func TestSymlinkInADirectorysPlaceIsNotFollowedAfterManySnapshots(t *testing.T) 
 	w.Restore("start", "d/f")
 	holds(w, "d/f", "old", "~/other/f", "later")
 }
+
+// Listing the directory once for each of these would take minutes.
+func TestManyNamedPaths(t *testing.T) {
+	w := begin(t, `mkdir ~/flat; cd ~/flat; seq 10000 | xargs touch; snapguard snapshot ~; seq 10000 | xargs rm`)
+	const count = ` | grep -o '/flat/[0-9]*"' | wc -l`
+	for _, command := range []string{`restore --dry-run 0s-ago`, `diff 0s-ago --`} {
+		if got := w.Sh(`ulimit -t 15; cd ~/flat; snapguard --json ` + command + ` $(seq 10000)` + count); got != "10000" {
+			t.Errorf("%s lists %s paths", command, got)
+		}
+	}
+}

@@ -147,19 +147,17 @@ func diffTitle(g *guard.Guard, c *guard.Comparison, isStep bool) string {
 		lines = append(lines, "From snapshot "+describe(g, from)+" to "+to+":")
 	}
 	for _, m := range c.Moments {
-		lines = append(lines, alternatives(g, m, "")...)
+		lines = append(lines, alternatives(g, m, pathArgs(g, c.Named))...)
 	}
 	return strings.Join(lines, "\n")
 }
 
 func (a *app) diffHints(g *guard.Guard, c *guard.Comparison, changes *report.Changes, o diffOptions) (hints []report.Hint) {
-	undo, paths := "snapguard undo "+string(c.From.ID)+a.storeFlag(), ""
+	undo := "snapguard undo " + string(c.From.ID) + a.storeFlag()
 	if c.IsSession {
 		undo = "snapguard undo " + string(c.From.Session.ID) + a.storeFlag()
 	}
-	for _, path := range c.Named {
-		paths += " " + term.ShellPath(path, g.Home)
-	}
+	paths := pathArgs(g, c.Named)
 	switch {
 	case len(c.Changes) == 0:
 	case !c.IsSession && o.Step == "":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +76,15 @@ func describe(g *guard.Guard, s *snap.Snapshot) string {
 		what = "; " + what
 	}
 	return string(s.ID) + " (" + term.Moment(s.Time, g.Now()) + what + ")"
+}
+
+// pathArgs returns paths as the end of a printed command.
+func pathArgs(g *guard.Guard, paths []string) string {
+	var text strings.Builder
+	for _, path := range paths {
+		text.WriteString(" " + term.ShellPath(path, g.Home))
+	}
+	return text.String()
 }
 
 // alternatives returns a line for each snapshot that the user may have meant

@@ -81,9 +81,9 @@ func (a *app) askToRestore(ctx context.Context, g *guard.Guard, r *guard.Restora
 
 func (a *app) printPlan(g *guard.Guard, r *guard.Restoration, planned restore.Report) {
 	out, source := a.text(), r.Source.Snapshot
-	var shown, args []string
+	var shown []string
 	for _, path := range r.Paths {
-		shown, args = append(shown, term.Path(path, g.Home)), append(args, " "+term.ShellPath(path, g.Home))
+		shown = append(shown, term.Path(path, g.Home))
 	}
 	if len(shown) > 3 {
 		shown = []string{term.Count(int64(len(shown)), "path")}
@@ -99,7 +99,7 @@ func (a *app) printPlan(g *guard.Guard, r *guard.Restoration, planned restore.Re
 	case r.Undone.From != nil:
 		title = strings.TrimSpace("Undo step " + describe(g, source) + " " + report.Call(source.Step))
 	}
-	notes := alternatives(g, r.Source, strings.Join(args, ""))
+	notes := alternatives(g, r.Source, pathArgs(g, r.Paths))
 	if r.Undone.From != nil && r.Undone.To == nil && !r.Picked {
 		notes = append(notes, "It is still running, or was killed, so all that has changed up to now counts as part of it.")
 	}

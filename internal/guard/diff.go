@@ -119,9 +119,14 @@ func (g *Guard) pathsIn(sc *scope, s *snap.Snapshot, all bool) ([]string, error)
 
 // checkNamed refuses a path that neither side has, since that is most likely a typing error.
 func (g *Guard) checkNamed(paths []string, views ...snap.View) error {
+	cursors := make([]*snap.Cursor, len(views))
+	for i, view := range views {
+		cursors[i] = view.Cursor()
+		defer cursors[i].Close()
+	}
 	for _, path := range paths {
-		if !exists(path) && !slices.ContainsFunc(views, func(view snap.View) bool {
-			e, err := entryIn(view, path)
+		if !exists(path) && !slices.ContainsFunc(cursors, func(cursor *snap.Cursor) bool {
+			e, err := cursor.Find(path)
 			return err != nil || e.Kind != snap.Absent || e.Gap != 0 && e.Gap != snap.Outside || e.Name != ""
 		}) {
 			return fail(NotFound, "%s is neither in that snapshot nor on disk.\n  See when it existed with: snapguard log %s", g.show(path), g.arg(path))

@@ -144,22 +144,33 @@ func (g *Guard) atTime(sc *scope, when snap.When, text string) (Moment, error) {
 // workspace in an excluded directory must resolve to its own snapshots.
 func (g *Guard) holder(sc *scope) func(*snap.Snapshot) bool {
 	return func(s *snap.Snapshot) bool {
-		return sc.covers(s) && !slices.ContainsFunc(sc.paths, func(path string) bool {
-			if root := s.Root(path); root.Role != snap.Home || root.Path == path {
-				return false
-			}
-			e, err := g.entryAt(s, path)
+		if !sc.covers(s) {
+			return false
+		}
+		inHome := slices.DeleteFunc(slices.Clone(sc.paths), func(path string) bool {
+			root := s.Root(path)
+			return root.Role != snap.Home || root.Path == path
+		})
+		if len(inHome) == 0 {
+			return true
+		}
+		view, _ := g.view(s, inHome...) // Damage is reported once the snapshot is used.
+		cursor := view.Cursor()
+		defer cursor.Close()
+		return len(view) == 0 || !slices.ContainsFunc(inHome, func(path string) bool {
+			e, err := cursor.Find(path)
 			return err == nil && e.Gap != 0
 		})
 	}
 }
 
 // args returns the named paths as the end of a printed command.
-func (g *Guard) args(sc *scope) (text string) {
+func (g *Guard) args(sc *scope) string {
+	var text strings.Builder
 	for i := 0; sc.named && i < len(sc.paths); i++ {
-		text += " " + g.arg(sc.paths[i])
+		text.WriteString(" " + g.arg(sc.paths[i]))
 	}
-	return text
+	return text.String()
 }
 
 func (g *Guard) noSnapshot(sc *scope) error {

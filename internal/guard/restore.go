@@ -169,10 +169,21 @@ func (r *Restoration) prepare(j *job, source *snap.Snapshot) {
 // statePolicy leaves applications' state alone, unless it is named or gone.
 func (g *Guard) statePolicy(named []string) func(string) restore.Policy {
 	state := g.AppState()
-	named = slices.DeleteFunc(slices.Clone(named), func(path string) bool { _, isState := state.Owner(path); return !isState })
+	namedState := map[string]bool{}
+	for _, path := range named {
+		if _, isState := state.Owner(path); isState {
+			namedState[path] = true
+		}
+	}
+	isNamed := func(path string) bool {
+		for len(namedState) > 0 && path != "/" && !namedState[path] {
+			path = filepath.Dir(path)
+		}
+		return namedState[path]
+	}
 	return func(path string) restore.Policy {
 		switch owner, isState := state.Owner(path); {
-		case !isState || innermost(named, snap.Database(path)) != "" || innermost(named, path) != "":
+		case !isState || isNamed(snap.Database(path)) || isNamed(path):
 			return restore.Inherit
 		case owner.Whole:
 			return restore.IfGone
