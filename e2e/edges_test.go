@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -82,4 +83,26 @@ func TestManyNamedPaths(t *testing.T) {
 			t.Errorf("%s lists %s paths", command, got)
 		}
 	}
+}
+
+func TestPrintedCommandsWorkWhenPasted(t *testing.T) {
+	w := begin(t, `mkdir ~/'the other'; echo old >~/'the other'/f`)
+	for _, command := range []string{
+		`snapshot ~/'the other'`,
+		`snapshot ~`,
+		`snapshot -C ~/'the other' --store ../store`,
+		`diff 0s-ago -C ~/'the other' --store ../store`,
+		`restore 1d-ago -C ~/'the other' --store ../store`,
+		`wrap --store ~/store rm ~/'the other'/f 2>/dev/null; snapguard undo --yes --store ~/store`,
+	} {
+		w.Sh(`case $1 in diff*) rm ~/'the other'/f; esac`, command)
+		r := w.TrySh(`snapguard ` + command + ` 2>&1 | grep -o 'snapguard \(restore\|undo --all\) .*' | tail -1 || true`).Says("snapguard ")
+		w.Sh(`rm -f ~/'the other'/f; ` + strings.TrimSpace(r.Stdout) + ` --yes`)
+		holds(w, "~/the other/f", "old")
+	}
+}
+
+func TestMissingDoesNotClaimThatAllIsAsItWas(t *testing.T) {
+	w := begin(t, `echo old >a; snapguard snapshot; echo new >a`)
+	w.Run("restore", "--missing", "0s-ago").Says("nothing is missing").Omits("as it was")
 }

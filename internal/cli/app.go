@@ -110,7 +110,7 @@ func (a *app) configPath(opts guard.Options) (path string, named bool) {
 
 // place finds the current directory, home and the store, and reads no file.
 func (a *app) place() (opts guard.Options, err error) {
-	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn}
+	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn, Flags: a.storeFlag()}
 	if opts.Dir, opts.PWD = currentDir(); a.dir != "" {
 		opts.Dir, opts.PWD = absolute(a.dir, cmp.Or(opts.PWD, opts.Dir), opts.Home), ""
 	}

@@ -95,11 +95,11 @@ func alternatives(g *guard.Guard, m guard.Moment, paths string) (lines []string)
 	}
 	if m.LastGood != nil {
 		lines = append(lines, "It was taken after a mass deletion. The last snapshot before that is "+describe(g, m.LastGood)+":",
-			"  snapguard restore "+string(m.LastGood.ID)+paths)
+			"  snapguard restore "+string(m.LastGood.ID)+g.Flags+paths)
 	}
 	for _, s := range m.Better {
 		lines = append(lines, term.Path(s.Roots[0].Path, g.Home)+" has a snapshot nearer to that time, "+describe(g, s)+":",
-			"  snapguard restore "+string(s.ID)+" "+term.ShellPath(s.Roots[0].Path, g.Home))
+			"  snapguard restore "+string(s.ID)+g.Flags+" "+term.ShellPath(s.Roots[0].Path, g.Home))
 	}
 	return lines
 }

@@ -65,7 +65,7 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 			return err
 		}
 	} else {
-		printSnapshot(g, taken)
+		printSnapshot(g, taken, len(dirs) > 0)
 	}
 	if len(taken.NewGaps) > 0 {
 		return exitPartial
@@ -73,10 +73,14 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 	return nil
 }
 
-func printSnapshot(g *guard.Guard, taken *guard.Taken) {
+func printSnapshot(g *guard.Guard, taken *guard.Taken, named bool) {
 	s := &taken.Snapshot
 	var uncovered int64
+	var paths []string
 	for _, root := range s.Roots {
+		if named && root.Role != snap.GitCommon {
+			paths = append(paths, root.Path)
+		}
 		var how []string
 		for _, part := range root.Parts {
 			if !slices.Contains(how, string(part.Backend)) {
@@ -100,7 +104,7 @@ func printSnapshot(g *guard.Guard, taken *guard.Taken) {
 	if others := uncovered - int64(len(taken.NewGaps)); others > 0 {
 		fmt.Printf("Left out, by rule or as before: %s. See: snapguard status\n", term.Count(others, "path"))
 	}
-	fmt.Printf("Go back to it with: snapguard restore %s\n", s.ID)
+	fmt.Printf("Go back to it with: snapguard restore %s%s%s\n", s.ID, g.Flags, pathArgs(g, paths))
 }
 
 // printGaps lists a few paths for each reason, with what to do about them.

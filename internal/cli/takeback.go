@@ -165,6 +165,8 @@ func (a *app) finish(g *guard.Guard, r *guard.Restoration, done restore.Report, 
 		if err := printJSON(newRestoreObject(r, done, dryRun)); err != nil {
 			return err
 		}
+	case r.Empty() && len(done.Skipped) == 0 && r.OnlyMissing:
+		fmt.Fprintln(out, "Nothing to do: nothing is missing. What has changed is left as it is.")
 	case r.Empty() && len(done.Skipped) == 0:
 		fmt.Fprintln(out, "Nothing to do: it is all as it was.")
 	case dryRun:
@@ -185,8 +187,8 @@ func (a *app) finish(g *guard.Guard, r *guard.Restoration, done restore.Report, 
 		fmt.Fprintln(out, "  Bring that back with: "+r.Outside.Command)
 	}
 	for _, deletion := range r.Elsewhere {
-		fmt.Fprintf(out, "%s has lost %s too.\n  Bring them back with: snapguard restore --missing %s %s\n",
-			term.Path(deletion.Root, g.Home), term.Count(deletion.Files, "file"), deletion.Before, term.ShellPath(deletion.Root, g.Home))
+		fmt.Fprintf(out, "%s has lost %s too.\n  Bring them back with: snapguard restore --missing %s%s %s\n",
+			term.Path(deletion.Root, g.Home), term.Count(deletion.Files, "file"), deletion.Before, g.Flags, term.ShellPath(deletion.Root, g.Home))
 	}
 	if !a.json {
 		a.printNext(r, done)
@@ -223,12 +225,16 @@ func leftBehind() bool {
 	return deleted != nil && missing == nil
 }
 
-// storeFlag repeats --store, without which a printed command would not find its id.
-func (a *app) storeFlag() string {
-	if a.store == "" {
-		return ""
+// storeFlag repeats --store, without which a printed command would not find its
+// id, and -C, which says where a relative store and the workspace are.
+func (a *app) storeFlag() (flags string) {
+	if a.dir != "" {
+		flags = " -C " + term.Shell(a.dir)
 	}
-	return " --store " + term.Shell(a.store)
+	if a.store != "" {
+		flags += " --store " + term.Shell(a.store)
+	}
+	return flags
 }
 
 type restoreObject struct {

@@ -129,7 +129,7 @@ func (g *Guard) checkNamed(paths []string, views ...snap.View) error {
 			e, err := cursor.Find(path)
 			return err != nil || e.Kind != snap.Absent || e.Gap != 0 && e.Gap != snap.Outside || e.Name != ""
 		}) {
-			return fail(NotFound, "%s is neither in that snapshot nor on disk.\n  See when it existed with: snapguard log %s", g.show(path), g.arg(path))
+			return fail(NotFound, "%s is neither in that snapshot nor on disk.\n  See when it existed with: snapguard log%s %s", g.show(path), g.Flags, g.arg(path))
 		}
 	}
 	return nil

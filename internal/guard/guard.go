@@ -32,6 +32,8 @@ type Options struct {
 	Config   config.Config
 	// Backend is the only backend to capture with, or "" for the best one.
 	Backend snap.BackendName
+	// Flags are those, each after a space, that a printed command must repeat.
+	Flags string
 	// Getenv and Now default to the process's environment and the wall clock.
 	Getenv func(string) string
 	Now    func() time.Time

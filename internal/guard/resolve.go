@@ -164,9 +164,10 @@ func (g *Guard) holder(sc *scope) func(*snap.Snapshot) bool {
 	}
 }
 
-// args returns the named paths as the end of a printed command.
+// args returns the flags and the named paths as the end of a printed command.
 func (g *Guard) args(sc *scope) string {
 	var text strings.Builder
+	text.WriteString(g.Flags)
 	for i := 0; sc.named && i < len(sc.paths); i++ {
 		text.WriteString(" " + g.arg(sc.paths[i]))
 	}

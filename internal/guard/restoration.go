@@ -24,6 +24,8 @@ type Restoration struct {
 	IsSession bool
 	// Picked is set if only what was picked is taken back, from Undone on.
 	Picked bool
+	// OnlyMissing is set if only what is gone is brought back.
+	OnlyMissing bool
 	// Paths are what is restored, and To where it is written, if not in place.
 	Paths []string
 	To    string

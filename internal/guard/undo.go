@@ -151,7 +151,7 @@ func (r *Restoration) lookOutside(ctx context.Context, span Span) {
 		command = "snapguard restore --all --missing " + string(id)
 	}
 	if len(items) > 0 {
-		r.Outside = &Outside{Command: command, Items: items, jobs: jobs}
+		r.Outside = &Outside{Command: command + r.g.Flags, Items: items, jobs: jobs}
 	}
 }
 
