@@ -106,3 +106,18 @@ func TestMissingDoesNotClaimThatAllIsAsItWas(t *testing.T) {
 	w := begin(t, `echo old >a; snapguard snapshot; echo new >a`)
 	w.Run("restore", "--missing", "0s-ago").Says("nothing is missing").Omits("as it was")
 }
+
+func TestPathThatASafetySnapshotLacksIsRefused(t *testing.T) {
+	w := begin(t, `echo old | tee a b; snapguard snapshot; echo new >a`)
+	safety := w.Restore("0s-ago").Safety
+	w.Sh(`echo later >b`)
+	w.Try("restore", "--yes", safety, "b").Exits(1).Says("only what a restore touched")
+	w.Restore(safety, "a")
+	holds(w, "a", "new", "b", "later")
+}
+
+func TestAllOfACheckpointTellsOfDamageInHome(t *testing.T) {
+	w := begin(t, `echo note >~/note`)
+	w.Wrap(`echo a >a; snapguard wrap rm ~/note`)
+	w.Run("restore", "--yes", "--all", newest(w, "checkpoint").ID).Says("outside the workspace", "snapguard undo --all")
+}

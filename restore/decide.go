@@ -114,6 +114,7 @@ func (p *planner) unknownInSource(at place) *op {
 	case p.named[at.path] || p.onWay[at.path]:
 	case why == snap.Excluded || why == snap.OtherMount:
 		return nil
+	case why == snap.Pending && at.want.Kind == snap.Dir: // There is no telling what is missing in it.
 	case !differs && (why == snap.TooLarge || p.limit(at) >= IfMissing):
 		return nil
 	}

@@ -59,7 +59,7 @@ func (p *planner) dir(at place) (*op, error) {
 	isGit := at.want.IsDir() && (looksLikeGit(l.want) || at.want.Rest != 0 && looksLikeGit(l.have))
 	if isGit {
 		at.git = atGitDir
-	} else if l.want.Get(".git").Kind != snap.Absent {
+	} else if l.want.Get(".git").Kind != snap.Absent || l.have.Get(".git").Kind != snap.Absent {
 		at.git = outsideGit // A work tree in a bare repository, whose yarn.lock is not git's.
 	}
 	if o.children, err = p.children(at, &l); err != nil {

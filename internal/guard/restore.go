@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -50,7 +51,9 @@ func (g *Guard) PlanRestore(ctx context.Context, req RestoreRequest) (*Restorati
 		}); err != nil {
 			return err
 		}
-		if !sc.named && !req.All && req.To == "" && source.Trigger != snap.BeforeRestore {
+		// A checkpoint has no other roots, so even all of it leaves home as it is.
+		inside := !req.All || source.Trigger == snap.Checkpoint && source.Session.Workspace == sc.workspace
+		if !sc.named && inside && req.To == "" && source.Trigger != snap.BeforeRestore {
 			r.lookOutside(ctx, sc.spanAfter(source))
 			r.Elsewhere = sc.deletionsElsewhere(source)
 		}
@@ -112,7 +115,7 @@ func (r *Restoration) addJobs(source *snap.Snapshot, paths []string, customise f
 		return err
 	}
 	if r.scope.named {
-		if err := g.checkNamed(paths, view); err != nil {
+		if err := cmp.Or(g.checkNamed(paths, view), g.checkSaved(source, paths, view)); err != nil {
 			return err
 		}
 	}
@@ -147,6 +150,19 @@ func (r *Restoration) addJobs(source *snap.Snapshot, paths []string, customise f
 	}
 	slices.SortStableFunc(r.jobs, func(a, b *job) int { return snap.ComparePaths(a.request.Root, b.request.Root) })
 	return nil
+}
+
+// checkSaved refuses paths of which a safety snapshot knows none.
+func (g *Guard) checkSaved(source *snap.Snapshot, paths []string, view snap.View) error {
+	cursor := view.Cursor()
+	defer cursor.Close()
+	for _, path := range tops(view, paths) {
+		if n, err := cursor.Find(path); err != nil || n.Gap != snap.Outside {
+			return nil //nolint:nilerr // The plan lists what is damaged.
+		}
+	}
+	return fail(NotCovered, "snapshot %s holds only what a restore touched, and %s is not part of that.\n  See which snapshots hold it with: snapguard log%s %s",
+		source.ID, g.show(paths[0]), g.Flags, g.arg(paths[0]))
 }
 
 // prepare sets what holds for the restore of a root in place.
