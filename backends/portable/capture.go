@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/snapguard/snapguard/backends"
@@ -27,6 +28,8 @@ type capture struct {
 	readers  chan *reader
 	mappings inode.Mappings
 	cloned   atomic.Bool
+	// linked has the entry of each large file with several names, by snap.Stamp.
+	linked sync.Map
 	// trusted says that every blob of the known capture is still in the store.
 	// Otherwise each is looked up before it is used again.
 	trusted bool

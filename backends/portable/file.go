@@ -27,6 +27,23 @@ func (c *capture) reuse(d *dirtree.Dir, e *snap.Entry) bool {
 	return true
 }
 
+// minLinked is the size from which a file is read only once for all its names.
+// Smaller ones are too many to remember.
+const minLinked = 256 << 10
+
+// reuseLink completes a file's entry from another of its names.
+func (c *capture) reuseLink(e *snap.Entry) bool {
+	if e.Stamp.Links < 2 {
+		return false
+	}
+	found, _ := c.linked.Load(e.Stamp)
+	other, ok := found.(snap.Entry)
+	if ok = ok && other.Untouched(e); ok {
+		e.Ref, e.Digest, e.Sparse = other.Ref, other.Digest, other.Sparse
+	}
+	return ok
+}
+
 func isSound(n snap.Node) bool {
 	content, err := n.Open()
 	if err != nil {
@@ -71,6 +88,10 @@ func (c *capture) file(at spot, e *snap.Entry) error {
 		e.Gap = snap.Pending
 		return nil
 	}
+	if c.reuseLink(e) {
+		c.Progress.Files.Add(1)
+		return nil
+	}
 	f, err := at.in.OpenFile(e)
 	if err != nil {
 		return err
@@ -94,6 +115,9 @@ func (c *capture) file(at spot, e *snap.Entry) error {
 	}
 	e.Sparse = dataSize(f) < e.Size
 	l.describe(e)
+	if e.Stamp.Links > 1 && e.Size >= minLinked && !e.Torn {
+		c.linked.Store(e.Stamp, *e)
+	}
 	c.Progress.Files.Add(1)
 	return nil
 }
