@@ -72,6 +72,8 @@ type Result struct {
 	// Lines are the flags, folded, the most important first.
 	Lines []Line
 	Repos []Repo
+	// WorkTrees are those inside a bare repository. Their files are not its own.
+	WorkTrees []string
 
 	flags   map[string][]Flag
 	secrets map[string]bool

@@ -84,6 +84,10 @@ func (c *check) survey(p *place) {
 	if change := c.change(p.path); p.gone == "" && (change == snap.Deleted || change == snap.Retyped && c.here.before.find(p.path).IsDir()) {
 		p.gone = p.path
 	}
+	if p.gitDir != "" && holds(".git") {
+		p.zone, p.gitDir = own, ""
+		c.result.WorkTrees = append(c.result.WorkTrees, p.path)
+	}
 	switch {
 	case name == ".git" || holds("HEAD") && holds("objects") && holds("refs"):
 		p.zone, p.gitDir = inGit, p.path

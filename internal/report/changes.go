@@ -63,7 +63,7 @@ func (c *Changes) sections(everything bool) []*section {
 		for len(repos) > 0 && !snap.Within(change.Path, repos[0].gitDir) && snap.ComparePaths(repos[0].gitDir, change.Path) < 0 {
 			repos = repos[1:]
 		}
-		inRepo := len(repos) > 0 && snap.Within(change.Path, repos[0].gitDir)
+		inRepo := len(repos) > 0 && snap.Within(change.Path, repos[0].gitDir) && innermost(c.Flags.WorkTrees, change.Path) < 0
 		if inRepo && !slices.Contains(s.asides[max(0, len(s.asides)-1):], repos[0]) {
 			s.asides = append(s.asides, repos[0])
 		}
