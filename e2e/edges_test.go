@@ -122,3 +122,12 @@ func TestAllOfACheckpointTellsOfDamageInHome(t *testing.T) {
 	w.Wrap(`echo a >a; snapguard wrap rm ~/note`)
 	w.Run("restore", "--yes", "--all", newest(w, "checkpoint").ID).Says("outside the workspace", "snapguard undo --all")
 }
+
+func TestMissingTellsOfAFileInTheWayAndLeavesIt(t *testing.T) {
+	w := begin(t, `mkdir d; echo old >d/f; snapguard snapshot; rm -r d; echo mine >d`)
+	partly(w, "d", "conflict", "restore", "--missing", "0s-ago")
+	partly(w, "d", "conflict", "restore", "--missing", "0s-ago", "d/f")
+	holds(w, "d", "mine")
+	w.Restore("--missing", "--force", "0s-ago")
+	holds(w, "d/f", "old")
+}

@@ -146,7 +146,7 @@ func TestRandomMissingOnlyAdds(t *testing.T) {
 		want, id := mark(w)
 		damage(w, 4000+seed)
 		damaged := w.Tree()
-		w.Restore(id, "--missing")
+		w.Try("restore", "--yes", id, "--missing").Exits(0, 3)
 		got := w.Tree()
 		for path, change := range treecmp.Changes(damaged, got) {
 			if change != "added" || got[path].Content != want[path].Content {

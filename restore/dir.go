@@ -47,9 +47,10 @@ func (p *planner) dir(at place) (*op, error) {
 			o.skip = verdict.skip
 		}
 	}
-	forced := at.undo && p.Force && p.permitted(at)
-	if o.have != snap.Dir && o.have != snap.Absent && !may && !forced && !p.onWay[at.path] {
-		if at.undo && o.skip == 0 { // What has taken its place may be in the way of something.
+	onlyMissing := p.Floor >= IfMissing
+	forced := p.Force && (at.undo && p.permitted(at) || onlyMissing)
+	if o.have != snap.Dir && o.have != snap.Absent && !may && !forced && (!p.onWay[at.path] || onlyMissing) {
+		if (at.undo || onlyMissing) && o.skip == 0 { // What has taken its place may be in the way of something.
 			if wanted, _ := p.children(at, &l); len(wanted) > 0 {
 				o.skip = snap.Conflict
 			}
