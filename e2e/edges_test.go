@@ -45,7 +45,7 @@ func TestWorktreesInABareRepository(t *testing.T) {
 	w := begin(t, `echo lock >yarn.lock`+repository+`git clone -q --bare . ~/bare; cd ~/bare; git worktree add -q main; git worktree add -q other`)
 	main := w.In("~/bare/main")
 	want := treecmp.Read(t, w.Path("~/bare/main"))
-	main.Wrap(`rm a yarn.lock ../other/a; echo x >>b; echo new >new`).Says("yarn.lock")
+	main.Wrap(`rm a yarn.lock ../other/a; echo x >>b; echo new >new`).Says("2 deleted")
 	main.Run("diff").Says("yarn.lock", "other/a")
 	damaged := treecmp.Read(t, w.Path("~/bare/main"))
 	safety := main.Restore("start").Safety
@@ -53,6 +53,8 @@ func TestWorktreesInABareRepository(t *testing.T) {
 	holds(w, "~/bare/other/a", "")
 	main.Restore(safety)
 	treecmp.Check(t, damaged, w.Path("~/bare/main"))
+	main.Undo("--all")
+	holds(w, "~/bare/other/a", "a")
 	w.Sh(`rm -rf ~/bare`)
 	w.Restore("start", w.Path("~/bare"))
 	treecmp.Check(t, want, w.Path("~/bare/main"))

@@ -39,7 +39,9 @@ func (r *Restoration) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 		j.policies[own] = restore.Exact
 		// Work trees may lie in a bare repository. Its own has a job, unless this covers it.
 		for _, workTree := range workTrees(then, common) {
-			j.policies[workTree] = restore.IfGone
+			if !r.all {
+				j.policies[workTree] = restore.IfGone
+			}
 		}
 		if j.policies[source.Roots[0].Path] = restore.Leave; innermost(r.Paths, common) != "" {
 			j.policies[source.Roots[0].Path] = restore.Exact

@@ -42,13 +42,13 @@ type Restoration struct {
 	// Safety is set by Apply, unless there was nothing to do.
 	Safety snap.ID
 
-	g            *Guard
-	scope        *scope
-	force, touch bool
-	intent       store.Intent
-	jobs         []*job
-	unmounted    []restore.Item
-	closers      []func()
+	g                 *Guard
+	scope             *scope
+	force, touch, all bool
+	intent            store.Intent
+	jobs              []*job
+	unmounted         []restore.Item
+	closers           []func()
 }
 
 // plan makes a Restoration from the jobs that build adds.

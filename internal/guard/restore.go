@@ -28,7 +28,7 @@ type RestoreRequest struct {
 // PlanRestore works out a restore, and changes nothing. The caller closes the result.
 func (g *Guard) PlanRestore(ctx context.Context, req RestoreRequest) (*Restoration, error) {
 	return g.plan(ctx, req.Paths, func(r *Restoration) (err error) {
-		r.force, r.touch, r.OnlyMissing = req.Force, req.Touch, req.Missing
+		r.force, r.touch, r.all, r.OnlyMissing = req.Force, req.Touch, req.All, req.Missing
 		sc := r.scope
 		r.intent.Command = fmt.Sprintf("restore %q %q %q %t %t", strings.ToLower(req.When), sc.paths, req.To, req.All, req.Missing)
 		if r.Source.Snapshot = r.resume(); r.Source.Snapshot == nil {

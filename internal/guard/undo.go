@@ -21,7 +21,7 @@ type UndoRequest struct {
 // PlanUndo works out an undo, and changes nothing. The caller closes the result.
 func (g *Guard) PlanUndo(ctx context.Context, req UndoRequest) (*Restoration, error) {
 	return g.plan(ctx, req.Paths, func(r *Restoration) (err error) {
-		r.force, r.touch = req.Force, req.Touch
+		r.force, r.touch, r.all = req.Force, req.Touch, req.All
 		if r.Undone, r.IsSession, err = g.spanOf(r.scope, req.ID); err != nil {
 			return err
 		}
