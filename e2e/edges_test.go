@@ -133,3 +133,9 @@ func TestMissingTellsOfAFileInTheWayAndLeavesIt(t *testing.T) {
 	w.Restore("--missing", "--force", "0s-ago")
 	holds(w, "d/f", "old")
 }
+
+func TestPathThatNoSnapshotCanHoldIsRefused(t *testing.T) {
+	w := begin(t, `echo a >a; snapguard snapshot --store store`)
+	w.Try("restore", "--yes", "--store", "store", "0s-ago", "a/b").Exits(1).Says("neither in that snapshot nor on disk")
+	w.Try("restore", "--yes", "--store", "store", "0s-ago", "store").Exits(1).Says("never captured")
+}

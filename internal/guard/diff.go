@@ -125,6 +125,9 @@ func (g *Guard) checkNamed(paths []string, views ...snap.View) error {
 		defer cursors[i].Close()
 	}
 	for _, path := range paths {
+		if snap.Within(path, g.Store) {
+			return fail(NotCovered, "%s is part of the store, which is never captured; check it with: snapguard verify%s", g.show(path), g.Flags)
+		}
 		if !exists(path) && !slices.ContainsFunc(cursors, func(cursor *snap.Cursor) bool {
 			e, err := cursor.Find(path)
 			return err != nil || e.Kind != snap.Absent || e.Gap != 0 && e.Gap != snap.Outside || e.Name != ""

@@ -58,7 +58,7 @@ func allSteps(session []*snap.Snapshot) (steps []Step) {
 // the course of.
 func (g *Guard) stepSpan(snapshots []snap.Snapshot, named *snap.Snapshot) (Span, error) {
 	if named.Session.ID == "" || named.Trigger == snap.SessionEnd {
-		return Span{}, fail(NotFound, "no step begins with snapshot %s.\n  Go back to it with: snapguard restore %s", named.ID, named.ID)
+		return Span{}, fail(NotFound, "no step begins with snapshot %s.\n  Go back to it with: snapguard restore %s%s", named.ID, named.ID, g.Flags)
 	}
 	var session []*snap.Snapshot
 	for i := range snapshots {

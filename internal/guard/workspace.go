@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/snapguard/snapguard/snap"
 )
@@ -79,7 +80,7 @@ func (g *Guard) locate(snapshots []snap.Snapshot) whereabouts {
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
 // workspaceOf returns the nearest directory at or above dir that is a recorded
