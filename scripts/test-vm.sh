@@ -23,15 +23,30 @@ for suite in "${systemd_suites[@]}"; do run_suite systemd user "$suite"; done
 # The rights are on one dataset only, so that tests can make others without them.
 zpool create -O acltype=posix -m /tank tank /dev/disk/by-id/virtio-scratch
 export SNAPGUARD_TEST_BACKEND=zfs SNAPGUARD_TEST_DIR
-for user in user root; do
-	[ $user = user ] || zfs set xattr=sa tank # The other way that ZFS keeps xattrs.
-	for suite in "${zfs_suites[@]}"; do
-		dataset=tank/$user-${suite//\//-} SNAPGUARD_TEST_DIR=/$dataset
-		zfs create "$dataset"
-		zfs allow -e snapshot,destroy,mount "$dataset"
-		chmod 1777 "$SNAPGUARD_TEST_DIR"
-		run_suite zfs "$user" "$suite" -test.short
-		zfs destroy -r "$dataset" || true # A test leaves one that ZFS cannot unmount.
-	done
-done
+
+# on_zfs user|root PACKAGE [TEST…] runs the tests whose names begin so, or all.
+on_zfs() {
+	wanted "$2" || return 0
+	local dataset=tank/$1-${2//\//-}
+	SNAPGUARD_TEST_DIR=/$dataset
+	zfs create "$dataset"
+	zfs allow -e snapshot,destroy,mount "$dataset"
+	chmod 1777 "$SNAPGUARD_TEST_DIR"
+	run_suite zfs "$1" "$2" -test.short -test.run "^Test($(IFS='|' && echo "${*:3}"))"
+	zfs destroy -r "$dataset"
+}
+
+# Under emulation each black-box test takes about ten seconds, so of those only
+# the incidents run here. TESTFLAGS=-test.run=. runs them all.
+on_zfs user backends/zfs
+on_zfs user internal/frozen
+on_zfs user e2e/native
+on_zfs user e2e/mounts NewMount
+on_zfs user e2e TheMainJob RestoreIsExact HoleFilled SocketIn DirectoriesCome RandomRoundTrip \
+	HomeWipedWith DamageOutside RestoreOfOnePath RestoreOfACommit RepositoryCloned RestoreFromADeleted \
+	DatabaseDeleted ExcludedPathStays DamagedStore KilledRestore RestoreFollowsNoSymlink \
+	UndoOfOneOfTwo TimeNearANewSession StoreInside
+zfs set xattr=sa tank # The other way that ZFS keeps xattrs.
+on_zfs root backends/zfs Conformance
+on_zfs root e2e TheMainJob HomeWipedWith RandomRoundTrip
 finish
