@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,7 +54,8 @@ func (*driver) Volume(req backends.Request) (frozen.Volume, error) {
 	if holder == nil || !isDataset(holder) {
 		return frozen.Volume{}, frozen.Refuse(frozen.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
 	}
-	return frozen.Volume{Top: holder.Mountpoint, Shelf: shelfOf(holder)}, nil
+	// The optional fields of a mount say whose mounts propagate to it.
+	return frozen.Volume{Top: holder.Mountpoint, Shelf: shelfOf(holder), Isolated: holder.Optional == ""}, nil
 }
 
 func isDataset(m *mountinfo.Info) bool { return m.Root == "/" && !strings.Contains(m.Source, "@") }
@@ -115,7 +115,7 @@ func (*driver) Whole(path string) error {
 		return err
 	}
 	if top.Dev == shelf.Dev {
-		return errors.New("ZFS does not mount it")
+		return errors.New("it was destroyed, or ZFS does not mount it here")
 	}
 	return nil
 }
@@ -137,8 +137,7 @@ func (d *driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) e
 			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", shelf.Dataset)
 	case says(err, "busy") || says(err, "being held"):
 		return frozen.Refuse(frozen.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
-	}
-	if _, gone := os.Lstat(filepath.Join(shelf.Dir, name)); says(err, "could not find") || errors.Is(gone, fs.ErrNotExist) {
+	case says(err, "could not find"):
 		return nil
 	}
 	return err

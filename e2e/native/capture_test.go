@@ -204,7 +204,13 @@ func TestWhereSnapshotsDoNotMountCopiesServe(t *testing.T) {
 		if natives := l.natives(); len(natives) > 1 {
 			t.Errorf("unreadable snapshots pile up: %v", natives)
 		}
-		l.root(`umount "$1"/.zfs/snapshot/* || true`, l.Top)
 		l.wantParts(l.snapshot(), ".=zfs")
+		for _, f := range l.Doctor() {
+			if f.Check == "clean-up" {
+				l.fix(f)
+			}
+		}
+		l.Run("prune", "--yes")
+		l.wantNatives(1)
 	})
 }

@@ -128,7 +128,7 @@ func TestAHeldSnapshotDoesNotKeepTheOthers(t *testing.T) {
 		l.history(2)
 		l.Try("prune", "--yes").Says(held)
 		l.wantNatives(2)
-		l.root(`zfs release backup "$1"`, held)
+		l.fix(l.Doctor().Want(l.World, "clean-up", "advice"))
 		l.Run("prune", "--yes")
 		l.wantNatives(1)
 	})

@@ -43,6 +43,8 @@ type Volume struct {
 	Shelf Shelf
 	// Nested are the volumes below the requested path that are not mount points.
 	Nested []string
+	// Isolated says that its snapshots may be mounted where this process cannot see.
+	Isolated bool
 }
 
 // A Shelf is a directory that lists snapshots, ours and perhaps others'.
@@ -119,7 +121,7 @@ const glance = 1000
 
 // take makes a snapshot, and keeps it only if it can be read back.
 func (b *Backend) take(ctx context.Context, v Volume, req backends.Request, r ref) (part snap.Part, top snap.Node, err error) {
-	if err = errors.Join(ctx.Err(), b.aboveFloor(v.Top), b.readable(v.Shelf)); err != nil {
+	if err = errors.Join(ctx.Err(), b.aboveFloor(v.Top), b.readable(v)); err != nil {
 		return part, top, err
 	}
 	r.taken = time.Now()

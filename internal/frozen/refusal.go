@@ -2,9 +2,11 @@ package frozen
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/snapguard/snapguard/backends"
 )
@@ -65,16 +67,21 @@ func (b *Backend) discard(ctx context.Context, shelf Shelf, name string) {
 	}
 }
 
-func (b *Backend) readable(shelf Shelf) error {
+func (b *Backend) readable(v Volume) error {
 	path, err := os.Readlink(b.stuck())
-	if err != nil || filepath.Dir(path) != shelf.Dir {
+	if err != nil || filepath.Dir(path) != v.Shelf.Dir {
 		return nil
 	}
-	if _, err := os.Lstat(path); err != nil {
+	// By the listing, since ZFS can still find a name that it has destroyed.
+	entries, _ := os.ReadDir(v.Shelf.Dir)
+	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == filepath.Base(path) }) {
 		return nil
 	}
-	if err := b.Driver.Whole(path); err != nil {
-		return unreadable(shelf, err)
+	if err = b.Driver.Whole(path); err == nil && v.Isolated {
+		err = errors.New("new mounts do not reach this mount namespace")
+	}
+	if err != nil {
+		return unreadable(v.Shelf, err)
 	}
 	return nil
 }

@@ -107,8 +107,10 @@ func (e *exam) advise(path string, err error) Finding {
 	case frozen.Leftover:
 		f.Fix, f.Cost = "sudo btrfs subvolume delete "+subject, "none; no snapshot needs it"
 	case frozen.Held:
-		f.Fix = fmt.Sprintf("zfs holds -H %s | cut -f2 | xargs -I@@ sudo zfs release @@ %[1]s", term.Shell(refusal.Subject))
-		f.Cost = "whoever placed the hold, such as a replication, loses the snapshot"
+		// ZFS also refuses one that it mounted for another mount namespace.
+		const release = "zfs holds -H %s | cut -f2 | xargs -I@@ sudo zfs release @@ %[1]s; findmnt -nlo TARGET -S %[1]s | xargs -rd '\\n' sudo umount"
+		f.Fix = fmt.Sprintf(release, term.Shell(refusal.Subject))
+		f.Cost = "whoever placed a hold on it, such as a replication, loses the snapshot"
 	case frozen.Unreachable, frozen.Failed:
 		f.Fix, f.Cost = copyFix, "none while this lasts; it only ends the attempts"
 	}
