@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/snapguard/snapguard/internal/durable"
 	"github.com/snapguard/snapguard/internal/flock"
@@ -19,10 +20,13 @@ import (
 )
 
 // A Catalog is the catalog in one directory.
-type Catalog struct{ dir string }
+type Catalog struct {
+	dir  string
+	memo *memo
+}
 
 // In returns the catalog in dir.
-func In(dir string) Catalog { return Catalog{dir} }
+func In(dir string) Catalog { return Catalog{dir, new(memo)} }
 
 // Contents is what a catalog says.
 type Contents struct {
@@ -49,15 +53,22 @@ type state struct {
 	generation, next uint64
 	// appendable says that both copies are sound, as far as was looked.
 	appendable bool
+	end        ending
 }
 
 // load reads the second copy only if thorough, or if the first is in doubt.
 func (c Catalog) load(thorough bool) (state, error) {
 	paths := c.copies()
+	if s, ok := c.memo.recall(paths); ok && !thorough {
+		return s, nil
+	}
 	first, errFirst := os.ReadFile(paths[0])
 	frames, clean := split(first)
-	if clean && !thorough && endsAlike(paths[1], first) {
-		if s := stateOf(frames); s.appendable {
+	if clean && !thorough {
+		s := stateOf(frames)
+		if s.end = endingOf(first, int64(len(first))); s.appendable && s.end.ends(paths[1]) {
+			c.memo.keep(s)
+			s.Snapshots = slices.Clip(s.Snapshots)
 			return s, nil
 		}
 	}
@@ -83,22 +94,10 @@ func (c Catalog) load(thorough bool) (state, error) {
 func stateOf(frames []frame) state {
 	contents, missing := replay(frames)
 	last := frames[len(frames)-1]
-	return state{contents, last.generation, last.number + 1, missing == 0 && frames[0].number == 0}
+	return state{Contents: contents, generation: last.generation, next: last.number + 1, appendable: missing == 0 && frames[0].number == 0}
 }
 
-// endsAlike reports whether a file has the length and the last checksum of data.
-func endsAlike(path string, data []byte) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	var tail [5]byte
-	n, _ := f.ReadAt(tail[:], int64(len(data)-4)) // The end of the file is expected.
-	return bytes.HasSuffix(data, tail[:n]) && n == 4
-}
-
-// Read returns the catalog's contents.
+// Read returns the catalog's contents, which the caller must not change.
 func (c Catalog) Read() (Contents, error) {
 	s, err := c.load(false)
 	return s.Contents, err
@@ -131,7 +130,7 @@ func (c Catalog) Add(ctx context.Context, s *snap.Snapshot) error {
 			return err
 		}
 		s.ID = NewID(now.Snapshots)
-		now.Snapshots = append(now.Snapshots, *s)
+		now.Snapshots = append(now.Snapshots, detached(*s))
 		return c.append(now, s, false)
 	})
 }
@@ -147,9 +146,20 @@ func (c Catalog) Amend(ctx context.Context, id snap.ID, change func(*snap.Snapsh
 		if i < 0 {
 			return fmt.Errorf("%w: %s", ErrNotFound, id)
 		}
+		now.Snapshots = slices.Clone(now.Snapshots)
+		now.Snapshots[i] = detached(now.Snapshots[i])
 		change(&now.Snapshots[i])
 		return c.append(now, &now.Snapshots[i], true)
 	})
+}
+
+// detached returns a snapshot that shares no root or part with s.
+func detached(s snap.Snapshot) snap.Snapshot {
+	s.Roots = slices.Clone(s.Roots)
+	for i := range s.Roots {
+		s.Roots[i].Parts = slices.Clone(s.Roots[i].Parts)
+	}
+	return s
 }
 
 // Update writes the catalog anew, as change leaves it. If change reports false,
@@ -187,6 +197,10 @@ func (c Catalog) append(now state, s *snap.Snapshot, replaces bool) error {
 		if err := appendTo(path, record); err != nil {
 			return err
 		}
+	}
+	if now.end.size > 0 {
+		now.next, now.end = now.next+1, endingOf(record, now.end.size+int64(len(record)))
+		c.memo.keep(now)
 	}
 	// A rewrite may have been killed after its renames and before their sync.
 	return durable.SyncDir(c.dir)

@@ -48,7 +48,7 @@ func filled(t testing.TB, n int) (Catalog, []snap.Snapshot) {
 
 func expect(t *testing.T, c Catalog, want []snap.Snapshot) {
 	t.Helper()
-	got, err := c.Read()
+	got, err := In(c.dir).Read()
 	if must(t, err); !reflect.DeepEqual(got, Contents{Snapshots: want}) {
 		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
@@ -100,14 +100,14 @@ func TestDamageToBothCopiesIsReported(t *testing.T) {
 	}
 	added := sample()
 	must(t, c.Add(t.Context(), &added))
-	got, err := c.Read()
+	got, err := In(c.dir).Read()
 	if must(t, err); !reflect.DeepEqual(got, Contents{[]snap.Snapshot{want[0], want[2], added}, 1}) {
 		t.Fatalf("got %+v", got)
 	}
 	for _, path := range c.copies() {
 		must(t, os.Remove(path))
 	}
-	if _, err := c.Read(); !errors.Is(err, snap.ErrDamaged) {
+	if _, err := In(c.dir).Read(); !errors.Is(err, snap.ErrDamaged) {
 		t.Fatalf("with no copy: %v", err)
 	}
 }
@@ -135,7 +135,7 @@ func TestWritersAtOnce(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if got, err := c.Read(); err != nil || len(got.Snapshots) != 40 || got.Lost != 0 {
+	if got, err := In(c.dir).Read(); err != nil || len(got.Snapshots) != 40 || got.Lost != 0 {
 		t.Fatalf("%d snapshots, %d lost, error %v", len(got.Snapshots), got.Lost, err)
 	}
 }
@@ -168,4 +168,26 @@ func FuzzRecord(f *testing.F) {
 			t.Fatalf("%+v came back as %+v", first, second)
 		}
 	})
+}
+
+func TestAReaderSeesWhatAnotherProcessWrote(t *testing.T) {
+	writer, _ := filled(t, 1)
+	reader := In(writer.dir)
+	pinned := func() (pins []bool) {
+		contents, err := reader.Read()
+		must(t, err)
+		for _, s := range contents.Snapshots {
+			pins = append(pins, s.Pinned)
+		}
+		return pins
+	}
+	first, s := pinned(), sample()
+	must(t, writer.Add(t.Context(), &s))
+	second := pinned()
+	// Of the same length as before.
+	_, err := writer.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots[0].Pinned = false; return true, nil })
+	must(t, err)
+	if got := [][]bool{first, second, pinned()}; !reflect.DeepEqual(got, [][]bool{{true}, {true, true}, {false, true}}) {
+		t.Fatalf("pins: %v", got)
+	}
 }

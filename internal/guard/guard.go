@@ -101,7 +101,8 @@ func (g *Guard) AppState() *exclude.AppState { return exclude.NewAppState(g.Home
 // LiveSessions returns the sessions that are running.
 func (g *Guard) LiveSessions() map[snap.ID]bool { return g.store.LiveSessions() }
 
-// Snapshots returns every snapshot, in the order in which they were taken.
+// Snapshots returns every snapshot, in the order in which they were taken. The
+// caller must not change them.
 func (g *Guard) Snapshots() ([]snap.Snapshot, error) {
 	contents, err := g.contents()
 	if contents.Lost > 0 {
