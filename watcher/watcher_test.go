@@ -273,7 +273,8 @@ func TestOverflowMeansAFullWalk(t *testing.T) {
 func TestNoCookieMeansAFullWalk(t *testing.T) {
 	r := newRig(t, 0, "")
 	// A file that is there already raises no event, as if that were late.
-	r.must(os.WriteFile(fmt.Sprint(r.opts.Dir, "/", cookiePrefix, r.cookies+1), nil, 0o600))
+	r.must(os.WriteFile(fmt.Sprint(r.opts.Dir, "/", cookiePrefix, r.cookies+2), nil, 0o600))
+	r.expect("") // The event of its creation has been read by now.
 	if changes := r.Since(t.Context(), r.root, r.token); !changes.All || r.Stats().LateCookies == 0 {
 		t.Errorf("got %+v, %+v", changes, r.Stats())
 	}

@@ -91,7 +91,8 @@ func TestBrowse(t *testing.T) {
 		t.Error("the patch has no colour")
 	}
 	s.press("]").sees("Changes", "modified a", "-one +two")
-	s.press("] ] G").sees("moved from b")
+	s.press("] ]").sees(">[ ] ", "mv b c", "Changes", "~/proj/ 2 paths", "moved to c", "Patch")
+	s.press("G").sees(">[ ] added c moved from b")
 	s.press("u").sees("Nothing is marked")
 	for _, size := range [][2]string{{"120", "50"}, {"5", "3"}, {"40", "12"}, {"80", "24"}} {
 		s.tmux("resize-window", "-x", size[0], "-y", size[1])
@@ -121,7 +122,7 @@ func TestTakeBackFilesOfSeveralSteps(t *testing.T) {
 	pick := func() screen {
 		s := open(t, w, "")
 		s.sees(">[ ] ! added ~/.bashrc")
-		s.press("Space ]").sees("Changes", "modified a", "modified b", "Patch")
+		s.press("Space ]").sees("Changes", "~/proj/ 2 paths", "modified a", "modified b", "Patch")
 		s.press("G Space ] BTab Space").sees("take back 1 step, 2 paths")
 		s.press("u").sees("Undo what you marked", "Go ahead?")
 		return s
