@@ -23,6 +23,8 @@ else
 	when=5m-ago
 fi
 [ "$(state)" != "$before" ]
-snapguard diff | tee /dev/stderr | grep public/blog >/dev/null
+changes=$(snapguard diff)
+echo "$changes"
+[[ $changes == *public/blog* ]]
 snapguard restore --yes "$when"
 [ "$(state)" = "$before" ]

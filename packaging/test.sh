@@ -1,7 +1,7 @@
 #!/bin/bash
 # Tests what dist.sh built, and go install, as a user meets them. It takes root
 # on Debian amd64, with qemu-user, rpm, zsh, fish, and what scripts/vm.sh takes.
-set -euo pipefail
+set -Eeuo pipefail
 cd "$(dirname "$0")/.."
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
