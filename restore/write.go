@@ -20,7 +20,9 @@ const tempPrefix, tempSuffix = ".snapguard-", ".tmp"
 func tempName() string { return fmt.Sprintf("%s%016x%s", tempPrefix, rand.Uint64(), tempSuffix) }
 
 func isTemp(name string) bool {
-	return len(name) == len(tempPrefix)+16+len(tempSuffix) && strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
+	rest, prefixed := strings.CutPrefix(name, tempPrefix)
+	number, suffixed := strings.CutSuffix(rest, tempSuffix)
+	return prefixed && suffixed && len(number) == 16 && strings.Trim(number, "0123456789abcdef") == ""
 }
 
 // errMetadata marks a path that is whole but for some of its metadata.

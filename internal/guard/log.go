@@ -72,9 +72,10 @@ type logger struct {
 	*History
 	path     string
 	versions []Version
-	// last is the last snapshot that knew the path, and view its view.
-	last *snap.Snapshot
-	view snap.View
+	// last is the last snapshot that knew the path, with its view and entry.
+	last  *snap.Snapshot
+	view  snap.View
+	entry *snap.Entry
 }
 
 func (l *logger) look(ctx context.Context, s *snap.Snapshot, view snap.View) error {
@@ -89,7 +90,7 @@ func (l *logger) look(ctx context.Context, s *snap.Snapshot, view snap.View) err
 		}
 		return nil
 	}
-	if l.last != nil {
+	if l.last != nil && !plainlySame(l.entry, e) {
 		diff, err := snap.Compare(ctx, l.view, view, []string{l.path})
 		if err != nil {
 			return err
@@ -102,8 +103,13 @@ func (l *logger) look(ctx context.Context, s *snap.Snapshot, view snap.View) err
 	if len(v.Changes) > 0 || l.last == nil && e.Present() {
 		l.versions = append(l.versions, v)
 	}
-	l.last, l.view = s, view
+	l.last, l.view, l.entry = s, view, e
 	return nil
+}
+
+// plainlySame spares most snapshots of a long history the comparison.
+func plainlySame(a, b *snap.Entry) bool {
+	return a.Kind == b.Kind && a.SameMetadata(b) && (a.Kind == snap.Absent || a.Digest.Known() && a.Digest == b.Digest)
 }
 
 // during returns the session, and the step, that went on all the way from one
