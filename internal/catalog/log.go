@@ -61,7 +61,7 @@ const maxFrame = 16 << 20
 // The frames share data's memory, which must not change afterwards.
 func split(data []byte) (frames []frame, clean bool) {
 	text := wire.Share(data)
-	clean = len(data) > 0
+	clean, frames = len(data) > 0, make([]frame, 0, len(data)/256)
 	for at := 0; at < len(data); {
 		if rest := data[at:]; len(rest) >= frameHead+4 && string(rest[:len(magic)]) == magic {
 			length := int64(binary.LittleEndian.Uint32(rest[len(magic):]))

@@ -203,6 +203,9 @@ func (sc *scope) better(chosen *snap.Snapshot, when snap.When) (better []*snap.S
 	return better
 }
 
+// lookBack is how many snapshots after a mass deletion a WHEN still tells of it.
+const lookBack = 1000
+
 // lastGood returns the last snapshot before a mass deletion in the scope, if
 // chosen was taken after it and before any restore could have mended it.
 func (sc *scope) lastGood(chosen *snap.Snapshot) *snap.Snapshot {
@@ -210,7 +213,7 @@ func (sc *scope) lastGood(chosen *snap.Snapshot) *snap.Snapshot {
 	if chosen.Trigger == snap.BeforeRestore {
 		return nil
 	}
-	for _, deletion := range slices.Backward(snap.MassDeletions(sc.snapshots[:upTo+1])) {
+	for _, deletion := range slices.Backward(snap.MassDeletions(sc.snapshots[max(0, upTo-lookBack) : upTo+1])) {
 		before := sc.byID(deletion.Before)
 		root := chosen.Root(deletion.Root)
 		if root == nil || !slices.ContainsFunc(sc.paths, func(p string) bool { return chosen.Root(p) == root || snap.Within(root.Path, p) }) {

@@ -40,11 +40,11 @@ func resolve(path string) string {
 
 // workspacesOf returns the workspaces that snapshots have been taken of, sorted.
 func workspacesOf(snapshots []snap.Snapshot) []string {
-	paths := map[string]bool{}
+	paths, last := map[string]bool{}, ""
 	for i := range snapshots {
 		for _, root := range snapshots[i].Roots {
-			if root.Role == snap.Workspace && snapshots[i].Trigger != snap.BeforeRestore {
-				paths[root.Path] = true
+			if root.Role == snap.Workspace && root.Path != last && snapshots[i].Trigger != snap.BeforeRestore {
+				paths[root.Path], last = true, root.Path
 			}
 		}
 	}
