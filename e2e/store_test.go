@@ -9,7 +9,7 @@ import (
 func TestStoreLostDuringASessionIsTold(t *testing.T) {
 	for name, script := range map[string]string{
 		"moved":   `mv "$1" "$1.bak"`,
-		"removed": `chmod -R u+rwx "$1"; rm -rf "$1"`,
+		"removed": `chmod -R u+rwx "$1" || true; rm -rf "$1" || true`, // Read-only btrfs snapshots stay.
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := begin(t, `echo a >a`)
@@ -21,6 +21,9 @@ func TestStoreLostDuringASessionIsTold(t *testing.T) {
 // The variable was set by a start-up file, which went with the home.
 func TestWipedHomeWithItsOwnDataDirectory(t *testing.T) {
 	for _, variable := range []string{"XDG_DATA_HOME", "SNAPGUARD_STORE"} {
+		if variable == "SNAPGUARD_STORE" && testenv.Privileged() {
+			continue // No seal stops root, whose store must lie outside home.
+		}
 		t.Run(variable, func(t *testing.T) {
 			w := begin(t, home+`mkdir ~/bin; cp "$(command -v snapguard)" ~/bin/`)
 			r := w.TrySh(variable + `=~/data ~/bin/snapguard wrap bash -c 'rm -rf ~; true'`).Exits(0)
@@ -32,7 +35,7 @@ func TestWipedHomeWithItsOwnDataDirectory(t *testing.T) {
 
 func TestStoreIsPrivateAgainAfterAChmod(t *testing.T) {
 	w := begin(t, home)
-	w.Wrap(`chmod -R 777 ~`)
+	w.Wrap(`chmod -R 777 ~ || true`)
 	if open := w.Sh(`find "$1" -maxdepth 0 -perm /022`, w.Store); open != "" {
 		t.Errorf("others can write to %s", open)
 	}
