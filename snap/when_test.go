@@ -33,7 +33,7 @@ func TestWhenTimes(t *testing.T) {
 		24 * time.Hour:                {"yesterday", "Yesterday", "1d-ago", "yesterday 15:00"},
 		14 * 24 * time.Hour:           {"2w-ago"},
 		30 * time.Minute:              {"14:30", "2026-12-25 14:30", "2026-12-25t14:30", "2026-12-25T13:30:00.0Z", "2026-12-25 14:30 +0100"},
-		30*time.Minute - almostOne: {"14:30:00", "2026-12-25T13:30:00Z", "2026-12-25t15:30:00+02:00"},
+		30*time.Minute - almostOne:    {"14:30:00", "2026-12-25T13:30:00Z", "2026-12-25t15:30:00+02:00"},
 		23*time.Hour + 59*time.Minute: {"15:01"},
 		5*time.Hour + 48*time.Minute:  {"9:12", "09:12"},
 		750 * time.Millisecond:        {"2026-12-25T13:59:59.25Z"},
