@@ -101,3 +101,17 @@ func TestADirectorySwappedForASymlinkIsNotFollowed(t *testing.T) {
 	})
 	expect(t, victim, files{"dir/f": "new", "dir/extra": "new"}, skipped, map[string]snap.Reason{"dir": snap.Conflict})
 }
+
+func TestAFileThatWasChangingComesBackWithAWarning(t *testing.T) {
+	source, root := files{"log": "torn"}.write(t, testenv.Dir(t)), testenv.Dir(t)
+	want, err := dirtree.Open(dirtree.Options{Path: source + "/log"})
+	must(t, err)
+	have, err := dirtree.Open(dirtree.Options{Path: root + "/log"})
+	must(t, err)
+	want.Torn = true
+	plan, err := Make(t.Context(), Request{Root: root + "/log", Source: want, Live: have, Paths: []string{root + "/log"}})
+	must(t, err)
+	if written := plan.Report().Written; len(written) != 1 || written[0].Reason != snap.Changing {
+		t.Errorf("written: %+v", written)
+	}
+}

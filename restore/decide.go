@@ -49,7 +49,7 @@ func (at place) unfinished() bool {
 }
 
 func (at place) op(action action) *op {
-	return &op{name: path.Base(at.path), action: action, want: at.want.Kind, have: at.have.Kind, size: at.have.Size, mtime: at.have.Mtime}
+	return &op{name: path.Base(at.path), action: action, want: at.want.Kind, have: at.have.Kind, torn: at.want.Torn, size: at.have.Size, mtime: at.have.Mtime}
 }
 
 func (at place) skipped(why snap.Reason) *op {

@@ -91,6 +91,8 @@ type op struct {
 	skip snap.Reason
 	// want and have are the kinds in the source and on disk.
 	want, have snap.Kind
+	// torn says that the source was changing while it was captured.
+	torn bool
 	// size and mtime are those on disk.
 	size  int64
 	mtime snap.Time

@@ -13,7 +13,8 @@ type Item struct {
 	Was, Kind snap.Kind
 	// Change is what the restore does to the path: Added, for one that it brings back.
 	Change snap.ChangeType
-	// Reason is set for skipped paths.
+	// Reason is set for skipped paths, and is Changing for a written file that may
+	// be a mix of two versions.
 	Reason snap.Reason
 }
 
@@ -37,6 +38,9 @@ func (p *Plan) Report() (r Report) {
 				item.Change = snap.Added
 			} else if o.have != o.want {
 				item.Change = snap.Retyped
+			}
+			if o.torn {
+				item.Reason = snap.Changing
 			}
 			r.Written = append(r.Written, item)
 		}

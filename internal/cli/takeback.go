@@ -174,6 +174,11 @@ func (a *app) finish(g *guard.Guard, r *guard.Restoration, done restore.Report, 
 	default:
 		fmt.Fprintf(out, "Done: %s written, %s removed.\n", term.Count(int64(len(done.Written)), "path"), term.Number(int64(len(done.Removed))))
 	}
+	for _, item := range done.Written {
+		if item.Reason == snap.Changing {
+			a.warn(term.Path(item.Path, g.Home) + " was changing while it was captured, so it may be a mix of two versions")
+		}
+	}
 	if len(done.Skipped) > 0 && !a.json {
 		fmt.Fprintf(out, "NOT restored: %s.\n", term.Count(int64(len(done.Skipped)), "path"))
 		gaps := make([]snap.Gap, len(done.Skipped))

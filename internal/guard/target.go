@@ -108,6 +108,8 @@ func (g *Guard) Surroundings() (targets []Target) {
 	}
 	if g.Home != "" && g.Home != "/" {
 		targets = append(targets, Target{g.Home, snap.Home})
+	} else {
+		g.Warn("HOME names no directory of your own, so no home is protected")
 	}
 	return targets
 }
