@@ -33,7 +33,7 @@ on_zfs() {
 	zfs allow -e snapshot,destroy,mount "$dataset"
 	chmod 1777 "$SNAPGUARD_TEST_DIR"
 	run_suite zfs "$1" "$2" -test.short -test.run "^Test($(IFS='|' && echo "${*:3}"))"
-	zfs destroy -r "$dataset"
+	zfs destroy -r "$dataset" || true # It only gives the next suite more room.
 }
 
 # Under emulation each black-box test takes about ten seconds, so of those only

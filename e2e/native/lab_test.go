@@ -44,7 +44,11 @@ func on(t *testing.T, backends string, test func(l *lab)) {
 	if backend == "zfs" {
 		l.dataset = "tank/" + filepath.Base(top)
 		l.root(`zfs create -o mountpoint="$1" "$2"; chown "$3" "$1"; zfs allow -e snapshot,destroy,mount "$2"`, top, l.dataset, owner())
-		t.Cleanup(func() { l.root(`zfs destroy -r "$1"`, l.dataset) })
+		// zfs unmounts siblings in any order, though one may be mounted in another,
+		// and a wrap's helper may still be at work.
+		t.Cleanup(func() {
+			l.root(`for _ in {1..30}; do umount -R "$2" || true; zfs destroy -r "$1" && exit; sleep 1; done; exit 1`, l.dataset, top)
+		})
 	}
 	l.World = world.NewAt(t, top)
 	test(l)
