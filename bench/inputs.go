@@ -19,6 +19,7 @@ import (
 func (b *bench) prepare() {
 	b.shadow()
 	b.homeTree(100_000)
+	b.homeTree(500_000)
 	b.homeTree(1_000_000)
 	b.history(10_000 / b.shrink)
 }

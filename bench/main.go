@@ -3,7 +3,7 @@
 // outside, and imports nothing of the product.
 //
 // Inputs are made once and kept in the work directory. Started as root, it runs
-// as nobody, and is root only to mount images and to run snapper.
+// as nobody, and is root only to mount images, to empty the page cache and to run snapper.
 package main
 
 import (
@@ -23,7 +23,7 @@ import (
 type group struct {
 	name    string
 	needs   []string // programs, as keys of packages
-	root    bool     // it mounts images
+	root    bool     // it mounts images, or empties the page cache
 	measure func(*bench)
 }
 
@@ -31,17 +31,20 @@ var groups = []group{
 	{"first", []string{"restic"}, false, firstSnapshot},
 	{"unchanged", []string{"git"}, false, unchangedSnapshot},
 	{"restore", []string{"restic"}, false, restores},
+	{"backups", []string{"borg", "rsync"}, false, backups},
+	{"cold", []string{"restic", "git"}, true, coldCache},
 	{"large", nil, false, largeFile},
 	{"hook", []string{"git"}, false, hookCall},
 	{"history", nil, false, longHistory},
 	{"homes", nil, false, homes},
 	{"daemon", []string{"git"}, false, withDaemon},
+	{"wrap", nil, false, wrapOverhead},
 	{"btrfs", []string{"btrfs", "mkfs.btrfs", "snapper"}, true, onBtrfs},
 	{"xfs", []string{"mkfs.xfs"}, true, onXFS},
 }
 
 var packages = map[string]string{
-	"restic": "restic 0.18 (conda-forge has it)", "git": "git", "snapper": "snapper",
+	"restic": "restic 0.18 (conda-forge has it)", "git": "git", "snapper": "snapper", "borg": "borgbackup", "rsync": "rsync",
 	"btrfs": "btrfs-progs", "mkfs.btrfs": "btrfs-progs", "mkfs.xfs": "xfsprogs",
 }
 
@@ -64,7 +67,7 @@ func main() {
 	b := &bench{kept: map[string]*sandbox{}}
 	flag.StringVar(&b.binary, "bin", "bin/snapguard", "the `binary` to measure")
 	flag.StringVar(&b.tarball, "linux", "/usr/src/linux-source-6.1.tar.xz", "the `archive` of Debian's linux-source-6.1")
-	flag.StringVar(&b.work, "work", "/var/tmp/snapguard-bench", "the `directory` for inputs and scratch space (15 GB)")
+	flag.StringVar(&b.work, "work", "/var/tmp/snapguard-bench", "the `directory` for inputs and scratch space (20 GB)")
 	flag.IntVar(&b.runs, "runs", 3, "runs for each median; work of under a second gets five times as many")
 	flag.IntVar(&b.shrink, "shrink", 1, "divide the size of every input by `N`, to try the rows out")
 	rows := flag.String("rows", strings.Join(names, ","), "the `groups` of rows to measure")
@@ -106,7 +109,7 @@ func (b *bench) measure(picked []string) error {
 				_, err := exec.LookPath(program)
 				require(err == nil, "%s is not on PATH: install %s", program, packages[program])
 			}
-			require(!g.root || startedAsRoot, "mounting an image takes root: use sudo, or leave it out of -rows")
+			require(!g.root || startedAsRoot, "it takes root: use sudo, or leave it out of -rows")
 			g.measure(b)
 		})
 		if err != nil {

@@ -56,7 +56,7 @@ func (s *sandbox) command(program string, args ...string) *exec.Cmd {
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "PWD=" + s.tree, "HOME=" + s.home, "XDG_CACHE_HOME=" + s.path("cache"),
 		"SNAPGUARD_STORE=" + s.path("store"), "SNAPGUARD_CONFIG=" + s.path("config.toml"),
-		"RESTIC_REPOSITORY=" + s.path("restic"), "RESTIC_PASSWORD=bench",
+		"RESTIC_REPOSITORY=" + s.path("restic"), "RESTIC_PASSWORD=bench", "BORG_REPO=" + s.path("borg"),
 	}
 	return cmd
 }

@@ -22,6 +22,9 @@ type row struct {
 	target float64
 }
 
+// noTarget marks a row that is there for context.
+const noTarget = 0
+
 func (b *bench) add(work string, unit func(float64) string, ours float64, peer string, theirs, target float64) {
 	b.rows = append(b.rows, row{work, unit, ours, peer, theirs, target})
 }
@@ -45,13 +48,15 @@ func count(n int) string           { return humanize.Comma(int64(n)) }
 func (b *bench) print() {
 	fmt.Println("| work | snapguard | against | ratio | at most | |\n|---|--:|---|--:|--:|---|")
 	for _, r := range b.rows {
-		ratio, verdict := r.ours/r.theirs, "**missed**"
-		if ratio <= r.target {
-			verdict = "met"
+		ratio, verdict := r.ours/r.theirs, fmt.Sprintf("%g | met", r.target)
+		if r.target == noTarget {
+			verdict = "|"
+		} else if ratio > r.target {
+			verdict = fmt.Sprintf("%g | **missed**", r.target)
 		}
-		fmt.Printf("| %s | %s | %s, %s | %.2f | %g | %s |\n", r.work, r.unit(r.ours), r.peer, r.unit(r.theirs), ratio, r.target, verdict)
+		fmt.Printf("| %s | %s | %s, %s | %.2f | %s |\n", r.work, r.unit(r.ours), r.peer, r.unit(r.theirs), ratio, verdict)
 	}
-	fmt.Printf("\nMedians of %d runs (%d for quick work), warm cache. %s.\n", b.runs, b.quickRuns(), b.machine())
+	fmt.Printf("\nMedians of %d runs (%d for quick work). %s.\n", b.runs, b.quickRuns(), b.machine())
 	if b.shrink > 1 {
 		fmt.Printf("Inputs were 1/%d of their size, so the targets do not apply.\n", b.shrink)
 	}
@@ -67,9 +72,10 @@ func (b *bench) machine() string {
 	facts := []string{fmt.Sprintf("%d cores of %s", runtime.NumCPU(), cpu), humanize.IBytes(info.Totalram * uint64(info.Unit))}
 	for _, argv := range [][]string{
 		{"uname", "-sr"}, {"findmnt", "-no", "FSTYPE", "-T", b.work}, {"restic", "version"}, {"git", "version"}, {"snapper", "--version"},
+		{"borg", "--version"}, {"rsync", "--version"},
 	} {
 		if out, err := exec.Command(argv[0], argv[1:]...).Output(); err == nil {
-			facts = append(facts, strings.Join(regexp.MustCompile(`^[^\n\d]*[\d.]*`).FindAllString(string(out), 1), ""))
+			facts = append(facts, strings.Join(strings.Fields(regexp.MustCompile(`^[^\n\d]*[\d.]*`).FindString(string(out))), " "))
 		}
 	}
 	return strings.Join(facts, ", ")
