@@ -138,6 +138,17 @@ func topOf(part snap.Part) (*snap.Entry, error) {
 	return top, malformed(r.Err())
 }
 
+// TopInode returns the inode of the directory that a part was captured from, or
+// zero if the part is another backend's or is damaged. It reads nothing.
+func TopInode(part *snap.Part) uint64 {
+	var top snap.Entry
+	r := wire.NewReader(part.Ref)
+	if decodeEntry(&r, &top); !holds(*part) || r.Err() != nil {
+		return 0
+	}
+	return top.Stamp.Inode
+}
+
 func malformed(err error) error {
 	if err == nil {
 		return nil

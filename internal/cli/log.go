@@ -17,44 +17,59 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
+// recentVersions is how many versions log shows unless asked for all.
+const recentVersions = 20
+
 func newLog(a *app) *cobra.Command {
-	return &cobra.Command{
+	var all bool
+	cmd := &cobra.Command{
 		Use:     "log PATH",
 		Short:   "List the versions of a path",
 		GroupID: groupLook,
-		Long: `List the distinct versions of PATH, deleted or not, oldest first. Each has the id of
+		Long: `List the recent versions of PATH, deleted or not, oldest first. Each has the id of
 the first snapshot that holds it, and the session and step that it came about in.
+The JSON holds every version.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard log .env
-  snapguard log ~/.bashrc`,
+  snapguard log --all ~/.bashrc`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one path, as in: snapguard log src/main.go")
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.log(ctx, args[0]) }),
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.log(ctx, args[0], all) }),
 	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every version")
+	return cmd
 }
 
-func (a *app) log(ctx context.Context, typed string) error {
+func (a *app) log(ctx context.Context, typed string, all bool) error {
 	g, history, err := a.history(ctx)
 	if err != nil {
 		return err
 	}
+	most := recentVersions
+	if all || a.json {
+		most = 0
+	}
 	stop := a.bar("Reading the snapshots")
-	path, versions, err := history.Log(ctx, typed)
+	log, err := history.Log(ctx, typed, most)
 	stop()
 	history.Close()
 	if err != nil {
 		return err
 	}
+	path, versions := log.Path, log.Versions
 	if a.json {
 		return printJSON(newLogObject(path, versions))
 	}
 	style := term.StyleFor(os.Stdout)
 	fmt.Printf("Versions of %s, oldest first:\n", term.Path(path, g.Home))
+	if log.Cut {
+		fmt.Println("  Older ones: snapguard log --all " + term.ShellPath(path, g.Home) + a.storeFlag())
+	}
 	var previous *guard.Version // The newest before the present one, of those that can be restored.
 	for i, v := range versions {
 		id, at := "now", ""

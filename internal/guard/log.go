@@ -3,11 +3,8 @@ package guard
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
-	"strings"
 
-	"github.com/snapguard/snapguard/internal/term"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -24,38 +21,39 @@ type Version struct {
 	Step    *Step
 }
 
-// Log returns a path as snapshots name it, and its distinct versions, oldest first.
-func (h *History) Log(ctx context.Context, typed string) (path string, versions []Version, err error) {
+// A Log is the distinct versions of a path, oldest first.
+type Log struct {
+	// Path is as snapshots name it.
+	Path     string
+	Versions []Version
+	// Cut is set if there are older versions.
+	Cut bool
+}
+
+// Log returns the newest versions of a path, up to most, or all if most is zero.
+func (h *History) Log(ctx context.Context, typed string, most int) (*Log, error) {
 	sc, err := h.g.scope(h.Snapshots, []string{typed})
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	l := logger{History: h, path: sc.paths[0]}
+	covering := make([]*snap.Snapshot, 0, len(h.Snapshots))
 	var lastWhole *snap.Snapshot
 	for i := range h.Snapshots {
-		s := &h.Snapshots[i]
-		if !sc.covers(s) {
-			continue
-		}
-		if s.Trigger != snap.BeforeRestore {
-			lastWhole = s
-		}
-		if l.last != nil && l.last.Root(l.path).Same(s.Root(l.path)) {
-			l.last = s
-			continue
-		}
-		view, err := h.g.view(s, l.path)
-		if err == nil {
-			err = l.look(ctx, s, view)
-		}
-		if errors.Is(err, snap.ErrDamaged) {
-			h.g.Warn("snapshot " + string(s.ID) + " is passed over: " + Explain(err).Error())
-		} else if err != nil {
-			return "", nil, err
+		if s := &h.Snapshots[i]; sc.covers(s) {
+			if covering = append(covering, s); s.Trigger != snap.BeforeRestore {
+				lastWhole = s
+			}
 		}
 	}
 	if lastWhole == nil {
-		return "", nil, h.g.noSnapshot(sc)
+		return nil, h.g.noSnapshot(sc)
+	}
+	l, err := h.followRecent(ctx, covering, sc.paths[0], most)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range l.warnings {
+		h.g.Warn(warning)
 	}
 	live, err := h.g.liveView(lastWhole, snap.View{lastWhole.Root(l.path).Path: {}}, h.Snapshots)
 	if err == nil {
@@ -64,7 +62,50 @@ func (h *History) Log(ctx context.Context, typed string) (path string, versions 
 	if err == nil && len(l.versions) == 0 {
 		err = fail(NotFound, "%s is in no snapshot, and not on disk; snapguard diff --full lists what has changed", h.g.show(l.path))
 	}
-	return l.path, l.versions, err
+	log := &Log{Path: l.path, Versions: l.versions, Cut: most > 0 && len(l.versions) > most}
+	if log.Cut {
+		log.Versions = l.versions[len(l.versions)-most:]
+	}
+	return log, err
+}
+
+// followRecent goes back only as far as it must to find most versions.
+func (h *History) followRecent(ctx context.Context, snapshots []*snap.Snapshot, path string, most int) (*logger, error) {
+	var turns []*snap.Snapshot
+	enough := most + 1
+	for s := range h.g.turns(ctx, snapshots, path) {
+		if turns = append(turns, s); most == 0 || len(turns) < enough {
+			continue
+		}
+		l, err := h.follow(ctx, turns, path)
+		if err != nil {
+			return nil, err
+		}
+		// The first that was seen whole may be older than it seems from here.
+		first := slices.IndexFunc(l.versions, func(v Version) bool { return v.Entry.Gap == 0 })
+		if first >= 0 && len(l.versions)-first > most {
+			return l, nil
+		}
+		enough *= 2
+	}
+	return h.follow(ctx, turns, path)
+}
+
+// follow reads a path in snapshots that are given newest first.
+func (h *History) follow(ctx context.Context, snapshots []*snap.Snapshot, path string) (*logger, error) {
+	l := &logger{History: h, path: path}
+	for _, s := range slices.Backward(snapshots) {
+		view, err := h.g.view(s, path)
+		if err == nil {
+			err = l.look(ctx, s, view)
+		}
+		if errors.Is(err, snap.ErrDamaged) {
+			l.warnings = append(l.warnings, "snapshot "+string(s.ID)+" is passed over: "+Explain(err).Error())
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return l, ctx.Err()
 }
 
 // A logger follows one path from snapshot to snapshot.
@@ -72,10 +113,10 @@ type logger struct {
 	*History
 	path     string
 	versions []Version
-	// last is the last snapshot that knew the path, with its view and entry.
-	last  *snap.Snapshot
-	view  snap.View
-	entry *snap.Entry
+	warnings []string
+	// last is the last snapshot that knew the path, and view is its view.
+	last *snap.Snapshot
+	view snap.View
 }
 
 func (l *logger) look(ctx context.Context, s *snap.Snapshot, view snap.View) error {
@@ -90,7 +131,7 @@ func (l *logger) look(ctx context.Context, s *snap.Snapshot, view snap.View) err
 		}
 		return nil
 	}
-	if l.last != nil && !plainlySame(l.entry, e) {
+	if l.last != nil {
 		diff, err := snap.Compare(ctx, l.view, view, []string{l.path})
 		if err != nil {
 			return err
@@ -103,13 +144,8 @@ func (l *logger) look(ctx context.Context, s *snap.Snapshot, view snap.View) err
 	if len(v.Changes) > 0 || l.last == nil && e.Present() {
 		l.versions = append(l.versions, v)
 	}
-	l.last, l.view, l.entry = s, view, e
+	l.last, l.view = s, view
 	return nil
-}
-
-// plainlySame spares most snapshots of a long history the comparison.
-func plainlySame(a, b *snap.Entry) bool {
-	return a.Kind == b.Kind && a.SameMetadata(b) && (a.Kind == snap.Absent || a.Digest.Known() && a.Digest == b.Digest)
 }
 
 // during returns the session, and the step, that went on all the way from one
@@ -130,50 +166,4 @@ func (l *logger) during(from, to *snap.Snapshot) (found *PastSession, step *Step
 		}
 	}
 	return found, step
-}
-
-// Show finds a file or a symlink as it was, and calls use with its bytes or target.
-func (h *History) Show(when, typed string, use func(m Moment, path string, e *snap.Entry, content io.Reader) error) error {
-	g := h.g
-	sc, err := g.scope(h.Snapshots, []string{typed})
-	if err != nil {
-		return err
-	}
-	m, err := g.resolveSnapshot(sc, when)
-	if err != nil {
-		return err
-	}
-	path, id := sc.paths[0], m.Snapshot.ID
-	view, err := g.view(m.Snapshot, path)
-	if err != nil {
-		return err
-	}
-	cursor := view.Cursor()
-	defer cursor.Close()
-	n, err := cursor.Find(path)
-	versions := "\n  See its versions with: snapguard log " + g.arg(path)
-	switch {
-	case err != nil:
-		return err
-	case n.Gap != 0:
-		return fail(NotCovered, "snapshot %s does not cover %s (%s).%s", id, g.show(path), n.Gap, versions)
-	case n.Kind == snap.Absent:
-		return fail(NotFound, "%s did not exist in snapshot %s (%s).%s", g.show(path), id, term.Moment(m.Snapshot.Time, g.Now()), versions)
-	case n.Kind == snap.Symlink:
-		return use(m, path, n.Entry, strings.NewReader(n.Target))
-	case n.Kind != snap.File:
-		return fail(Failed, "%s was not a regular file in snapshot %s.\n  Write it elsewhere with: snapguard restore %s %s --to DIR", g.show(path), id, id, g.arg(path))
-	}
-	content, err := n.Open()
-	if err != nil {
-		return snap.At(path, err)
-	}
-	defer content.Close()
-	if err := content.Check(); err != nil {
-		return snap.At(path, err)
-	}
-	if n.Torn {
-		g.Warn(g.show(path) + " was changing while it was captured, so these bytes may be a mix of two versions")
-	}
-	return use(m, path, n.Entry, io.NewSectionReader(content, 0, n.Size))
 }

@@ -2,62 +2,15 @@ package guard
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/treecmp"
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A pickRig is a workspace with a snapshot before and after each step.
-type pickRig struct {
-	*testing.T
-	g     *Guard
-	work  string
-	ends  []*snap.Snapshot
-	trees []treecmp.Tree
-}
-
-func newPickRig(t *testing.T) *pickRig {
-	top := testenv.Dir(t)
-	r := &pickRig{T: t, work: top + "/work"}
-	testenv.MakeRoot(t, r.work)
-	var err error
-	r.g, err = Open(Options{Store: top + "/store", Dir: r.work, Config: config.Default()})
-	r.must(err)
-	return r
-}
-
-func (r *pickRig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *pickRig) sh(script string) string {
-	r.Helper()
-	cmd := exec.Command("bash", "-ec", script)
-	cmd.Dir, cmd.Stderr = r.work, os.Stderr
-	out, err := cmd.Output()
-	r.must(err)
-	return strings.Join(strings.Fields(string(out)), " ")
-}
-
-func (r *pickRig) snapshot() {
-	taken, err := r.g.Snapshot(r.Context(), SnapshotRequest{
-		Targets: []Target{{r.work, snap.Workspace}}, Trigger: snap.Checkpoint, Session: snap.Session{ID: "test", Workspace: r.work},
-	})
-	r.must(err)
-	r.ends, r.trees = append(r.ends, &taken.Snapshot), append(r.trees, treecmp.Read(r, r.work))
-}
-
 // pick picks from a step, counted from 1. The step after the last snapshot goes on to now.
-func (r *pickRig) pick(step int, names ...string) Pick {
+func (r *rig) pick(step int, names ...string) Pick {
 	p := Pick{Span: Span{From: r.ends[step-1]}}
 	if step < len(r.ends) {
 		p.To = r.ends[step]
@@ -68,7 +21,7 @@ func (r *pickRig) pick(step int, names ...string) Pick {
 	return p
 }
 
-func (r *pickRig) apply(plan *Restoration, err error) (safety snap.ID, skipped string) {
+func (r *rig) apply(plan *Restoration, err error) (safety snap.ID, skipped string) {
 	r.must(err)
 	defer plan.Close()
 	r.must(plan.Apply(r.Context()))
@@ -100,7 +53,7 @@ func TestPicks(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			r := newPickRig(t)
+			r := newRig(t)
 			for i, script := range c.scripts {
 				if r.sh(script); i < len(c.scripts)-1 {
 					r.snapshot()
@@ -125,7 +78,7 @@ func TestPicksOfRandomSteps(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			r := newPickRig(t)
+			r := newRig(t)
 			treecmp.Populate(t, r.work, seed, 40)
 			for step := range uint64(steps) {
 				r.snapshot()
