@@ -10,10 +10,14 @@ import (
 // them all, so that its log is as long in a short history as in a long one.
 const busy, calm = "d0/f0", "d1/f1"
 
-// history returns a sandbox with n snapshots, each made by the real command.
+// history returns a sandbox with n snapshots, each made by the real command. Its
+// store is a copy, so that one run does not add to what the next one measures.
 func (b *bench) history(n int) *sandbox {
 	dir := b.input(fmt.Sprint("history-", n), func(dir string) { b.record(dir, n) })
-	return b.sandbox(dir, filepath.Join(dir, "tree"))
+	s, store := b.fresh("long", filepath.Join(dir, "tree")), filepath.Join(dir, "store")
+	s.run("chmod", "-R", "u+rX", store)
+	s.run("cp", "-a", store, s.dir)
+	return s
 }
 
 func (b *bench) record(dir string, n int) *sandbox {
@@ -32,10 +36,8 @@ func (b *bench) record(dir string, n int) *sandbox {
 
 func longHistory(b *bench) {
 	long, short := b.history(10_000/b.shrink), b.record(b.scratch("history"), 100)
-	var all []snapshot
-	err := try(func() { all = long.snapshots() })
-	require(err == nil, "%v\nIf the store's format has changed, remove %s.ready", err, long.dir)
-	require(len(all) >= 10_000/b.shrink, "%s has only %d snapshots", long.dir, len(all))
+	held := len(long.snapshots())
+	require(held == 10_000/b.shrink, "the long history has %d snapshots", held)
 
 	compare := func(work string, measure func(*sandbox) func() cost) {
 		m := medians(b.quickRuns(), measure(long), measure(short))

@@ -42,8 +42,8 @@ type entry struct {
 	session *guard.PastSession
 }
 
-func (t *timeline) entries() (entries []entry) {
-	sessions := t.history.Sessions
+func (t *timeline) entries() []entry {
+	entries, sessions := make([]entry, 0, len(t.history.Snapshots)), t.history.Sessions
 	for i := range t.history.Snapshots {
 		if s := &t.history.Snapshots[i]; s.Session.ID == "" {
 			entries = append(entries, entry{s, nil})
@@ -55,11 +55,12 @@ func (t *timeline) entries() (entries []entry) {
 		return entries
 	}
 	total := len(entries)
-	if here := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
+	here := func(e entry) bool {
 		root := e.Root(t.history.Workspace)
-		return root == nil || root.Path != t.history.Workspace && root.Role == snap.Home
-	}); len(here) > 0 {
-		entries = here
+		return root != nil && (root.Path == t.history.Workspace || root.Role != snap.Home)
+	}
+	if slices.ContainsFunc(entries, here) {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return !here(e) })
 	}
 	// Timed snapshots would soon push all else off the screen.
 	var recent []entry
