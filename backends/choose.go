@@ -75,7 +75,7 @@ func (s Set) captureAll(ctx context.Context, req Request, parts []snap.Part, que
 	for ; len(queue) > 0; queue = queue[1:] {
 		req.Path = queue[0]
 		filesystem, isMount := types[req.Path]
-		unwanted := isMount && (!slices.Contains(localFilesystems, filesystem) || rules.Excluded(req.Path, true))
+		unwanted := isMount && (!exclude.LocalFilesystem(filesystem) || rules.Excluded(req.Path, true))
 		if len(parts) > 0 && (unwanted || s.Leave != nil && s.Leave(req.Path)) {
 			continue
 		}
@@ -95,12 +95,6 @@ func (s Set) captureAll(ctx context.Context, req Request, parts []snap.Part, que
 		parts, queue = append(parts, part), append(queue, nested...)
 	}
 	return parts, nil
-}
-
-// localFilesystems hold a user's own files. Network, FUSE and pseudo
-// filesystems can hang or be endless, and images cannot change.
-var localFilesystems = []string{
-	"bcachefs", "btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "jfs", "nilfs2", "ntfs3", "tmpfs", "vfat", "xfs", "zfs",
 }
 
 // capturePart finds the backend by trying. A bare ErrUnsupported means that the

@@ -105,6 +105,14 @@ func TestPrintedCommandsWorkWhenPasted(t *testing.T) {
 	}
 }
 
+func TestHintsNameTheStoreThatWasNamed(t *testing.T) {
+	w := begin(t, `mkdir dir; snapguard snapshot --store ~/other -m first; snapguard pin --store ~/other @first`)
+	for _, args := range [][]string{{"delete", "--yes", "@first"}, {"show", "@first", "absent"}, {"show", "@first", "dir"}} {
+		w.Try(append(args, "--store", w.Home+"/other")...).Exits(1).Says(" --store " + w.Home + "/other")
+	}
+	w.Run("status", "--store", w.Home+"/other").Says("snapguard snapshot ~ --store " + w.Home + "/other")
+}
+
 func TestMissingDoesNotClaimThatAllIsAsItWas(t *testing.T) {
 	w := begin(t, `echo old >a; snapguard snapshot; echo new >a`)
 	w.Run("restore", "--missing", "0s-ago").Says("nothing is missing").Omits("as it was")

@@ -17,19 +17,12 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 type files map[string]string
 
 func (f files) write(t *testing.T, root string) string {
 	for name, text := range f {
 		path := filepath.Join(root, name)
-		must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
+		testenv.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
 	}
 	return root
 }
@@ -38,19 +31,19 @@ func (f files) write(t *testing.T, root string) string {
 // and the first change. It returns the paths skipped.
 func race(t *testing.T, source files, root string, room int64, meanwhile func()) map[string]snap.Reason {
 	want, err := dirtree.Open(dirtree.Options{Path: source.write(t, testenv.Dir(t))})
-	must(t, err)
+	testenv.Must(t, err)
 	have, err := dirtree.Open(dirtree.Options{Path: root})
-	must(t, err)
+	testenv.Must(t, err)
 	plan, err := Make(t.Context(), Request{Root: root, Source: want, Live: have, Paths: []string{root}})
-	must(t, err)
+	testenv.Must(t, err)
 	store, req := portable.Open(testenv.Dir(t)), backends.Request{Path: root, Room: new(atomic.Int64), Overdraft: 1 << 20}
 	req.Room.Store(room)
 	part, err := store.Save(t.Context(), req, nil, plan.Touched())
-	must(t, err)
+	testenv.Must(t, err)
 	safety, err := store.Open(part)
-	must(t, err)
+	testenv.Must(t, err)
 	meanwhile()
-	must(t, plan.Apply(t.Context(), safety, new(atomic.Int64)))
+	testenv.Must(t, plan.Apply(t.Context(), safety, new(atomic.Int64)))
 	skipped := map[string]snap.Reason{}
 	for _, item := range plan.Report().Skipped {
 		skipped[item.Path[len(root)+1:]] = item.Reason
@@ -61,7 +54,7 @@ func race(t *testing.T, source files, root string, room int64, meanwhile func())
 func expect(t *testing.T, root string, want files, skipped, wantSkipped map[string]snap.Reason) {
 	t.Helper()
 	got := files{}
-	must(t, filepath.WalkDir(root, func(path string, e os.DirEntry, err error) error {
+	testenv.Must(t, filepath.WalkDir(root, func(path string, e os.DirEntry, err error) error {
 		if err == nil && e.Type().IsRegular() {
 			var text []byte
 			text, err = os.ReadFile(path)
@@ -97,7 +90,7 @@ func TestADirectorySwappedForASymlinkIsNotFollowed(t *testing.T) {
 	root, victim := files{"dir/f": "new", "dir/extra": "new"}.write(t, testenv.Dir(t)), testenv.Dir(t)
 	skipped := race(t, files{"dir/f": "old", "dir/missing": "old"}, root, 1<<20, func() {
 		dir := filepath.Join(root, "dir")
-		must(t, errors.Join(os.Rename(dir, filepath.Join(victim, "dir")), os.Symlink(filepath.Join(victim, "dir"), dir)))
+		testenv.Must(t, errors.Join(os.Rename(dir, filepath.Join(victim, "dir")), os.Symlink(filepath.Join(victim, "dir"), dir)))
 	})
 	expect(t, victim, files{"dir/f": "new", "dir/extra": "new"}, skipped, map[string]snap.Reason{"dir": snap.Conflict})
 }
@@ -105,12 +98,12 @@ func TestADirectorySwappedForASymlinkIsNotFollowed(t *testing.T) {
 func TestAFileThatWasChangingComesBackWithAWarning(t *testing.T) {
 	source, root := files{"log": "torn"}.write(t, testenv.Dir(t)), testenv.Dir(t)
 	want, err := dirtree.Open(dirtree.Options{Path: source + "/log"})
-	must(t, err)
+	testenv.Must(t, err)
 	have, err := dirtree.Open(dirtree.Options{Path: root + "/log"})
-	must(t, err)
+	testenv.Must(t, err)
 	want.Torn = true
 	plan, err := Make(t.Context(), Request{Root: root + "/log", Source: want, Live: have, Paths: []string{root + "/log"}})
-	must(t, err)
+	testenv.Must(t, err)
 	if written := plan.Report().Written; len(written) != 1 || written[0].Reason != snap.Changing {
 		t.Errorf("written: %+v", written)
 	}

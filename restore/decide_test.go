@@ -12,10 +12,10 @@ import (
 func TestMissingListsADirectoryThatWasNeverReached(t *testing.T) {
 	root := files{"dir/left": "x"}.write(t, testenv.Dir(t))
 	live, err := dirtree.Open(dirtree.Options{Path: root})
-	must(t, err)
+	testenv.Must(t, err)
 	source := snap.Graft(root, snap.View{root: live, root + "/dir": {Entry: &snap.Entry{Kind: snap.Dir, Gap: snap.Pending}}})
 	plan, err := Make(t.Context(), Request{Root: root, Source: source, Live: live, Paths: []string{root}, Floor: IfMissing})
-	must(t, err)
+	testenv.Must(t, err)
 	if got, want := plan.Report().Skipped, []Item{{Path: root + "/dir", Reason: snap.Pending}}; !slices.Equal(got, want) {
 		t.Errorf("skipped %v, want %v", got, want)
 	}

@@ -41,6 +41,12 @@ type Diff struct {
 	Gaps    []Gap
 }
 
+// Search returns where in a Diff's changes a path is, or would be. What lies
+// below the path follows from there.
+func Search(changes []Change, path string) (int, bool) {
+	return slices.BinarySearchFunc(changes, path, func(c Change, path string) int { return ComparePaths(c.Path, path) })
+}
+
 // Compare lists what differs at and below paths, which must not nest.
 func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
 	c := comparison{crew: crew.New()}

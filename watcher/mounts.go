@@ -4,17 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
-)
 
-// localFilesystems are those that only this kernel writes to. On any other,
-// such as NFS or a virtual machine's shared folder, files change with no event.
-var localFilesystems = []string{
-	"bcachefs", "btrfs", "exfat", "ext2", "ext3", "ext4", "f2fs", "jfs", "nilfs2", "ntfs3", "overlay", "tmpfs", "vfat", "xfs", "zfs",
-}
+	"github.com/snapguard/snapguard/internal/exclude"
+)
 
 // A mountTable follows mounts, of which inotify says nothing.
 type mountTable struct {
@@ -68,12 +63,13 @@ func (m *mountTable) changes() ([]string, error) {
 	return changed, nil
 }
 
-// local reports whether every change in dir raises an event. It does not touch
-// dir, since a dead server would hang that.
+// local reports whether every change in dir raises an event, as none does that
+// is made on an NFS server or in a virtual machine's shared folder. It does not
+// touch dir, since a dead server would hang that.
 func (m *mountTable) local(dir string) bool {
 	for ; ; dir = path.Dir(dir) {
 		if mount, ok := m.points[dir]; ok || dir == "/" {
-			return slices.Contains(localFilesystems, mount.FSType)
+			return exclude.LocalFilesystem(mount.FSType) || mount.FSType == "overlay"
 		}
 	}
 }

@@ -25,18 +25,11 @@ func TestConformance(t *testing.T) {
 	backendtest.Run(t, func(_ *testing.T, store string) backends.Backend { return btrfs.New(store, nil) })
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // setUp returns a directory with the subvolumes root and store, after running a
 // script in root.
 func setUp(t *testing.T, script string) (dir string) {
 	dir = testenv.Dir(t)
-	must(t, errors.Join(btrfs.Mkdir(dir+"/root"), btrfs.Mkdir(dir+"/store")))
+	testenv.Must(t, errors.Join(btrfs.Mkdir(dir+"/root"), btrfs.Mkdir(dir+"/store")))
 	sh(t, dir+"/root", script)
 	return dir
 }
@@ -66,7 +59,7 @@ func TestNestedSubvolumesAreFoundBelowThePathOnly(t *testing.T) {
 	path := dir + "/root/proj"
 	req := backends.Request{Path: path, Rules: snap.Rules{Root: path, Exclude: []string{"cache"}}}
 	_, nested, err := btrfs.New(dir+"/store", nil).Capture(t.Context(), req)
-	must(t, err)
+	testenv.Must(t, err)
 	others := slices.DeleteFunc(slices.Clone(nested), func(p string) bool { return strings.HasPrefix(p, path+"/many/") })
 	if len(nested) != 262 || !slices.Equal(others, []string{path + "/a/b/odd \xff", path + "/s"}) {
 		t.Errorf("%d nested, among them %q", len(nested), others)
@@ -79,8 +72,8 @@ func TestCollectRemovesAnySnapshotOfTheUsersOwnFiles(t *testing.T) {
 		(for i in $(seq 25); do mkdir $(printf %0200d 0); cd 0*; done); chmod 555 . ../victim`)
 	b := btrfs.New(dir+"/store", nil)
 	_, _, err := b.Capture(t.Context(), backends.Request{Path: dir + "/root"})
-	must(t, err)
-	must(t, b.Collect(t.Context(), noRecords{}))
+	testenv.Must(t, err)
+	testenv.Must(t, b.Collect(t.Context(), noRecords{}))
 	sh(t, dir, `test -z "$(ls store/btrfs/snapshots)"; test -f victim/f -a -f root/nested/f
 		test "$(stat -c %a victim root/closed | xargs)" = "555 0"`)
 }
@@ -89,9 +82,9 @@ func TestASnapshotMadeWritableIsDamaged(t *testing.T) {
 	dir := setUp(t, `touch f`)
 	b := btrfs.New(dir+"/store", nil)
 	part, _, err := b.Capture(t.Context(), backends.Request{Path: dir + "/root"})
-	must(t, err)
+	testenv.Must(t, err)
 	top, err := b.Open(part)
-	must(t, err)
+	testenv.Must(t, err)
 	sh(t, dir, `cd store/btrfs/snapshots/*; btrfs property set -ts . ro false; rm f`)
 	_, openErr := b.Open(part)
 	if _, listErr := top.List(); !errors.Is(openErr, snap.ErrDamaged) || !errors.Is(listErr, snap.ErrDamaged) {
@@ -111,15 +104,15 @@ func TestAStoreElsewhereGetsASealedAnnex(t *testing.T) {
 	dir, store := setUp(t, `touch f`), t.TempDir()
 	b := btrfs.New(store, nil)
 	part, _, err := b.Capture(t.Context(), backends.Request{Path: dir + "/root"})
-	must(t, err)
+	testenv.Must(t, err)
 	annexes := btrfs.Annexes(store)
 	if len(annexes) != 1 || !snap.Within(dir, filepath.Dir(annexes[0])) {
 		t.Fatalf("annexes: %q", annexes)
 	}
 	sh(t, dir, "! rm -rf "+annexes[0])
 	_, err = b.Open(part)
-	must(t, err)
-	must(t, b.Collect(t.Context(), noRecords{}))
+	testenv.Must(t, err)
+	testenv.Must(t, b.Collect(t.Context(), noRecords{}))
 	if _, err := os.Lstat(annexes[0]); err == nil || len(btrfs.Annexes(store)) > 0 {
 		t.Error("the empty annex is still there")
 	}

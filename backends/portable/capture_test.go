@@ -24,13 +24,6 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A lab is a root and a store.
 type lab struct {
 	*testing.T
@@ -43,7 +36,7 @@ func newLab(t *testing.T) lab { return lab{t, testenv.Dir(t), Open(testenv.Dir(t
 func (l lab) path(name string) string { return filepath.Join(l.root, name) }
 
 func (l lab) write(name, text string) {
-	must(l, errors.Join(os.MkdirAll(filepath.Dir(l.path(name)), 0o755), os.WriteFile(l.path(name), []byte(text), 0o644)))
+	testenv.Must(l, errors.Join(os.MkdirAll(filepath.Dir(l.path(name)), 0o755), os.WriteFile(l.path(name), []byte(text), 0o644)))
 }
 
 func noise(seed byte, size int) string {
@@ -59,7 +52,7 @@ func (l lab) capture(req backends.Request) (snap.Part, int64) {
 	time.Sleep(2 * inode.Tick)
 	req.Path, req.Progress = l.root, new(backends.Progress)
 	part, _, err := l.store.Capture(l.Context(), req)
-	must(l, err)
+	testenv.Must(l, err)
 	return part, req.Progress.Bytes.Load()
 }
 
@@ -67,12 +60,12 @@ func (l lab) capture(req backends.Request) (snap.Part, int64) {
 func (l lab) expect(part snap.Part, want map[string]string) {
 	l.Helper()
 	top, err := Open(l.store.dir).Open(part)
-	must(l, err)
+	testenv.Must(l, err)
 	cursor := snap.View{l.root: top}.Cursor()
 	defer cursor.Close()
 	for name, text := range want {
 		n, err := cursor.Find(l.path(name))
-		must(l, err)
+		testenv.Must(l, err)
 		got := []byte("<absent>")
 		if n.Gap != 0 {
 			got = fmt.Appendf(nil, "<%s>", n.Gap)
@@ -87,7 +80,7 @@ func (l lab) expect(part snap.Part, want map[string]string) {
 
 func (l lab) size() int64 {
 	size, err := l.store.Size()
-	must(l, err)
+	testenv.Must(l, err)
 	return size
 }
 
@@ -100,7 +93,7 @@ func TestOnlyWhatChangedIsRead(t *testing.T) {
 	if second, read := l.capture(backends.Request{}); read != 0 || second.Digest != first.Digest || l.size() != size {
 		t.Errorf("an unchanged tree: %d bytes read, %d stored", read, l.size()-size)
 	}
-	must(t, os.Chmod(l.path("a/f"), 0o644))
+	testenv.Must(t, os.Chmod(l.path("a/f"), 0o644))
 	if third, read := l.capture(backends.Request{}); read != 5 || third.Digest != first.Digest {
 		t.Errorf("a new ctime alone: %d bytes read, same digest %t", read, third.Digest == first.Digest)
 	}
@@ -139,10 +132,10 @@ func TestDataThatWasLostIsCapturedAfresh(t *testing.T) {
 	l.write("a/f", "old")
 	l.capture(backends.Request{})
 	packs, err := filepath.Glob(l.store.path("packs", "*"))
-	must(t, err)
+	testenv.Must(t, err)
 	l.write("a/g", "new") // The nodes are now in a second pack, and f's data only in the first.
 	l.capture(backends.Request{})
-	must(t, os.Remove(packs[0]))
+	testenv.Must(t, os.Remove(packs[0]))
 	part, _ := l.capture(backends.Request{})
 	l.expect(part, map[string]string{"a/f": "old", "a/g": "new"})
 }
@@ -152,15 +145,15 @@ func TestASecondWriteThroughMmapIsSeen(t *testing.T) {
 		l := newLab(t)
 		l.write("f", strings.Repeat("0", size))
 		f, err := os.OpenFile(l.path("f"), os.O_RDWR, 0)
-		must(t, err)
+		testenv.Must(t, err)
 		mapped, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-		must(t, errors.Join(err, f.Close()))
+		testenv.Must(t, errors.Join(err, f.Close()))
 		for _, b := range []byte("123") {
 			mapped[0] = b
 			part, _ := l.capture(backends.Request{})
 			l.expect(part, map[string]string{"f": string(mapped)})
 		}
-		must(t, unix.Munmap(mapped))
+		testenv.Must(t, unix.Munmap(mapped))
 	}
 }
 
@@ -179,7 +172,7 @@ func TestALateCaptureNeverPassesOffALaterState(t *testing.T) {
 	for _, name := range []string{"d/edited", "d/added", "e/edited", "e/added"} {
 		l.write(name, "later")
 	}
-	must(t, errors.Join(os.Remove(l.path("top")), os.Remove(l.path("d/deleted")), os.Remove(l.path("e/deleted"))))
+	testenv.Must(t, errors.Join(os.Remove(l.path("top")), os.Remove(l.path("d/deleted")), os.Remove(l.path("e/deleted"))))
 	late, _ := l.capture(backends.Request{Pace: &backends.Pace{MaxSize: math.MaxInt64, Resume: &early, AsOf: asOf}})
 	l.expect(late, map[string]string{
 		"top": "start", "d/kept": "start", "d/edited": "<changing>", "d/deleted": "<changing>", "d/added": "<changing>",
@@ -209,7 +202,7 @@ func TestAFileThatKeepsChangingIsMarked(t *testing.T) {
 	l := newLab(t)
 	l.write("f", noise(1, 8<<20))
 	f, err := os.OpenFile(l.path("f"), os.O_WRONLY|os.O_APPEND, 0)
-	must(t, err)
+	testenv.Must(t, err)
 	defer f.Close()
 	go func() {
 		for err := error(nil); err == nil; time.Sleep(100 * time.Microsecond) {
@@ -219,9 +212,9 @@ func TestAFileThatKeepsChangingIsMarked(t *testing.T) {
 	testenv.Eventually(t, "a capture to lose the race", func() bool {
 		part, _ := l.capture(backends.Request{})
 		top, err := l.store.Open(part)
-		must(t, err)
+		testenv.Must(t, err)
 		var gaps []snap.Reason
-		must(t, snap.Gaps(l.root, top, func(gap snap.Gap) { gaps = append(gaps, gap.Reason) }))
+		testenv.Must(t, snap.Gaps(l.root, top, func(gap snap.Gap) { gaps = append(gaps, gap.Reason) }))
 		return reflect.DeepEqual(gaps, []snap.Reason{snap.Changing}) && part.Totals.Files == 1
 	})
 }
@@ -232,7 +225,7 @@ func TestMovedFilesAreNotGone(t *testing.T) {
 		l.write(name, name)
 	}
 	before, _ := l.capture(backends.Request{})
-	must(t, errors.Join(os.Rename(l.path("moved"), l.path("here")), os.RemoveAll(l.path("deleted")), os.Remove(l.path("e"))))
+	testenv.Must(t, errors.Join(os.Rename(l.path("moved"), l.path("here")), os.RemoveAll(l.path("deleted")), os.Remove(l.path("e"))))
 	l.write("added", "added")
 	if after, _ := l.capture(backends.Request{Previous: []snap.Part{before}}); after.Gone != 3 {
 		t.Errorf("%d files are gone", after.Gone)
@@ -254,7 +247,7 @@ func TestCollectionKeepsWhatWasRecordedMeanwhile(t *testing.T) {
 		l.write("f", noise(byte(i), 1<<20))
 		parts[i], _ = l.capture(backends.Request{})
 	}
-	must(t, l.store.Collect(t.Context(), lateRecords{parts[:1], parts[1:2]}))
+	testenv.Must(t, l.store.Collect(t.Context(), lateRecords{parts[:1], parts[1:2]}))
 	for i := range 2 {
 		l.expect(parts[i], map[string]string{"f": noise(byte(i), 1<<20)})
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -53,7 +54,7 @@ func TestChunksAreCutWhereTheFormatSays(t *testing.T) {
 	data := make([]byte, 4<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	var lengths []int
-	must(t, new(reader).split(bytes.NewReader(data), int64(len(data)), fileChunks, func(blob []byte) error {
+	testenv.Must(t, new(reader).split(bytes.NewReader(data), int64(len(data)), fileChunks, func(blob []byte) error {
 		lengths = append(lengths, len(blob))
 		return nil
 	}))

@@ -25,29 +25,22 @@ func TestConformance(t *testing.T) {
 	backendtest.Run(t, func(_ *testing.T, store string) backends.Backend { return New(store, nil) })
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestAHangingZFSTimesOutAndIsKilled(t *testing.T) {
 	root, bin := testenv.Dir(t), testenv.Dir(t)
 	program, err := exec.LookPath("zfs")
-	must(t, err)
+	testenv.Must(t, err)
 	// The real program, stopped before it can do anything.
 	script := "#!/bin/sh\necho $$ >" + bin + "/pid\nkill -STOP $$\nexec " + program + " \"$@\"\n"
-	must(t, os.WriteFile(bin+"/zfs", []byte(script), 0o755))
+	testenv.Must(t, os.WriteFile(bin+"/zfs", []byte(script), 0o755))
 	t.Setenv("PATH", bin)
 	_, _, err = newBackend(testenv.Dir(t), nil, 5*time.Second).Capture(t.Context(), backends.Request{Path: root})
 	if !errors.Is(err, backends.ErrUnsupported) || !strings.Contains(err.Error(), "does not answer") {
 		t.Fatalf("got %v", err)
 	}
 	text, err := os.ReadFile(bin + "/pid")
-	must(t, err)
+	testenv.Must(t, err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	must(t, err)
+	testenv.Must(t, err)
 	testenv.Eventually(t, "zfs to end", func() bool { return unix.Kill(pid, 0) != nil })
 }
 
@@ -62,12 +55,12 @@ func TestWithoutTheProgramTheNextBackendIsTried(t *testing.T) {
 func TestDestroyRefusesNamesThatMeanMore(t *testing.T) {
 	d := &driver{timeout: time.Minute}
 	v, err := d.Volume(backends.Request{Path: testenv.Dir(t)})
-	must(t, err)
-	must(t, d.Take(t.Context(), v, "daily"))
+	testenv.Must(t, err)
+	testenv.Must(t, d.Take(t.Context(), v, "daily"))
 	for _, name := range []string{"%", "daily", "x,daily"} {
 		if d.Destroy(t.Context(), v.Shelf, name) == nil {
 			t.Errorf("destroying %q was accepted", name)
 		}
 	}
-	must(t, exec.Command("zfs", "destroy", v.Shelf.Dataset+"@daily").Run())
+	testenv.Must(t, exec.Command("zfs", "destroy", v.Shelf.Dataset+"@daily").Run())
 }

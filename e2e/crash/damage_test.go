@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/testenv/world"
 	"github.com/snapguard/snapguard/internal/treecmp"
 )
@@ -114,14 +115,14 @@ func TestDamagedClone(t *testing.T) {
 func checkHarm(w *world.World, kept ledger, path string, harm harm) {
 	t := w.T
 	original, err := os.ReadFile(path)
-	must(t, err)
-	must(t, harm(path, int64(len(original))))
+	testenv.Must(t, err)
+	testenv.Must(t, harm(path, int64(len(original))))
 
 	// A flipped bit can make the format's number a higher one. The error says what to do.
 	if kindOf(path) == "format" {
 		if refused := w.Try("list"); refused.Code != 0 {
 			refused.Exits(1).Says("format is damaged: remove that file")
-			must(t, os.Remove(path))
+			testenv.Must(t, os.Remove(path))
 		}
 	}
 	sound := ledger{}
@@ -163,7 +164,7 @@ func rot(w *world.World, content string) {
 	w.T.Helper()
 	for _, path := range filesOf(w, "packs") {
 		if at := strings.Index(w.Read(path), content); at >= 0 {
-			must(w.T, flip(path, int64(at)))
+			testenv.Must(w.T, flip(path, int64(at)))
 			return
 		}
 	}
@@ -202,7 +203,7 @@ func TestLostCatalogIsNotAnEmptyStore(t *testing.T) {
 		id, want := w.Snapshot().ID, w.Tree()
 		for path := range storeFiles(w) {
 			if isRecord(path) {
-				must(t, harm(path, int64(len(w.Read(path)))))
+				testenv.Must(t, harm(path, int64(len(w.Read(path)))))
 			}
 		}
 		got, result := extract(w, id)

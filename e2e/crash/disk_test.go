@@ -39,13 +39,13 @@ func format(t *testing.T, size int64, options, mkfs string, args ...string) (*di
 	testenv.Need(t, os.Getenv(namespaceVar) != "", "root, to mount filesystems")
 	testenv.NeedPrograms(t, mkfs, "mount")
 	top := testenv.Dir(t)
-	must(t, unix.Mount("tmpfs", top, "tmpfs", 0, "mode=755"))
-	t.Cleanup(func() { must(t, unix.Unmount(top, unix.MNT_DETACH)) })
+	testenv.Must(t, unix.Mount("tmpfs", top, "tmpfs", 0, "mode=755"))
+	t.Cleanup(func() { testenv.Must(t, unix.Unmount(top, unix.MNT_DETACH)) })
 	d := &disk{image: top + "/image", saved: top + "/saved", dir: top + "/disk", options: options}
-	must(t, errors.Join(os.Mkdir(d.dir, 0o755), os.WriteFile(d.image, nil, 0o600), os.Truncate(d.image, size)))
+	testenv.Must(t, errors.Join(os.Mkdir(d.dir, 0o755), os.WriteFile(d.image, nil, 0o600), os.Truncate(d.image, size)))
 	system(t, mkfs, append(args, "-q", d.image)...)
 	d.mount(t)
-	must(t, os.Chown(d.dir, testenv.Nobody, testenv.Nobody))
+	testenv.Must(t, os.Chown(d.dir, testenv.Nobody, testenv.Nobody))
 	return d, world.NewAt(t, d.dir)
 }
 
@@ -114,7 +114,7 @@ func (d *disk) free(t *testing.T) int64 {
 	t.Helper()
 	d.reboot(t) // Freed blocks count only once the journal has been committed.
 	var fs unix.Statfs_t
-	must(t, unix.Statfs(d.dir, &fs))
+	testenv.Must(t, unix.Statfs(d.dir, &fs))
 	return int64(fs.Bavail) * fs.Bsize
 }
 
@@ -122,18 +122,18 @@ func (d *disk) free(t *testing.T) int64 {
 func (d *disk) fill(t *testing.T, leave int64) {
 	t.Helper()
 	f, err := os.CreateTemp(d.dir, "ballast")
-	must(t, err)
+	testenv.Must(t, err)
 	defer f.Close()
 	var fs unix.Statfs_t
 	for size, step := int64(0), int64(16<<20); step >= 4096; {
-		must(t, unix.Statfs(d.dir, &fs))
+		testenv.Must(t, unix.Statfs(d.dir, &fs))
 		if int64(fs.Bavail)*fs.Bsize-step < leave || unix.Fallocate(int(f.Fd()), 0, size, step) != nil {
 			step /= 2
 		} else {
 			size += step
 		}
 	}
-	must(t, f.Sync())
+	testenv.Must(t, f.Sync())
 }
 
 func (d *disk) holds(path string) bool { return within(path, d.dir) }
@@ -144,12 +144,5 @@ func system(t *testing.T, name string, args ...string) {
 	t.Helper()
 	if out, err := exec.Command(name, args...).CombinedOutput(); err != nil {
 		t.Fatalf("%s %q: %v\n%s", name, args, err, out)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

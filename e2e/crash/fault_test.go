@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/testenv/world"
 )
 
@@ -111,7 +112,7 @@ func (tr trial) suffer(w *world.World, d *disk, f fault, n int) bool {
 	// The power also fails after an error, to see that no success was claimed for
 	// what was not yet safe.
 	if f.survivable || !struck {
-		must(t, d.cutPower([]cut{beforeCommit, afterCommit}[n%2]))
+		testenv.Must(t, d.cutPower([]cut{beforeCommit, afterCommit}[n%2]))
 	}
 	d.reboot(t)
 

@@ -105,7 +105,7 @@ func killAfter(w *world.World, delay time.Duration, args []string) world.Result 
 		time.Sleep(delay)
 		// Stopped, it neither starts nor reaps a child, so their ids stay good.
 		pid := p.Cmd.Process.Pid
-		must(w.T, syscall.Kill(pid, syscall.SIGSTOP))
+		testenv.Must(w.T, syscall.Kill(pid, syscall.SIGSTOP))
 		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 		for _, list := range lists {
 			children, _ := os.ReadFile(list) // The thread may have ended.
@@ -115,7 +115,7 @@ func killAfter(w *world.World, delay time.Duration, args []string) world.Result 
 				}
 			}
 		}
-		must(w.T, syscall.Kill(pid, syscall.SIGKILL))
+		testenv.Must(w.T, syscall.Kill(pid, syscall.SIGKILL))
 	}
 	return p.Wait()
 }

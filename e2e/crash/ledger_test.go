@@ -59,7 +59,7 @@ func extract(w *world.World, id string) (treecmp.Tree, world.Result) {
 	out := w.Top + "/out"
 	result := w.Try("restore", "--yes", "--to", out, id)
 	got := treecmp.Read(w.T, out)
-	must(w.T, testenv.RemoveAll(out))
+	testenv.Must(w.T, testenv.RemoveAll(out))
 	return got, result
 }
 
@@ -92,7 +92,7 @@ func storeFiles(w *world.World) map[string]int64 {
 	w.T.Helper()
 	files := map[string]int64{}
 	sealed := map[string]fs.FileMode{}
-	must(w.T, filepath.WalkDir(w.Store, func(path string, d fs.DirEntry, err error) error {
+	testenv.Must(w.T, filepath.WalkDir(w.Store, func(path string, d fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func storeFiles(w *world.World) map[string]int64 {
 		return err
 	}))
 	for path, mode := range sealed {
-		must(w.T, os.Chmod(path, mode))
+		testenv.Must(w.T, os.Chmod(path, mode))
 	}
 	return files
 }

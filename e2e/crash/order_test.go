@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/testenv/world"
 )
 
@@ -164,7 +165,7 @@ func TestPowerCutIsReal(t *testing.T) {
 				}
 				return 0
 			}).Exits(0)
-			must(t, d.cutPower(how))
+			testenv.Must(t, d.cutPower(how))
 			d.reboot(t)
 			if _, restored := extract(w, world.Decode[world.Snapshot](result).ID); restored.Code == 0 {
 				t.Errorf("a %s that was never synced outlasted power cut %d", what, how)

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/testenv/world"
 )
 
@@ -123,7 +124,7 @@ const skip = syscall.Errno(1 << 16)
 func supervise(w *world.World, args []string, judge func(call) syscall.Errno) world.Result {
 	w.T.Helper()
 	sockets, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	must(w.T, err)
+	testenv.Must(w.T, err)
 	defer unix.Close(sockets[0])
 	cmd := w.With(filterVar+"=1").Command("/proc/self/exe", append([]string{world.Binary()}, args...)...)
 	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(sockets[1]), "socket")}

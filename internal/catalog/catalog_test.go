@@ -15,13 +15,6 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // sample sets every field.
 func sample() snap.Snapshot {
 	return snap.Snapshot{
@@ -37,11 +30,11 @@ func sample() snap.Snapshot {
 
 func filled(t testing.TB, n int) (Catalog, []snap.Snapshot) {
 	c := In(testenv.Dir(t))
-	must(t, c.Create(t.Context()))
+	testenv.Must(t, c.Create(t.Context()))
 	snapshots := make([]snap.Snapshot, n)
 	for i := range snapshots {
 		snapshots[i] = sample()
-		must(t, c.Add(t.Context(), &snapshots[i]))
+		testenv.Must(t, c.Add(t.Context(), &snapshots[i]))
 	}
 	return c, snapshots
 }
@@ -49,7 +42,7 @@ func filled(t testing.TB, n int) (Catalog, []snap.Snapshot) {
 func expect(t *testing.T, c Catalog, want []snap.Snapshot) {
 	t.Helper()
 	got, err := In(c.dir).Read()
-	if must(t, err); !reflect.DeepEqual(got, Contents{Snapshots: want}) {
+	if testenv.Must(t, err); !reflect.DeepEqual(got, Contents{Snapshots: want}) {
 		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -57,11 +50,11 @@ func expect(t *testing.T, c Catalog, want []snap.Snapshot) {
 func TestAddAmendUpdate(t *testing.T) {
 	c, want := filled(t, 3)
 	expect(t, c, want)
-	must(t, c.Amend(t.Context(), want[1].ID, func(s *snap.Snapshot) { s.Label = "new" }))
+	testenv.Must(t, c.Amend(t.Context(), want[1].ID, func(s *snap.Snapshot) { s.Label = "new" }))
 	want[1].Label = "new"
 	expect(t, c, want)
 	_, err := c.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots = c.Snapshots[1:]; return true, nil })
-	must(t, err)
+	testenv.Must(t, err)
 	expect(t, c, want[1:])
 	if err := c.Amend(t.Context(), want[0].ID, func(*snap.Snapshot) {}); !errors.Is(err, ErrNotFound) {
 		t.Fatalf("amending a dropped snapshot: %v", err)
@@ -72,16 +65,16 @@ func TestAnyDamageToOneCopyLosesNothing(t *testing.T) {
 	c, want := filled(t, 2)
 	for _, path := range c.copies() {
 		data, err := os.ReadFile(path)
-		must(t, err)
+		testenv.Must(t, err)
 		for at := range data {
-			must(t, os.WriteFile(path, data[:at], 0o600))
+			testenv.Must(t, os.WriteFile(path, data[:at], 0o600))
 			expect(t, c, want)
 			data[at] ^= 4
-			must(t, os.WriteFile(path, data, 0o600))
+			testenv.Must(t, os.WriteFile(path, data, 0o600))
 			expect(t, c, want)
 			data[at] ^= 4
 		}
-		must(t, os.Remove(path))
+		testenv.Must(t, os.Remove(path))
 		expect(t, c, want)
 		mended, err := c.Update(t.Context(), func(*Contents) (bool, error) { return false, nil })
 		if _, missing := os.Stat(path); !mended || err != nil || missing != nil {
@@ -94,18 +87,18 @@ func TestDamageToBothCopiesIsReported(t *testing.T) {
 	c, want := filled(t, 3)
 	for _, path := range c.copies() {
 		data, err := os.ReadFile(path)
-		must(t, err)
+		testenv.Must(t, err)
 		data[len(data)/2] ^= 1
-		must(t, os.WriteFile(path, data, 0o600))
+		testenv.Must(t, os.WriteFile(path, data, 0o600))
 	}
 	added := sample()
-	must(t, c.Add(t.Context(), &added))
+	testenv.Must(t, c.Add(t.Context(), &added))
 	got, err := In(c.dir).Read()
-	if must(t, err); !reflect.DeepEqual(got, Contents{[]snap.Snapshot{want[0], want[2], added}, 1}) {
+	if testenv.Must(t, err); !reflect.DeepEqual(got, Contents{[]snap.Snapshot{want[0], want[2], added}, 1}) {
 		t.Fatalf("got %+v", got)
 	}
 	for _, path := range c.copies() {
-		must(t, os.Remove(path))
+		testenv.Must(t, os.Remove(path))
 	}
 	if _, err := In(c.dir).Read(); !errors.Is(err, snap.ErrDamaged) {
 		t.Fatalf("with no copy: %v", err)
@@ -115,9 +108,9 @@ func TestDamageToBothCopiesIsReported(t *testing.T) {
 func TestAKilledRewriteDoesNotBringBackWhatItDropped(t *testing.T) {
 	c, want := filled(t, 2)
 	old, err := os.ReadFile(c.copies()[1])
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = c.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots = c.Snapshots[:1]; return true, nil })
-	must(t, errors.Join(err, os.WriteFile(c.copies()[1], old, 0o600)))
+	testenv.Must(t, errors.Join(err, os.WriteFile(c.copies()[1], old, 0o600)))
 	expect(t, c, want[:1])
 }
 
@@ -175,18 +168,18 @@ func TestAReaderSeesWhatAnotherProcessWrote(t *testing.T) {
 	reader := In(writer.dir)
 	pinned := func() (pins []bool) {
 		contents, err := reader.Read()
-		must(t, err)
+		testenv.Must(t, err)
 		for _, s := range contents.Snapshots {
 			pins = append(pins, s.Pinned)
 		}
 		return pins
 	}
 	first, s := pinned(), sample()
-	must(t, writer.Add(t.Context(), &s))
+	testenv.Must(t, writer.Add(t.Context(), &s))
 	second := pinned()
 	// Of the same length as before.
 	_, err := writer.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots[0].Pinned = false; return true, nil })
-	must(t, err)
+	testenv.Must(t, err)
 	if got := [][]bool{first, second, pinned()}; !reflect.DeepEqual(got, [][]bool{{true}, {true, true}, {false, true}}) {
 		t.Fatalf("pins: %v", got)
 	}

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"os"
-	"os/user"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +14,6 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/store"
 	"github.com/snapguard/snapguard/internal/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -96,104 +93,12 @@ func (a *app) backendName() (snap.BackendName, error) {
 	}
 }
 
-func (a *app) configPath(opts guard.Options) (path string, named bool) {
-	if path = cmp.Or(a.config, os.Getenv("SNAPGUARD_CONFIG")); path != "" {
-		return absolute(path, opts.Dir, opts.Home), true
+// history opens the store for a command that only looks. The caller closes it.
+func (a *app) history(ctx context.Context) (*guard.Guard, *guard.History, error) {
+	g, err := a.open(lenient)
+	if err != nil {
+		return nil, nil, err
 	}
-	return config.Path(func(name string) string {
-		if name == "HOME" {
-			return opts.Home
-		}
-		return os.Getenv(name)
-	}), false
-}
-
-// place finds the current directory, home and the store, and reads no file.
-func (a *app) place() (opts guard.Options, err error) {
-	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn, Flags: a.storeFlag()}
-	if opts.Dir, opts.PWD = currentDir(); a.dir != "" {
-		opts.Dir, opts.PWD = absolute(a.dir, cmp.Or(opts.PWD, opts.Dir), opts.Home), ""
-	}
-	if !filepath.IsAbs(opts.Dir) {
-		return opts, usage(errors.New("the current directory cannot be found; name one with -C"))
-	}
-	// The store's own copy is run when all else is gone, start-up files included.
-	self, _ := os.Executable()
-	if named := cmp.Or(a.store, os.Getenv("SNAPGUARD_STORE"), store.Keeping(self)); named != "" {
-		opts.Store = absolute(named, opts.Dir, opts.Home)
-	} else if opts.Store, err = store.Default(opts.Home, os.Getenv); err != nil {
-		return opts, &guard.Error{Failure: guard.BadStore, Err: err}
-	}
-	return opts, nil
-}
-
-func home() string {
-	dir := os.Getenv("HOME")
-	if dir == "" {
-		if u, err := user.Current(); err == nil {
-			dir = u.HomeDir
-		}
-	}
-	if !filepath.IsAbs(dir) {
-		return ""
-	}
-	return filepath.Clean(dir)
-}
-
-// absolute also expands the ~ that a shell leaves in --flag=~/x.
-func absolute(path, dir, home string) string {
-	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// currentDir works in a directory that has been deleted. It returns $PWD as well,
-// unless that is another directory, as it is after a parent's chdir.
-func currentDir() (dir, pwd string) {
-	dir, _ = os.Readlink("/proc/self/cwd") // $PWD is left to go by then.
-	here, err := os.Stat(".")
-	if there, missing := os.Stat(dir); missing != nil || err != nil || !os.SameFile(here, there) {
-		dir = strings.TrimSuffix(dir, " (deleted)")
-	}
-	if pwd = filepath.Clean(os.Getenv("PWD")); !filepath.IsAbs(pwd) {
-		return dir, ""
-	}
-	if there, missing := os.Stat(pwd); missing == nil && err == nil && !os.SameFile(here, there) && pwd != dir {
-		return cmp.Or(dir, pwd), ""
-	}
-	return cmp.Or(dir, pwd), pwd
-}
-
-// warn prints a warning, once.
-func (a *app) warn(message string) {
-	a.mu.Lock()
-	repeated := slices.Contains(a.warned, message)
-	a.warned = append(a.warned, message)
-	a.mu.Unlock()
-	if !repeated {
-		a.say("warning: " + message)
-	}
-}
-
-// bar shows the progress of what follows, until the function returned is called.
-func (a *app) bar(label string) (stop func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.stopBar = term.StartBar(os.Stderr, label, func() term.Work {
-		p := &a.progress
-		return term.Work{Files: p.Files.Load(), Bytes: p.Bytes.Load(), TotalFiles: p.TotalFiles.Load(), TotalBytes: p.TotalBytes.Load()}
-	})
-	return a.stopBar
-}
-
-func (a *app) clearBar() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.stopBar != nil {
-		a.stopBar()
-	}
+	history, err := g.History(ctx)
+	return g, history, err
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/term"
 )
 
 // An exit ends the program with a status and no further message.
@@ -128,10 +127,4 @@ func (a *app) fail(err error) exit {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-// say prints a message on stderr.
-func (a *app) say(message string) {
-	a.clearBar()
-	fmt.Fprintln(os.Stderr, "snapguard: "+term.Clean(message))
 }

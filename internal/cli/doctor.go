@@ -50,7 +50,7 @@ func (a *app) doctor(ctx context.Context) error {
 	findings = append(findings, hookFindings(g)...)
 	healthy := !slices.ContainsFunc(findings, func(f guard.Finding) bool { return f.Level == guard.Problem })
 	if a.json {
-		err = printJSON(doctorJSON(findings, healthy))
+		err = printJSON(newDoctorObject(findings, healthy))
 	} else {
 		printFindings(g, findings, healthy)
 	}
@@ -134,7 +134,7 @@ type findingObject struct {
 	Cost    string `json:"cost,omitempty"`
 }
 
-func doctorJSON(findings []guard.Finding, healthy bool) doctorObject {
+func newDoctorObject(findings []guard.Finding, healthy bool) doctorObject {
 	object := doctorObject{Healthy: healthy}
 	for _, f := range findings {
 		o := findingObject{Check: f.Check, Level: f.Level, Backend: string(f.Backend), Message: f.Message, Fix: f.Fix, Cost: f.Cost}

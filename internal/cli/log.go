@@ -97,14 +97,6 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 	return nil
 }
 
-// clip keeps a prompt or a command to one line of the screen. In a pipe it may be longer.
-func clip(style term.Style, line string) string {
-	if !style.Terminal {
-		return term.Clip(line, 400)
-	}
-	return term.Clip(line, style.Width)
-}
-
 func versionWords(path string, v guard.Version) string {
 	if v.Entry.Gap != 0 {
 		return "not covered (" + v.Entry.Gap.String() + ")"

@@ -3,18 +3,15 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/term"
-	"github.com/snapguard/snapguard/snap"
 )
 
 const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as
+
 5m-ago. A session's id stands for all of its snapshots.`
 
 func newPin(a *app) *cobra.Command {
@@ -79,40 +76,4 @@ func (a *app) pin(ctx context.Context, whens []string, pinned bool) error {
 	fmt.Printf("%s %s:\n", verb, term.Count(int64(len(changed)), "snapshot"))
 	printSnapshots(os.Stdout, g, changed)
 	return nil
-}
-
-// A snapshotBrief is the JSON object for a snapshot whose data is not read.
-type snapshotBrief struct {
-	ID      snap.ID      `json:"id"`
-	Time    time.Time    `json:"time"`
-	Trigger snap.Trigger `json:"trigger"`
-	Label   string       `json:"label,omitempty"`
-	Session snap.ID      `json:"session,omitempty"`
-	Pinned  bool         `json:"pinned"`
-}
-
-func briefOf(s *snap.Snapshot) snapshotBrief {
-	return snapshotBrief{s.ID, s.Time.UTC(), s.Trigger, s.Label, s.Session.ID, s.Pinned}
-}
-
-func briefsOf(snapshots []snap.Snapshot) []snapshotBrief {
-	briefs := make([]snapshotBrief, len(snapshots))
-	for i := range snapshots {
-		briefs[i] = briefOf(&snapshots[i])
-	}
-	return briefs
-}
-
-// printSnapshots lists snapshots, or the first and the last few of many.
-func printSnapshots(out io.Writer, g *guard.Guard, snapshots []snap.Snapshot) {
-	const atEachEnd = 6
-	between := len(snapshots) - 2*atEachEnd
-	for i := range snapshots {
-		switch s := &snapshots[i]; {
-		case between < 2 || i < atEachEnd || i >= atEachEnd+between:
-			fmt.Fprintf(out, "  %s  %s\n", describe(g, s), term.Path(s.Roots[0].Path, g.Home))
-		case i == atEachEnd:
-			fmt.Fprintf(out, "  … %s more (--json lists them all)\n", term.Number(int64(between)))
-		}
-	}
 }

@@ -82,8 +82,8 @@ func configHome() string {
 	return filepath.Join(home(), ".config")
 }
 
-// serviceJSON is what both install and uninstall print.
-type serviceJSON struct {
+// serviceObject is what both install and uninstall print.
+type serviceObject struct {
 	Unit      string `json:"unit"`
 	Path      string `json:"path"`
 	Installed bool   `json:"installed"`
@@ -118,7 +118,7 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 	}
 	fmt.Fprintln(out, "See what is protected with: snapguard status")
 	if a.json {
-		return printJSON(serviceJSON{unit.Name(), unit.Path(), true, command.Binary})
+		return printJSON(serviceObject{unit.Name(), unit.Path(), true, command.Binary})
 	}
 	return nil
 }
@@ -193,7 +193,7 @@ func (a *app) uninstallService(ctx context.Context, unit service.Service) error 
 		fmt.Fprintf(a.text(), "%s is not installed, so nothing was changed.\n", unit.Name())
 	}
 	if a.json {
-		return printJSON(serviceJSON{Unit: unit.Name(), Path: unit.Path()})
+		return printJSON(serviceObject{Unit: unit.Name(), Path: unit.Path()})
 	}
 	return nil
 }

@@ -65,16 +65,6 @@ func (a *app) show(ctx context.Context, when, typed string) error {
 	})
 }
 
-// history opens the store for a command that only looks. The caller closes it.
-func (a *app) history(ctx context.Context) (*guard.Guard, *guard.History, error) {
-	g, err := a.open(lenient)
-	if err != nil {
-		return nil, nil, err
-	}
-	history, err := g.History(ctx)
-	return g, history, err
-}
-
 // untilDone lets Ctrl-C end the reading of a large file.
 type untilDone struct {
 	ctx context.Context

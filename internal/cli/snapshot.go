@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -81,17 +79,11 @@ func printSnapshot(g *guard.Guard, taken *guard.Taken, named bool) {
 		if named && root.Role != snap.GitCommon {
 			paths = append(paths, root.Path)
 		}
-		var how []string
-		for _, part := range root.Parts {
-			if !slices.Contains(how, string(part.Backend)) {
-				how = append(how, string(part.Backend))
-			}
-		}
 		size, totals := "", root.Totals()
 		if totals.Counted {
 			size = term.Count(totals.Files, "file") + ", " + term.Size(totals.Bytes) + ", "
 		}
-		fmt.Printf("Snapshot %s of %s: %sby %s.\n", s.ID, term.Path(root.Path, g.Home), size, strings.Join(how, " and "))
+		fmt.Printf("Snapshot %s of %s: %sby %s.\n", s.ID, term.Path(root.Path, g.Home), size, strings.Join(backendsOf(&root), " and "))
 		if !totals.Counted {
 			fmt.Println("It was taken whole, with no look at its files. For any that it does not cover, see: snapguard status")
 		}
@@ -105,41 +97,4 @@ func printSnapshot(g *guard.Guard, taken *guard.Taken, named bool) {
 		fmt.Printf("Left out, by rule or as before: %s. See: snapguard status\n", term.Count(others, "path"))
 	}
 	fmt.Printf("Go back to it with: snapguard restore %s%s%s\n", s.ID, g.Flags, pathArgs(g, paths))
-}
-
-// printGaps lists a few paths for each reason, with what to do about them.
-func printGaps(out io.Writer, g *guard.Guard, gaps []snap.Gap) {
-	const listed = 5
-	gaps = slices.Clone(gaps)
-	slices.SortStableFunc(gaps, func(a, b snap.Gap) int { return int(a.Reason) - int(b.Reason) })
-	for len(gaps) > 0 {
-		why := gaps[0].Reason
-		n := slices.IndexFunc(gaps, func(gap snap.Gap) bool { return gap.Reason != why })
-		if n < 0 {
-			n = len(gaps)
-		}
-		fmt.Fprintf(out, "  %s: %s\n", why, reasonWords[why])
-		for _, gap := range gaps[:min(n, listed)] {
-			fmt.Fprintf(out, "    %s\n", term.Path(gap.Path, g.Home))
-		}
-		if n > listed {
-			fmt.Fprintf(out, "    and %s more (--json lists them all)\n", term.Number(int64(n-listed)))
-		}
-		gaps = gaps[n:]
-	}
-}
-
-var reasonWords = map[snap.Reason]string{
-	snap.Excluded:   "left out by a rule",
-	snap.Unreadable: "you have no permission to read it",
-	snap.OtherMount: "another filesystem is, or was, mounted there",
-	snap.TooLarge:   "over home.max_file_size, so it was never saved",
-	snap.NoSpace:    "there was no room for it; see snapguard status",
-	snap.Pending:    "the capture of home had not reached it",
-	snap.Changing:   "it was changing while it was captured",
-	snap.Conflict:   "changed again since, or during another session too; --force overrides",
-	snap.InUse:      "a program has it open for writing; end that, or use --force",
-	snap.Unsaved:    "it could not be saved first, so it is not replaced",
-	snap.Damaged:    "its stored data is damaged; see snapguard verify",
-	snap.Unwritable: "you have no permission to write it, or to set all its attributes",
 }

@@ -94,8 +94,8 @@ func printVerdict(g *guard.Guard, v *guard.Verdict) {
 	}
 	if len(v.Damaged) > 0 {
 		newest := &v.Damaged[len(v.Damaged)-1]
-		fmt.Printf("Capture those files afresh with: snapguard snapshot %s\nThen drop what is still damaged, as with: snapguard delete %s\n",
-			term.ShellPath(newest.Snapshot.Root(newest.Paths[0]).Path, g.Home), newest.Snapshot.ID)
+		fmt.Printf("Capture those files afresh with: snapguard snapshot %s%s\nThen drop what is still damaged, as with: snapguard delete %s%[2]s\n",
+			term.ShellPath(newest.Snapshot.Root(newest.Paths[0]).Path, g.Home), g.Flags, newest.Snapshot.ID)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,34 +44,4 @@ func (j journalStream) Write(line []byte) (int, error) {
 	}
 	_, err := fmt.Fprintf(j.out, "<%d>%s", priority, rest)
 	return len(line), err
-}
-
-// warnings keeps a lasting problem from filling the log: each is told once an hour.
-type warnings struct {
-	log   *slog.Logger
-	mu    sync.Mutex
-	since time.Time
-	told  map[string]bool
-}
-
-func (w *warnings) warn(message string, args ...any) {
-	if w.isNews(fmt.Sprint(message, args)) {
-		w.log.Warn(message, args...)
-	}
-}
-
-func (w *warnings) fail(message string, err error) {
-	if w.isNews(message + err.Error()) {
-		w.log.Error(message, "error", err)
-	}
-}
-
-func (w *warnings) isNews(text string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if time.Since(w.since) > time.Hour {
-		w.since, w.told = time.Now(), map[string]bool{}
-	}
-	defer func() { w.told[text] = true }()
-	return !w.told[text]
 }

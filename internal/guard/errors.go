@@ -29,6 +29,7 @@ const (
 	Damaged      Failure = "damaged"
 	NoSpace      Failure = "no-space"
 	Busy         Failure = "busy"
+	Pinned       Failure = "pinned"
 	Declined     Failure = "declined"
 	Interrupted  Failure = "interrupted"
 	Failed       Failure = "failed"

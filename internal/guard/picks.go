@@ -77,7 +77,7 @@ func (g *Guard) PlanPicks(ctx context.Context, picks []Pick, force, touch bool) 
 		byRoot := reverts(all, contested)
 		r.Paths = slices.SortedFunc(maps.Keys(byRoot), snap.ComparePaths)
 		for _, root := range r.Paths {
-			if err := r.addGraftedJob(root, byRoot[root], contested); err != nil {
+			if err := r.addSplicedJob(root, byRoot[root], contested); err != nil {
 				return err
 			}
 		}
@@ -152,10 +152,10 @@ func changedBetween(a, b *snap.Entry) bool {
 	return !a.Untouched(b)
 }
 
-// addGraftedJob undoes a step that never was: one between two copies of a
-// snapshot, with the picked paths' earlier states grafted on the first and their
-// later ones on the second. So one plan sees them all, and nothing else differs.
-func (r *Restoration) addGraftedJob(root string, paths map[string]*revert, contested map[string]bool) error {
+// addSplicedJob undoes a step that never was: one between two copies of a
+// snapshot, with the picked paths' earlier states spliced into the first and their
+// later ones into the second. So one plan sees them all, and nothing else differs.
+func (r *Restoration) addSplicedJob(root string, paths map[string]*revert, contested map[string]bool) error {
 	var newest *picked
 	for _, v := range paths {
 		if newest == nil || v.last.to > newest.to {
@@ -177,7 +177,7 @@ func (r *Restoration) addGraftedJob(root string, paths map[string]*revert, conte
 	base := snap.View{root: j.request.Source}.Cursor()
 	defer base.Close()
 	layers, layerOf := []snap.Node{j.request.Source}, map[*picked]int{}
-	var then, since graft
+	var then, since splice
 	for _, path := range slices.SortedFunc(maps.Keys(paths), snap.ComparePaths) {
 		v := paths[path]
 		if n, err := base.Find(path); err != nil {
@@ -191,7 +191,7 @@ func (r *Restoration) addGraftedJob(root string, paths map[string]*revert, conte
 				layerOf[p], layers = len(layers), append(layers, p.Before[root], p.After[root])
 			}
 		}
-		v.graft(&then, &since, snap.Steps(root, path), layerOf[v.first], layerOf[v.last]+1)
+		v.splice(&then, &since, snap.Steps(root, path), layerOf[v.first], layerOf[v.last]+1)
 	}
 	later := since.over(layers)
 	j.request.Source, j.request.Since = then.over(layers), &later
@@ -199,9 +199,9 @@ func (r *Restoration) addGraftedJob(root string, paths map[string]*revert, conte
 	return nil
 }
 
-// graft takes the path from layer before in then, and from after in since.
+// splice takes the path from layer before in then, and from after in since.
 // Directories come before what is in them.
-func (v *revert) graft(then, since *graft, names []string, before, after int) {
+func (v *revert) splice(then, since *splice, names []string, before, after int) {
 	then.reach(names, after)
 	aboveThen, was := then.reach(names, before)
 	aboveSince, is := since.reach(names, after)

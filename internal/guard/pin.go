@@ -74,13 +74,10 @@ func (g *Guard) PlanDelete(ctx context.Context, whens []string) (*Drop, error) {
 	for _, id := range ids {
 		switch d.Held[id] {
 		case snap.HeldPinned:
-			return nil, fail(Pinned, "snapshot %s is pinned, so nothing was deleted.\n  Release it first with: snapguard unpin %[1]s", id)
+			return nil, fail(Pinned, "snapshot %s is pinned, so nothing was deleted.\n  Release it first with: snapguard unpin %[1]s%s", id, g.Flags)
 		case snap.HeldLive:
 			return nil, fail(Busy, "snapshot %s belongs to a session that is running, so nothing was deleted; try again when it has ended", id)
 		}
 	}
 	return d, d.plan(ctx, snapshots, ids)
 }
-
-// Pinned is the failure to delete a snapshot that is pinned.
-const Pinned Failure = "pinned"

@@ -66,7 +66,7 @@ func (p *Purge) Apply(ctx context.Context) error {
 	})
 	var failures error
 	for _, backend := range g.backends.All {
-		if name := backend.Name(); name != snap.Copy && name != snap.Reflink {
+		if isNative(backend.Name()) {
 			failures = errors.Join(failures, backend.Collect(ctx, noRecords{}))
 		}
 	}

@@ -50,7 +50,7 @@ func (g *Guard) Schedule(snapshots []snap.Snapshot) (targets []Target, watched [
 	}
 	for _, target := range slices.Concat(targets, repositories) {
 		last := lastRoot(snapshots, target.Path, nil)
-		if last == nil || slices.ContainsFunc(last.Parts, func(p snap.Part) bool { return p.Backend == snap.Copy || p.Backend == snap.Reflink }) {
+		if last == nil || slices.ContainsFunc(last.Parts, func(p snap.Part) bool { return !isNative(p.Backend) }) {
 			watched = append(watched, g.Rules(target, snapshots))
 		}
 	}

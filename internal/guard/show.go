@@ -27,7 +27,7 @@ func (h *History) Show(when, typed string, use func(m Moment, path string, e *sn
 	cursor := view.Cursor()
 	defer cursor.Close()
 	n, err := cursor.Find(path)
-	versions := "\n  See its versions with: snapguard log " + g.arg(path)
+	versions := "\n  See its versions with: snapguard log " + g.arg(path) + g.Flags
 	switch {
 	case err != nil:
 		return err
@@ -38,7 +38,7 @@ func (h *History) Show(when, typed string, use func(m Moment, path string, e *sn
 	case n.Kind == snap.Symlink:
 		return use(m, path, n.Entry, strings.NewReader(n.Target))
 	case n.Kind != snap.File:
-		return fail(Failed, "%s was not a regular file in snapshot %s.\n  Write it elsewhere with: snapguard restore %s %s --to DIR", g.show(path), id, id, g.arg(path))
+		return fail(Failed, "%s was not a regular file in snapshot %s.\n  Write it elsewhere with: snapguard restore %s %s%s --to DIR", g.show(path), id, id, g.arg(path), g.Flags)
 	}
 	content, err := n.Open()
 	if err != nil {

@@ -139,7 +139,7 @@ func (g *Guard) verifyData(ctx context.Context, v *Verdict, share portable.Share
 		if _, seen := lost[key]; seen {
 			continue
 		}
-		if lost[key] = found.Lost[i]; part.Backend != snap.Copy && part.Backend != snap.Reflink {
+		if lost[key] = found.Lost[i]; isNative(part.Backend) {
 			if v.Native++; g.readable(parts[i:i+1]) != nil {
 				lost[key] = []string{part.Path}
 			}

@@ -30,11 +30,11 @@ type Server struct {
 	mu       sync.Mutex
 	recorder *guard.Recorder
 	calls    calls
-	tally    Tally
+	activity Activity
 }
 
-// A Tally is what the hook did in a session.
-type Tally struct {
+// Activity is what the hook did in a session.
+type Activity struct {
 	// Calls counts the prompts and the writing tool calls that were reported.
 	Calls int
 	// Missed are the calls that ran with no checkpoint before them.
@@ -117,7 +117,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 		return
 	}
 	if s.watch(); r.Kind != agents.After {
-		s.tally.Calls++
+		s.activity.Calls++
 	}
 	if !s.calls.note(r.Event, r.Sent) {
 		say(reply{})
@@ -152,7 +152,7 @@ func (s *Server) miss(e agents.Event, step snap.Step) {
 	joined := join(s.recorder.Current(), snap.Step{Prompt: step.Prompt, Tool: e.Tool, Call: e.Text})
 	joined.Missed++
 	s.recorder.Relabel(joined)
-	s.tally.Missed = append(s.tally.Missed, strings.TrimSuffix(e.Tool+": "+e.Text, ": "))
+	s.activity.Missed = append(s.activity.Missed, strings.TrimSuffix(e.Tool+": "+e.Text, ": "))
 }
 
 // Tick takes a timed checkpoint of the workspace. It does not split the step of
@@ -167,12 +167,12 @@ func (s *Server) Tick(ctx context.Context) error {
 }
 
 // Close stops answering. It comes before the session's end snapshot.
-func (s *Server) Close() Tally {
+func (s *Server) Close() Activity {
 	s.stop()
 	s.done.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.recorder.Save(context.Background()) // The tally still tells what was missed.
-	s.tally.End = s.recorder.Next()
-	return s.tally
+	_ = s.recorder.Save(context.Background()) // The activity still tells what was missed.
+	s.activity.End = s.recorder.Next()
+	return s.activity
 }

@@ -16,16 +16,9 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newStore(t testing.TB) *Store {
 	dir := testenv.Dir(t)
-	must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
+	testenv.Must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
 	return Open(dir, filepath.Join(dir, "tmp"))
 }
 
@@ -47,10 +40,10 @@ func put(t testing.TB, s *Store, blobs [][]byte) (stored int64) {
 	w := s.NewWriter()
 	for _, blob := range blobs {
 		n, err := w.Put(Sum(blob), blob, Compressed)
-		must(t, err)
+		testenv.Must(t, err)
 		stored += n
 	}
-	must(t, w.Commit())
+	testenv.Must(t, w.Commit())
 	return stored
 }
 
@@ -70,7 +63,7 @@ func lost(t testing.TB, s *Store, blobs [][]byte) (n int) {
 
 func files(t testing.TB, s *Store, dir string) []string {
 	paths, err := filepath.Glob(filepath.Join(s.dir, dir, "*"))
-	must(t, err)
+	testenv.Must(t, err)
 	return paths
 }
 
@@ -78,7 +71,7 @@ func TestABlobIsStoredOnce(t *testing.T) {
 	s, blobs := newStore(t), blobsOf(1, 30, 1<<20) // More than fit into one pack.
 	first := put(t, s, append(blobs, blobs...))
 	size, err := s.Size()
-	must(t, err)
+	testenv.Must(t, err)
 	if first > 24<<20 || size > first {
 		t.Errorf("30 MiB, a quarter of it zeros, was charged %d bytes and takes %d", first, size)
 	}
@@ -95,7 +88,7 @@ func TestManyCommitsLeaveFewFiles(t *testing.T) {
 		blob := fmt.Appendf(nil, "blob %d", i)
 		all = append(all, blob)
 		put(t, s, [][]byte{blob})
-		must(t, s.Tidy(t.Context()))
+		testenv.Must(t, s.Tidy(t.Context()))
 		if n := lost(t, stale, all[:1]) + lost(t, stale, all[i:]); n != 0 {
 			t.Fatal("a reader lost a blob to a merge")
 		}
@@ -113,7 +106,7 @@ func indexedStore(t *testing.T) (*Store, [][]byte) {
 		put(t, s, blobs)
 		all = append(all, blobs...)
 	}
-	must(t, s.Tidy(t.Context()))
+	testenv.Must(t, s.Tidy(t.Context()))
 	if n := len(files(t, s, indexDir)); n != 1 {
 		t.Fatalf("%d indexes", n)
 	}
@@ -122,9 +115,9 @@ func indexedStore(t *testing.T) (*Store, [][]byte) {
 
 func flip(t testing.TB, path string, at int) {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	data[(at+len(data))%len(data)] ^= 0x10
-	must(t, os.WriteFile(path, data, 0o600))
+	testenv.Must(t, os.WriteFile(path, data, 0o600))
 }
 
 func TestDamageToAnIndexLosesNothing(t *testing.T) {
@@ -133,25 +126,25 @@ func TestDamageToAnIndexLosesNothing(t *testing.T) {
 		"bucket":    func(path string) { flip(t, path, 5000) },
 		"directory": func(path string) { flip(t, path, -20) },
 		"length":    func(path string) { flip(t, path, -1) },
-		"empty":     func(path string) { must(t, os.Truncate(path, 0)) },
-		"missing":   func(path string) { must(t, os.Remove(path)) },
+		"empty":     func(path string) { testenv.Must(t, os.Truncate(path, 0)) },
+		"missing":   func(path string) { testenv.Must(t, os.Remove(path)) },
 	} {
 		damage(files(t, s, indexDir)[0])
 		if n := lost(t, reopen(s), all); n != 0 {
 			t.Errorf("%s: %d blobs lost", name, n)
 		}
-		must(t, reopen(s).Reindex())
+		testenv.Must(t, reopen(s).Reindex())
 	}
 }
 
 func TestATruncatedPackIsNotBelievedThroughItsIndex(t *testing.T) {
 	s, all := indexedStore(t)
-	must(t, os.Truncate(files(t, s, packDir)[0], 1<<20))
+	testenv.Must(t, os.Truncate(files(t, s, packDir)[0], 1<<20))
 	s = reopen(s)
 	missing := 0
 	for _, blob := range all {
 		has, err := s.Has(Sum(blob))
-		if must(t, err); !has {
+		if testenv.Must(t, err); !has {
 			missing++
 		}
 	}
@@ -165,7 +158,7 @@ func TestEveryFlippedByteIsFoundAndCostsAtMostOneBlob(t *testing.T) {
 	put(t, s, blobs)
 	path := files(t, s, packDir)[0]
 	info, err := os.Stat(path)
-	must(t, err)
+	testenv.Must(t, err)
 	for at := range int(info.Size()) {
 		flip(t, path, at)
 		sound, err := reopen(s).Sound(Info{info.Name(), info.Size()})
@@ -180,12 +173,12 @@ func TestADamagedBlobIsStoredAfresh(t *testing.T) {
 	s, blobs := newStore(t), blobsOf(1, 3, 600)
 	put(t, s, blobs)
 	damaged, err := s.Packs()
-	must(t, err)
+	testenv.Must(t, err)
 	flip(t, files(t, s, packDir)[0], 100)
 	if put(t, s, blobs) == 0 || lost(t, reopen(s), blobs) != 0 {
 		t.Fatal("the bad copy was taken for a good one")
 	}
-	must(t, s.Salvage(t.Context(), damaged))
+	testenv.Must(t, s.Salvage(t.Context(), damaged))
 	if lost(t, reopen(s), blobs) != 0 || len(files(t, s, damagedDir)) != 1 {
 		t.Fatal("salvage lost a blob, or did not set the pack aside")
 	}
@@ -195,10 +188,10 @@ func TestAMoveKeepsJustWhatIsWanted(t *testing.T) {
 	s, blobs := newStore(t), blobsOf(1, 10, 600)
 	put(t, s, blobs)
 	packs, err := s.Packs()
-	must(t, err)
+	testenv.Must(t, err)
 	m := s.NewMove(packs)
-	must(t, m.Save(t.Context(), func(id ID) bool { return id == Sum(blobs[0]) }))
-	must(t, m.Finish())
+	testenv.Must(t, m.Save(t.Context(), func(id ID) bool { return id == Sum(blobs[0]) }))
+	testenv.Must(t, m.Finish())
 	if lost(t, s, blobs[:1]) != 0 || lost(t, s, blobs[1:]) != 9 {
 		t.Fatal("the wrong blobs are left")
 	}
@@ -208,7 +201,7 @@ func samplePack(f *testing.F) []byte {
 	s := newStore(f)
 	put(f, s, blobsOf(1, 4, 200))
 	data, err := os.ReadFile(files(f, s, packDir)[0])
-	must(f, err)
+	testenv.Must(f, err)
 	return data
 }
 
@@ -240,7 +233,7 @@ func FuzzScan(f *testing.F) {
 // The checksum is left out here, since a fuzzer would never get past it.
 func FuzzRecord(f *testing.F) {
 	record, err := encodeRecord(nil, make([]byte, 1000), Compressed)
-	must(f, err)
+	testenv.Must(f, err)
 	f.Add(record[recordHead:len(record)-4], uint32(1000))
 	f.Fuzz(func(t *testing.T, stored []byte, plain uint32) {
 		plain %= MaxBlob + 1

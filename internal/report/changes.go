@@ -101,7 +101,7 @@ func innermost(roots []string, path string) int {
 // came or went is left to the tree, like any other directory.
 func (c *Changes) repos() (repos []aside) {
 	for _, repo := range c.Flags.Repos {
-		i, changed := find(c.Changes, repo.GitDir)
+		i, changed := snap.Search(c.Changes, repo.GitDir)
 		named := slices.ContainsFunc(c.Named, func(path string) bool { return snap.Within(path, repo.GitDir) })
 		if !named && (!changed || c.Changes[i].Type == snap.Metadata) {
 			repos = append(repos, aside{repo.GitDir, cmp.Or(strings.Join(repo.News, "; "), "git's own files changed")})
@@ -126,7 +126,7 @@ func (c *Changes) owner(change *snap.Change) (name string, ok bool) {
 		for dir := parent(top); c.isState(dir); dir = parent(dir) {
 			top = dir
 		}
-		if i, found := find(c.Changes, top); found && c.Changes[i].Type == snap.Deleted && c.Changes[i].Kind() == snap.Dir {
+		if i, found := snap.Search(c.Changes, top); found && c.Changes[i].Type == snap.Deleted && c.Changes[i].Kind() == snap.Dir {
 			return "", false
 		}
 	}
@@ -167,10 +167,10 @@ func (c *Changes) Listed() (paths []string) {
 
 // Brief says in a few words what changed, or "" if nothing did.
 func (c *Changes) Brief() string {
-	var all tally
+	var all counts
 	var words []string
 	for _, s := range c.sections(false) {
-		all.add(s.tally)
+		all.add(s.counts)
 		for _, a := range s.asides {
 			words = append(words, a.words)
 		}

@@ -14,7 +14,7 @@ type row struct {
 	// folded says that the row stands for everything below the node as well.
 	folded bool
 	// rest, if set, counts the node's children that got no row of their own.
-	rest *tally
+	rest *counts
 }
 
 // hides reports whether the row stands for paths that --full would list, other
@@ -46,9 +46,9 @@ func fold(n *node, budget int) []row {
 		return []row{{node: n, folded: true}}
 	}
 	byWeight := slices.SortedStableFunc(slices.Values(n.children), func(a, b *node) int { return cmp.Compare(b.weight(), a.weight()) })
-	shown, rest := byWeight[:room-1], new(tally)
+	shown, rest := byWeight[:room-1], new(counts)
 	for _, child := range byWeight[room-1:] {
-		rest.add(child.tally)
+		rest.add(child.counts)
 	}
 	slices.SortFunc(shown, func(a, b *node) int { return snap.ComparePaths(a.path, b.path) })
 	rows = append(rows, slices.Concat(share(shown, len(shown))...)...)
@@ -57,7 +57,7 @@ func fold(n *node, budget int) []row {
 
 // weight ranks what to name when not everything can be: losses come first.
 func (n *node) weight() int64 {
-	return n.tally.total() + 1000*(n.tally.by[deleted]+n.tally.by[retyped])
+	return n.counts.total() + 1000*(n.counts.by[deleted]+n.counts.by[retyped])
 }
 
 // share folds each node into its part of budget. All get a row. The smallest

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/flags"
@@ -54,7 +53,7 @@ func (p *Patcher) WriteAll(ctx context.Context, w io.Writer, changes []snap.Chan
 	sources := map[string]*snap.Change{}
 	for i := range changes {
 		c := &changes[i]
-		if from, ok := find(changes, c.OldPath); ok && p.applies(c) && p.applies(&changes[from]) {
+		if from, ok := snap.Search(changes, c.OldPath); ok && p.applies(c) && p.applies(&changes[from]) {
 			sources[c.OldPath] = &changes[from]
 		}
 	}
@@ -72,13 +71,6 @@ func (p *Patcher) WriteAll(ctx context.Context, w io.Writer, changes []snap.Chan
 		}
 	}
 	return nil
-}
-
-func find(changes []snap.Change, path string) (int, bool) {
-	if path == "" {
-		return 0, false
-	}
-	return slices.BinarySearchFunc(changes, path, func(c snap.Change, path string) int { return snap.ComparePaths(c.Path, path) })
 }
 
 // applies is false for the names that git refuses: .git, as any filesystem

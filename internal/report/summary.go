@@ -91,7 +91,7 @@ func (c *Changes) totals(p *page, sections []*section) {
 	for _, s := range sections {
 		var facts []string
 		if s.rows > 0 {
-			facts = append(facts, join(" ", past.count(s.tally), c.where(s)))
+			facts = append(facts, join(" ", past.count(s.counts), c.where(s)))
 		}
 		switch {
 		case len(s.asides) > 2:
@@ -134,9 +134,9 @@ func (c *Changes) where(s *section) string {
 			return "(" + names + ")"
 		}
 	}
-	n, lost := s.node, s.tally.by[deleted]
+	n, lost := s.node, s.counts.by[deleted]
 	for lost > 1 && !n.whole() {
-		i := slices.IndexFunc(n.children, func(child *node) bool { return 2*child.tally.by[deleted] > lost })
+		i := slices.IndexFunc(n.children, func(child *node) bool { return 2*child.counts.by[deleted] > lost })
 		if i < 0 {
 			break
 		}
@@ -145,7 +145,7 @@ func (c *Changes) where(s *section) string {
 	if n == s.node || len(n.children) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("(%s deleted in %s)", term.Number(n.tally.by[deleted]), nameOf(n))
+	return fmt.Sprintf("(%s deleted in %s)", term.Number(n.counts.by[deleted]), nameOf(n))
 }
 
 // Damage is a change that someone will want to know the cause of.
@@ -160,7 +160,7 @@ type Damage struct {
 func (c *Changes) Damage() (damage []Damage) {
 	var visit func(n *node)
 	visit = func(n *node) {
-		if n.change != nil && (n.change.Type == snap.Deleted || n.change.Type == snap.Retyped) && n.tally.by[renamed] == 0 {
+		if n.change != nil && (n.change.Type == snap.Deleted || n.change.Type == snap.Retyped) && n.counts.by[renamed] == 0 {
 			damage = append(damage, Damage{n.path, true})
 			return
 		}
@@ -187,7 +187,7 @@ func (c *Changes) Damage() (damage []Damage) {
 
 // UndoHints returns the ways to take the changes back, given the undo command.
 func (c *Changes) UndoHints(undo string) (hints []Hint) {
-	if i, _ := find(c.Changes, c.Workspace); i < len(c.Changes) && snap.Within(c.Changes[i].Path, c.Workspace) {
+	if i, _ := snap.Search(c.Changes, c.Workspace); i < len(c.Changes) && snap.Within(c.Changes[i].Path, c.Workspace) {
 		hints = append(hints, Hint{"Take it back", undo})
 	}
 	if slices.ContainsFunc(c.Damage(), func(d Damage) bool { return !snap.Within(d.Path, c.Workspace) }) {

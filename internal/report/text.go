@@ -66,7 +66,7 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	for i, rows := range share(tops, budget-used) {
 		s := sections[i]
 		p.gap()
-		p.line(join("  ", p.style.Bold(term.Path(s.path, c.Home)), c.wording().count(s.tally), lineCounts(p.style, s.tally)))
+		p.line(join("  ", p.style.Bold(term.Path(s.path, c.Home)), c.wording().count(s.counts), lineCounts(p.style, s.counts)))
 		table := mapped(rows, func(r row) cells { return c.cells(p.style, r, s.path) })
 		p.table(append(table, c.asides(s, asides)...))
 		used += len(rows)
@@ -113,11 +113,11 @@ func (c *Changes) cells(style term.Style, r row, root string) cells {
 		return cells{mixed, "the rest of " + c.name(r.path, root, true), join("  ", w.count(*r.rest), lineCounts(style, *r.rest))}
 	}
 	isDir := r.change == nil || r.change.Kind() == snap.Dir
-	name, lines, files := c.name(r.path, root, isDir), lineCounts(style, r.tally), ""
-	if isDir && r.tally.files > 0 {
-		files = term.Count(r.tally.files, "file")
+	name, lines, files := c.name(r.path, root, isDir), lineCounts(style, r.counts), ""
+	if isDir && r.counts.files > 0 {
+		files = term.Count(r.counts.files, "file")
 	}
-	switch v, one := r.tally.only(); {
+	switch v, one := r.counts.only(); {
 	case r.movedTo != "":
 		return cells{w.paint(style, renamed), name + " → " + c.name(r.movedTo, root, isDir), files}
 	case !r.folded && len(r.children) > 0:
@@ -129,7 +129,7 @@ func (c *Changes) cells(style term.Style, r row, root string) cells {
 	case one && files != "" && v != renamed:
 		return cells{w.paint(style, v), "in " + name, join("  ", files, lines)}
 	}
-	return cells{mixed, "in " + name, join("  ", w.count(r.tally), lines)}
+	return cells{mixed, "in " + name, join("  ", w.count(r.counts), lines)}
 }
 
 // Detail says of a change what its type alone does not.
@@ -157,7 +157,7 @@ func Detail(c *snap.Change) string {
 	return strings.Join(parts, ", ")
 }
 
-func lineCounts(style term.Style, t tally) string {
+func lineCounts(style term.Style, t counts) string {
 	if t.lines == (LineCount{}) {
 		return ""
 	}

@@ -119,13 +119,13 @@ func TestFoldingLosesNothing(t *testing.T) {
 				case r.rest != nil:
 					files += r.rest.files
 				case r.folded || len(r.children) == 0:
-					files += r.tally.files
+					files += r.counts.files
 				case r.change.Kind() != snap.Dir:
 					files++
 				}
 			}
-			if files != top.tally.files {
-				t.Fatalf("the rows hold %d files of %d", files, top.tally.files)
+			if files != top.counts.files {
+				t.Fatalf("the rows hold %d files of %d", files, top.counts.files)
 			}
 		})
 		var want, arrivals int64
@@ -137,14 +137,14 @@ func TestFoldingLosesNothing(t *testing.T) {
 		var visit func(n *node)
 		visit = func(n *node) {
 			if n.movedTo != "" {
-				arrivals += n.tally.files
+				arrivals += n.counts.files
 			}
 			for _, child := range n.children {
 				visit(child)
 			}
 		}
-		if visit(top); top.tally.files+arrivals != want {
-			t.Fatalf("seed %d: the tree holds %d files and %d arrivals, of %d", seed, top.tally.files, arrivals, want)
+		if visit(top); top.counts.files+arrivals != want {
+			t.Fatalf("seed %d: the tree holds %d files and %d arrivals, of %d", seed, top.counts.files, arrivals, want)
 		}
 	}
 }

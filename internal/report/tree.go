@@ -17,7 +17,7 @@ type node struct {
 	// which is the one that the reader will miss.
 	movedTo  string
 	children []*node
-	tally    tally
+	counts   counts
 	// rows is how many lines it takes to list everything.
 	rows int
 	// closed marks a whole directory that takes one row however many there are.
@@ -26,7 +26,7 @@ type node struct {
 
 // whole reports whether n is a directory that came or went with all it held.
 func (n *node) whole() bool {
-	v, one := n.tally.only()
+	v, one := n.counts.only()
 	return n.change != nil && n.change.Kind() == snap.Dir && one && (v == added || v == deleted) && v == verbOf(n.change.Type)
 }
 
@@ -57,9 +57,9 @@ func grow(top string, changes []*snap.Change, lines map[string]LineCount) *node 
 		n.change, n.movedTo = c, move.to
 		switch {
 		case move.to != "":
-			n.tally.by[renamed], n.tally.files = max(move.files, 1), move.files
+			n.counts.by[renamed], n.counts.files = max(move.files, 1), move.files
 		case c.Kind() != snap.Dir:
-			n.tally.by[verbOf(c.Type)], n.tally.files, n.tally.lines = 1, 1, lines[c.Path]
+			n.counts.by[verbOf(c.Type)], n.counts.files, n.counts.lines = 1, 1, lines[c.Path]
 		}
 	}
 	root.count()
@@ -72,16 +72,16 @@ func (n *node) count() {
 	}
 	for _, child := range n.children {
 		child.count()
-		n.tally.add(child.tally)
+		n.counts.add(child.counts)
 		n.rows += child.rows
 	}
 	if n.change == nil || n.change.Kind() != snap.Dir || n.movedTo != "" {
 		return
 	}
 	if v := verbOf(n.change.Type); v != added && v != deleted {
-		n.tally.by[v]++
-	} else if n.tally.by[v] > 0 || len(n.children) == 0 {
-		n.tally.by[v] = max(n.tally.files-n.tally.by[renamed], 1)
+		n.counts.by[v]++
+	} else if n.counts.by[v] > 0 || len(n.children) == 0 {
+		n.counts.by[v] = max(n.counts.files-n.counts.by[renamed], 1)
 	}
 }
 

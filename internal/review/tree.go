@@ -78,7 +78,7 @@ func newTree(d Diff) *tree {
 func (t *tree) change(i int) *snap.Change { return &t.Changes.Changes[i] }
 
 func (t *tree) position(path string) int {
-	at, _ := slices.BinarySearchFunc(t.Changes.Changes, path, func(c snap.Change, path string) int { return snap.ComparePaths(c.Path, path) })
+	at, _ := snap.Search(t.Changes.Changes, path)
 	return at
 }
 

@@ -16,8 +16,8 @@ type keeper struct {
 	stopTimers func()
 	stopFill   context.CancelFunc
 	filled     chan struct{}
-	// tally is set by end.
-	tally hook.Tally
+	// activity is set by end.
+	activity hook.Activity
 }
 
 // keep goes on in the background until end, and then finish, are called.
@@ -39,8 +39,8 @@ func keep(g *guard.Guard, s *guard.Session) *keeper {
 func (k *keeper) end(ctx context.Context) (*guard.Taken, error) {
 	defer k.Close()
 	k.stopTimers()
-	k.tally = k.server.Close()
-	return k.End(ctx, k.tally.End)
+	k.activity = k.server.Close()
+	return k.End(ctx, k.activity.End)
 }
 
 // finish completes the capture of home and prunes, for as long as ctx allows.

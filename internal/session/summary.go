@@ -124,7 +124,7 @@ func (h *helper) causes(ctx context.Context, history *guard.History, steps []gua
 // then deleted has none.
 func harm(changes []snap.Change, damage []report.Damage) (score int) {
 	for _, d := range damage {
-		i, _ := slices.BinarySearchFunc(changes, d.Path, func(c snap.Change, path string) int { return snap.ComparePaths(c.Path, path) })
+		i, _ := snap.Search(changes, d.Path)
 		for ; i < len(changes) && snap.Within(changes[i].Path, d.Path); i++ {
 			if lost := changes[i].Type == snap.Deleted || changes[i].Type == snap.Retyped; lost || !d.Lost {
 				score++
@@ -140,13 +140,13 @@ func (h *helper) remarks(k *keeper, end *guard.Taken, c *report.Changes) (notes 
 		notes = append(notes, "snapguard's configuration, "+term.Path(h.g.Config.Path, h.g.Home)+
 			", changed. This session kept the old one; look at it before the next.")
 	}
-	switch silent := h.agent != nil && k.tally.Calls == 0; {
+	switch silent := h.agent != nil && k.activity.Calls == 0; {
 	case silent && h.attached:
 		notes = append(notes, h.agent.Title+" made no hook call, so there are no steps for its tool calls.")
 	case silent:
 		notes = append(notes, h.agent.Title+" made no hook call. For a step per tool call:\n  snapguard hooks install "+h.agent.Name)
 	}
-	if missed := k.tally.Missed; len(missed) > 0 {
+	if missed := k.activity.Missed; len(missed) > 0 {
 		notes = append(notes, term.Count(int64(len(missed)), "checkpoint")+" missed, the first before "+term.Clip(term.Quote(missed[0]), 60)+
 			". Such a call shares the step before it.")
 	}

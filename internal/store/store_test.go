@@ -15,30 +15,23 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func mkdir(path string) error { return os.Mkdir(path, 0o700) }
 
 func made(t *testing.T) Store {
 	s := At(filepath.Join(testenv.Dir(t), "store"))
-	must(t, errors.Join(s.Make(mkdir), s.Mark(), s.Seal(true)))
+	testenv.Must(t, errors.Join(s.Make(mkdir), s.Mark(), s.Seal(true)))
 	return s
 }
 
 func TestFormat(t *testing.T) {
 	s := made(t)
 	for text, want := range map[string]State{"snapguard store format 1\n": Ready, "": Unmarked, "snapgu\x00rd store format 1\n": Unmarked} {
-		must(t, s.Write(formatFile, []byte(text)))
+		testenv.Must(t, s.Write(formatFile, []byte(text)))
 		if got, err := s.Check(); got != want || err != nil {
 			t.Errorf("%q: state %d, error %v", text, got, err)
 		}
 	}
-	must(t, s.Write(formatFile, []byte("snapguard store format 2\nwith more\n")))
+	testenv.Must(t, s.Write(formatFile, []byte("snapguard store format 2\nwith more\n")))
 	if _, err := s.Check(); !errors.Is(err, ErrNewer) {
 		t.Errorf("a newer format: %v", err)
 	}
@@ -46,7 +39,7 @@ func TestFormat(t *testing.T) {
 
 func TestADirectoryWithOtherFilesIsRefused(t *testing.T) {
 	dir := testenv.Dir(t)
-	must(t, os.WriteFile(filepath.Join(dir, "thesis"), nil, 0o600))
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, "thesis"), nil, 0o600))
 	err := At(dir).Make(mkdir)
 	if entries, _ := os.ReadDir(dir); err == nil || len(entries) != 1 {
 		t.Fatalf("error %v, and %d entries", err, len(entries))
@@ -56,7 +49,7 @@ func TestADirectoryWithOtherFilesIsRefused(t *testing.T) {
 func TestNewReadersDoNotStarveACollector(t *testing.T) {
 	s := made(t)
 	reader, err := s.Share(t.Context())
-	must(t, err)
+	testenv.Must(t, err)
 	got := make(chan *flock.Lock)
 	go func() {
 		lock, err := s.Exclusive(t.Context())
@@ -79,7 +72,7 @@ func TestNewReadersDoNotStarveACollector(t *testing.T) {
 func TestSessionsAreLiveWhileHeld(t *testing.T) {
 	s := made(t)
 	release, err := s.HoldSession(t.Context(), "held")
-	must(t, errors.Join(err, os.WriteFile(s.Path(sessionDir, "dead"), nil, 0o600)))
+	testenv.Must(t, errors.Join(err, os.WriteFile(s.Path(sessionDir, "dead"), nil, 0o600)))
 	if live := s.LiveSessions(); len(live) != 1 || !live["held"] {
 		t.Errorf("live: %v", live)
 	}

@@ -40,3 +40,11 @@ func Eventually(t testing.TB, what string, done func() bool) {
 		time.Sleep(pause)
 	}
 }
+
+// Must ends the test if a step of it failed.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

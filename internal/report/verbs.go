@@ -65,16 +65,16 @@ func (w wording) paint(style term.Style, v verb) string {
 	return word
 }
 
-// A tally counts changes as people would: a directory that came or went counts
+// counts are changes as people count them: a directory that came or went counts
 // as the files in it, or as one if it had none.
-type tally struct {
+type counts struct {
 	by [verbs]int64
 	// files leaves out the directories.
 	files int64
 	lines LineCount
 }
 
-func (t *tally) add(o tally) {
+func (t *counts) add(o counts) {
 	for v, n := range o.by {
 		t.by[v] += n
 	}
@@ -83,7 +83,7 @@ func (t *tally) add(o tally) {
 	t.lines.Removed += o.lines.Removed
 }
 
-func (t tally) total() (sum int64) {
+func (t counts) total() (sum int64) {
 	for _, n := range t.by {
 		sum += n
 	}
@@ -91,7 +91,7 @@ func (t tally) total() (sum int64) {
 }
 
 // only returns the verb that is true of all the changes, if there is one.
-func (t tally) only() (verb, bool) {
+func (t counts) only() (verb, bool) {
 	for v, n := range t.by {
 		if n == t.total() {
 			return verb(v), true
@@ -100,7 +100,7 @@ func (t tally) only() (verb, bool) {
 	return 0, false
 }
 
-func (w wording) count(t tally) string {
+func (w wording) count(t counts) string {
 	var parts []string
 	for v, n := range t.by {
 		if n > 0 {

@@ -1,9 +1,7 @@
 package guard
 
 import (
-	"cmp"
 	"iter"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -177,74 +175,4 @@ func (r *Restoration) ownGitDir(j *job, source *snap.Snapshot) (gitDir string, l
 	defer cursor.Close()
 	gitDir, common, ok := gitdir.Locate(cursor, workTree)
 	return resolve(gitDir), !ok || gitDir != common || resolve(common) != j.root.Path
-}
-
-// Refs are the branches and tags of some repositories: ids by name, by git directory.
-type Refs map[string]map[string]string
-
-// A Move is a ref that a restore moves. From or To is empty where there is no such ref.
-type Move struct{ GitDir, Ref, From, To string }
-
-// Refs reads, on disk, the refs of the repositories that the plan touches.
-func (r *Restoration) Refs() Refs {
-	refs := Refs{}
-	for _, j := range r.jobs {
-		top, err := dirtree.Open(j.live)
-		if err != nil || j.from != "" {
-			continue
-		}
-		cursor := snap.View{j.request.Root: top}.Cursor()
-		for _, dir := range j.plan.GitDirs {
-			refs[dir], _ = gitdir.Refs(cursor, dir) // Refs that cannot be read are as good as none.
-		}
-		cursor.Close()
-	}
-	return refs
-}
-
-// PlannedRefs returns the refs as the plan would leave them.
-func (r *Restoration) PlannedRefs(now Refs) Refs {
-	touched := map[string]bool{}
-	report := reportOf(r.jobs)
-	for _, item := range slices.Concat(report.Written, report.Removed) {
-		touched[item.Path] = item.Change != snap.Metadata
-	}
-	planned := Refs{}
-	for _, j := range r.jobs {
-		cursor := snap.View{j.request.Root: j.request.Source}.Cursor()
-		for _, dir := range j.plan.GitDirs {
-			then, err := gitdir.Refs(cursor, dir)
-			if _, inPlace := now[dir]; err != nil || !inPlace {
-				continue
-			}
-			planned[dir] = map[string]string{}
-			for _, ref := range refNames(then, now[dir]) {
-				planned[dir][ref] = now[dir][ref]
-				if file := filepath.Join(dir, ref); touched[file] || touched[filepath.Join(dir, "packed-refs")] && !exists(file) {
-					planned[dir][ref] = then[ref]
-				}
-			}
-		}
-		cursor.Close()
-	}
-	return planned
-}
-
-func refNames(a, b map[string]string) []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// MovesTo returns how refs differ from later ones.
-func (refs Refs) MovesTo(later Refs) (moves []Move) {
-	for dir, after := range later {
-		for _, ref := range refNames(refs[dir], after) {
-			if refs[dir][ref] != after[ref] {
-				moves = append(moves, Move{dir, ref, refs[dir][ref], after[ref]})
-			}
-		}
-	}
-	slices.SortStableFunc(moves, func(a, b Move) int { return cmp.Compare(a.GitDir, b.GitDir) })
-	return moves
 }

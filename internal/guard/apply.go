@@ -1,0 +1,110 @@
+package guard
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Apply records the intent, takes the safety snapshot, and carries the plan out.
+func (r *Restoration) Apply(ctx context.Context) error {
+	if r.Empty() && !r.Resumed {
+		return nil
+	}
+	err := r.apply(ctx)
+	result := tally.OK
+	if err != nil {
+		result = tally.Failed
+	} else if len(r.Report().Skipped) > 0 {
+		result = tally.Partial
+	}
+	tally.In(r.g.store.Dir).Restore(result)
+	return err
+}
+
+func (r *Restoration) apply(ctx context.Context) error {
+	g := r.g
+	g.store.SpendReserve()
+	if !r.Resumed {
+		r.intent.Source, r.intent.Paths, r.intent.Began = r.Source.Snapshot.ID, r.Roots(), g.Now()
+		if err := g.store.Intend(r.intent); err != nil {
+			return g.storeError(err)
+		}
+	}
+	for _, j := range r.jobs {
+		if j.plan.Locked {
+			j.live.Unlock, j.plan = true, nil
+		}
+	}
+	if err := makePlans(ctx, r.jobs); err != nil {
+		return err
+	}
+	safety, err := r.saveFirst(ctx)
+	if err != nil {
+		return g.storeError(err)
+	}
+	all := reportOf(r.jobs)
+	g.Progress.Files.Store(0)
+	g.Progress.Bytes.Store(0)
+	g.Progress.TotalFiles.Store(int64(len(all.Written) + len(all.Removed)))
+	for _, j := range r.jobs {
+		if err := j.plan.Apply(ctx, safety[j], &g.Progress.Files); err != nil {
+			return err
+		}
+	}
+	// A finished restore settles every earlier one in the same place.
+	for _, intent := range g.store.Intents() {
+		if intent.Command == r.intent.Command || overlap(intent.Paths, r.intent.Paths) && intent.Began.Before(r.intent.Began) {
+			if err := g.store.Forget(intent); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// saveFirst takes the safety snapshot. It may pass the budget and the floor,
+// since without it nothing can be restored.
+func (r *Restoration) saveFirst(ctx context.Context) (map[*job]snap.Node, error) {
+	g := r.g
+	disk, err := g.store.Disk()
+	if err != nil {
+		return nil, err
+	}
+	req := backends.Request{Room: new(atomic.Int64), Overdraft: disk.Free, Progress: g.Progress}
+	req.Room.Store(disk.Free - min(disk.Free/4, 64<<20))
+	saver := g.portable
+	if g.Backend != snap.Copy {
+		saver = saver.Reflinking()
+	}
+	safety := snap.Snapshot{Time: g.Now(), Trigger: snap.BeforeRestore}
+	tops := map[*job]snap.Node{}
+	for _, j := range r.jobs {
+		if j.plan.Empty() {
+			continue
+		}
+		req.Path, req.Rules = j.request.Root, j.live.Rules
+		part, err := saver.Save(ctx, req, j.live.Parts, j.plan.Touched())
+		if err != nil {
+			return nil, err
+		}
+		if tops[j], err = saver.Open(part); err != nil {
+			return nil, err
+		}
+		root := snap.Root{Path: req.Path, Role: j.root.Role, Parts: []snap.Part{part}}
+		if j.from != "" {
+			root.Role = snap.Extra
+		}
+		safety.Roots = append(safety.Roots, root)
+	}
+	if len(safety.Roots) > 0 {
+		err = g.catalog.Add(ctx, &safety)
+	}
+	if err == nil {
+		r.Safety = safety.ID
+	}
+	return tops, err
+}
