@@ -3,7 +3,6 @@ package main
 // backups measures two more ways of keeping a tree, for context.
 func backups(b *bench) {
 	tree := b.linux()
-	warm(tree)
 	sample := spread(tree, 1)
 	defer remove(b.scratch("borg"))
 	defer remove(b.scratch("rsync"))
@@ -16,13 +15,13 @@ func backups(b *bench) {
 		b.add(work, seconds, m[0].seconds, "rsync", m[2].seconds, noTarget)
 	}
 	beside("first snapshot", medians(b.runs,
-		func() cost { return costOf(b.fresh("linux", tree).snapshot(sample...)) },
+		func() cost { return costOf(warm(b.fresh("linux", tree)).snapshot(sample...)) },
 		func() cost {
-			s := b.fresh("borg", tree)
+			s := warm(b.fresh("borg", tree))
 			s.run("borg", "init", "--encryption", "none")
 			return borg(s)
 		},
-		func() cost { return rsync(b.fresh("rsync", tree)) }))
+		func() cost { return rsync(warm(b.fresh("rsync", tree))) }))
 	beside("unchanged snapshot", medians(b.runs,
 		func() cost { return costOf(b.kept["linux"].snapshot(sample...)) },
 		func() cost { return borg(b.kept["borg"]) },

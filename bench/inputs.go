@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 func (b *bench) prepare() {
@@ -126,17 +124,6 @@ func spread(dir string, n int) (picked []string) {
 		picked = append(picked, names[(2*i+1)*len(names)/(2*n)])
 	}
 	return picked
-}
-
-// warm reads all of dir into the page cache. It takes another process, because a
-// child's peak memory as the kernel reports it is never less than its parent's.
-func warm(dir string) {
-	var readers errgroup.Group
-	readers.SetLimit(16)
-	for _, entry := range must(os.ReadDir(dir)) {
-		readers.Go(exec.Command("find", filepath.Join(dir, entry.Name()), "-type", "f", "-exec", "cat", "{}", "+").Run)
-	}
-	check(readers.Wait())
 }
 
 // remove also removes a sealed store.

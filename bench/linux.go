@@ -7,11 +7,10 @@ import (
 
 func firstSnapshot(b *bench) {
 	tree := b.linux()
-	warm(tree)
 	samples := spread(tree, 20)
 	m := medians(b.runs,
-		func() cost { return costOf(b.fresh("linux", tree).snapshot(samples...)) },
-		func() cost { return b.fresh("restic", tree).resticBackup() })
+		func() cost { return costOf(warm(b.fresh("linux", tree)).snapshot(samples...)) },
+		func() cost { return warm(b.fresh("restic", tree)).resticBackup() })
 	b.add("first snapshot of the Linux tree", seconds, m[0].seconds, "restic", m[1].seconds, 0.35)
 	b.add("its peak memory", size, m[0].memory, "restic", m[1].memory, 1)
 	b.add("its store, with the reserve and the binary", size, diskUse(b.kept["linux"].path("store")),

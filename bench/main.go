@@ -36,7 +36,7 @@ var groups = []group{
 	{"large", nil, false, largeFile},
 	{"hook", []string{"git"}, false, hookCall},
 	{"history", nil, false, longHistory},
-	{"homes", nil, false, homes},
+	{"homes", nil, true, homes},
 	{"daemon", []string{"git"}, false, withDaemon},
 	{"wrap", nil, false, wrapOverhead},
 	{"btrfs", []string{"btrfs", "mkfs.btrfs", "snapper"}, true, onBtrfs},

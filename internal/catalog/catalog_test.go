@@ -151,13 +151,13 @@ func FuzzRecord(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string) {
 		var first, second snap.Snapshot
 		r := wire.NewReader(data)
-		if decodeSnapshot(&r, &first); r.Err() != nil {
+		if newDecoder(1).decode(&r, &first); r.Err() != nil {
 			return
 		}
 		var w wire.Writer
 		encodeSnapshot(&w, &first)
 		r = wire.NewReader(string(w))
-		if decodeSnapshot(&r, &second); !reflect.DeepEqual(first, second) {
+		if newDecoder(1).decode(&r, &second); !reflect.DeepEqual(first, second) {
 			t.Fatalf("%+v came back as %+v", first, second)
 		}
 	})

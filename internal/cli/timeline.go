@@ -54,28 +54,29 @@ func (t *timeline) entries() []entry {
 	if t.all {
 		return entries
 	}
-	total := len(entries)
 	here := func(e entry) bool {
 		root := e.Root(t.history.Workspace)
 		return root != nil && (root.Path == t.history.Workspace || root.Role != snap.Home)
 	}
-	if slices.ContainsFunc(entries, here) {
-		entries = slices.DeleteFunc(entries, func(e entry) bool { return !here(e) })
-	}
+	onlyHere := slices.ContainsFunc(entries, here)
 	// Timed snapshots would soon push all else off the screen.
 	var recent []entry
 	timed := 0
-	for _, e := range slices.Backward(entries) {
+	for i := len(entries) - 1; i >= 0 && len(recent) < recentEntries; i-- {
+		e := entries[i]
+		if onlyHere && !here(e) {
+			continue
+		}
 		isTimed := e.Trigger == snap.Schedule && !e.Pinned
 		if isTimed {
 			timed++
 		}
-		if len(recent) < recentEntries && (!isTimed || timed <= recentTimed) {
+		if !isTimed || timed <= recentTimed {
 			recent = append(recent, e)
 		}
 	}
 	slices.Reverse(recent)
-	t.hidden = total - len(recent)
+	t.hidden = len(entries) - len(recent)
 	return recent
 }
 

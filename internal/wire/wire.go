@@ -119,7 +119,7 @@ func (r *Reader) Size() int64 {
 // cannot make its caller allocate much.
 func (r *Reader) Count(itemSize int) int {
 	n := r.Uint()
-	if n > uint64(len(r.rest)/itemSize) {
+	if rest := uint64(len(r.rest)); n > rest || n*uint64(itemSize) > rest {
 		r.Fail()
 		return 0
 	}

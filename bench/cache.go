@@ -2,7 +2,11 @@ package main
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // coldCache measures what the first command after a boot takes.
@@ -23,5 +27,19 @@ func coldCache(b *bench) {
 func cold(s *sandbox) *sandbox {
 	syscall.Sync()
 	asRoot(func() { check(os.WriteFile("/proc/sys/vm/drop_caches", []byte("3"), 0)) })
+	return s
+}
+
+// warm reads the tree into the page cache, which some hosts empty within a minute.
+// It takes another process, because a child's peak memory as the kernel reports
+// it is never less than its parent's.
+func warm(s *sandbox) *sandbox {
+	dir := s.tree
+	var readers errgroup.Group
+	readers.SetLimit(16)
+	for _, entry := range must(os.ReadDir(dir)) {
+		readers.Go(exec.Command("find", filepath.Join(dir, entry.Name()), "-type", "f", "-exec", "cat", "{}", "+").Run)
+	}
+	check(readers.Wait())
 	return s
 }
