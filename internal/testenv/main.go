@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -51,6 +52,13 @@ func Run(m *testing.M) int {
 
 // RunPrivileged is Run for tests that mount things: root stays root.
 func RunPrivileged(m *testing.M) int {
+	// Under nohup, or in the background of a script, the programs under test would
+	// inherit these as ignored. One that is caught goes back to its default in them.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	home, err := scratch(os.TempDir())
 	if err != nil {
 		return status(0, err, nil)
