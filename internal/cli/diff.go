@@ -106,7 +106,7 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 		return changes.WriteJSON(os.Stdout, string(c.From.ID), string(c.To.ID))
 	}
 	_, err = fmt.Print(changes.Text(report.TextOptions{
-		Style: term.StyleFor(os.Stdout), Title: diffTitle(g, c, o.Step != ""), Hints: a.diffHints(g, c, changes, o), Full: o.full,
+		Style: term.StyleFor(os.Stdout), Title: diffTitle(g, c, o.Step != ""), Hints: diffHints(g, c, changes, o), Full: o.full,
 	}))
 	return err
 }
@@ -152,16 +152,16 @@ func diffTitle(g *guard.Guard, c *guard.Comparison, isStep bool) string {
 	return strings.Join(lines, "\n")
 }
 
-func (a *app) diffHints(g *guard.Guard, c *guard.Comparison, changes *report.Changes, o diffOptions) (hints []report.Hint) {
-	undo := "snapguard undo " + string(c.From.ID) + a.storeFlag()
+func diffHints(g *guard.Guard, c *guard.Comparison, changes *report.Changes, o diffOptions) (hints []report.Hint) {
+	undo := "snapguard undo " + string(c.From.ID) + g.Flags
 	if c.IsSession {
-		undo = "snapguard undo " + string(c.From.Session.ID) + a.storeFlag()
+		undo = "snapguard undo " + string(c.From.Session.ID) + g.Flags
 	}
 	paths := pathArgs(g, c.Named)
 	switch {
 	case len(c.Changes) == 0:
 	case !c.IsSession && o.Step == "":
-		hints = append(hints, report.Hint{Label: "Go back", Command: "snapguard restore " + string(c.From.ID) + a.storeFlag() + paths})
+		hints = append(hints, report.Hint{Label: "Go back", Command: "snapguard restore " + string(c.From.ID) + g.Flags + paths})
 	case paths != "":
 		hints = append(hints, report.Hint{Label: "Take it back", Command: undo + " --" + paths})
 	default:

@@ -45,7 +45,7 @@ func (a *app) list(ctx context.Context, ids []string, all bool) error {
 		return err
 	}
 	defer a.bar("Reading the snapshots")()
-	t := &timeline{g: g, history: history, style: term.StyleFor(os.Stdout), all: all, flags: a.storeFlag()}
+	t := &timeline{g: g, history: history, style: term.StyleFor(os.Stdout), all: all}
 	show := func() error {
 		_, err := fmt.Print(t.text.String())
 		return err

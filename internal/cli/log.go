@@ -68,7 +68,7 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 	style := term.StyleFor(os.Stdout)
 	fmt.Printf("Versions of %s, oldest first:\n", term.Path(path, g.Home))
 	if log.Cut {
-		fmt.Println("  Older ones: snapguard log --all " + term.ShellPath(path, g.Home) + a.storeFlag())
+		fmt.Println("  Older ones: snapguard log --all " + term.ShellPath(path, g.Home) + g.Flags)
 	}
 	var previous *guard.Version // The newest before the present one, of those that can be restored.
 	for i, v := range versions {
@@ -88,7 +88,7 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 		}
 	}
 	if previous != nil {
-		args := string(previous.Snapshot.ID) + " " + term.ShellPath(path, g.Home) + a.storeFlag()
+		args := string(previous.Snapshot.ID) + " " + term.ShellPath(path, g.Home) + g.Flags
 		if fmt.Println(); previous.Entry.Kind == snap.File {
 			fmt.Println("  See it: snapguard show " + args)
 		}

@@ -58,7 +58,7 @@ func (a *app) finish(g *guard.Guard, r *guard.Restoration, done restore.Report, 
 			term.Path(deletion.Root, g.Home), term.Count(deletion.Files, "file"), deletion.Before, g.Flags, term.ShellPath(deletion.Root, g.Home))
 	}
 	if !a.json {
-		a.printNext(r, done)
+		printNext(g, r, done)
 	}
 	if len(done.Skipped) > 0 {
 		return exitPartial
@@ -66,7 +66,7 @@ func (a *app) finish(g *guard.Guard, r *guard.Restoration, done restore.Report, 
 	return nil
 }
 
-func (a *app) printNext(r *guard.Restoration, done restore.Report) {
+func printNext(g *guard.Guard, r *guard.Restoration, done restore.Report) {
 	if r.Safety != "" && r.KeepsOldTimes() && slices.ContainsFunc(done.Written, func(item restore.Item) bool { return item.Change == snap.Modified }) {
 		fmt.Println("The files have their old times, so make may not rebuild; --touch gives them the current time.")
 	}
@@ -76,7 +76,7 @@ func (a *app) printNext(r *guard.Restoration, done restore.Report) {
 	var commands []string
 	for _, id := range []snap.ID{r.Safety, r.Earlier} {
 		if id != "" {
-			commands = append(commands, "snapguard restore "+string(id)+a.storeFlag())
+			commands = append(commands, "snapguard restore "+string(id)+g.Flags)
 		}
 	}
 	if len(commands) > 0 {

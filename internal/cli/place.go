@@ -28,7 +28,7 @@ func (a *app) configPath(opts guard.Options) (path string, named bool) {
 
 // place finds the current directory, home and the store, and reads no file.
 func (a *app) place() (opts guard.Options, err error) {
-	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn, Flags: a.storeFlag()}
+	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn, Flags: a.repeatedFlags()}
 	if opts.Dir, opts.PWD = currentDir(); a.dir != "" {
 		opts.Dir, opts.PWD = absolute(a.dir, cmp.Or(opts.PWD, opts.Dir), opts.Home), ""
 	}
@@ -86,9 +86,9 @@ func currentDir() (dir, pwd string) {
 	return cmp.Or(dir, pwd), pwd
 }
 
-// storeFlag repeats --store, without which a printed command would not find its
+// repeatedFlags repeats --store, without which a printed command would not find its
 // id, and -C, which says where a relative store and the workspace are.
-func (a *app) storeFlag() (flags string) {
+func (a *app) repeatedFlags() (flags string) {
 	if a.dir != "" {
 		flags = " -C " + term.Shell(a.dir)
 	}

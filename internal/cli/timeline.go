@@ -28,9 +28,7 @@ type timeline struct {
 	history *guard.History
 	style   term.Style
 	all     bool
-	// flags end the printed commands.
-	flags string
-	text  strings.Builder
+	text    strings.Builder
 	// hidden counts the entries left out.
 	hidden   int
 	hasSteps bool
@@ -105,12 +103,12 @@ func (t *timeline) write(ctx context.Context, entries []entry) {
 	}
 	t.line()
 	if t.hidden > 0 {
-		t.line("", term.Number(int64(t.hidden))+" more, older, timed or elsewhere: snapguard list --all"+t.flags)
+		t.line("", term.Number(int64(t.hidden))+" more, older, timed or elsewhere: snapguard list --all"+t.g.Flags)
 	}
 	if t.hasSteps {
-		t.line("", "See a step: snapguard diff --step ID"+t.flags, "", "Take one back: snapguard undo ID"+t.flags)
+		t.line("", "See a step: snapguard diff --step ID"+t.g.Flags, "", "Take one back: snapguard undo ID"+t.g.Flags)
 	}
-	t.line("", "Go back to a moment: snapguard restore ID"+t.flags)
+	t.line("", "Go back to a moment: snapguard restore ID"+t.g.Flags)
 }
 
 func (t *timeline) clock(s *snap.Snapshot) string { return term.Clock(s.Time, t.g.Now()) }
@@ -159,7 +157,7 @@ func (t *timeline) session(ctx context.Context, s *guard.PastSession, withSteps 
 		steps = steps[max(0, len(steps)-recentSteps):]
 	}
 	if earlier := len(s.Steps) - len(steps); earlier > 0 {
-		t.line(indent, term.Count(int64(earlier), "step")+" not shown: snapguard list "+string(s.ID)+t.flags)
+		t.line(indent, term.Count(int64(earlier), "step")+" not shown: snapguard list "+string(s.ID)+t.g.Flags)
 	}
 	prompt := ""
 	for _, step := range steps {
