@@ -71,7 +71,7 @@ var operations = []struct {
 		dir, away := t.pick(fs.ModeDir), t.root+"-away"
 		if os.Rename(dir, away) == nil {
 			_ = os.MkdirAll(away+"/made/there", 0o755)
-			t.must(os.Rename(away, dir))
+			testenv.Must(t, os.Rename(away, dir))
 		}
 	}},
 	{"write through a new hard link", 2, func(t *trial) {
@@ -86,10 +86,10 @@ var operations = []struct {
 			return
 		}
 		f, err := os.OpenFile(path, os.O_RDWR, 0)
-		t.must(err)
+		testenv.Must(t, err)
 		defer f.Close()
 		pages, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-		t.must(err)
+		testenv.Must(t, err)
 		t.mapped = append(t.mapped, pages)
 	}},
 	{"write through the mappings", 4, func(t *trial) {
@@ -100,7 +100,7 @@ var operations = []struct {
 	{"write and unmap", 1, func(t *trial) {
 		if len(t.mapped) > 0 {
 			scribble(t.mapped[0])
-			t.must(unix.Munmap(t.mapped[0]))
+			testenv.Must(t, unix.Munmap(t.mapped[0]))
 			t.mapped = t.mapped[1:]
 		}
 	}},
@@ -111,8 +111,8 @@ var operations = []struct {
 	}},
 	{"replace the root", 1, func(t *trial) {
 		old := fmt.Sprint(t.root, "-", t.Uint32())
-		t.must(os.Rename(t.root, old))
-		t.must(os.Mkdir(t.root, 0o755))
+		testenv.Must(t, os.Rename(t.root, old))
+		testenv.Must(t, os.Mkdir(t.root, 0o755))
 		treecmp.Populate(t.T, t.root, t.Uint64(), 40)
 	}},
 }
@@ -156,7 +156,7 @@ func TestJournalEqualsFullWalk(t *testing.T) {
 				}
 			}
 			for _, pages := range tr.mapped {
-				tr.must(unix.Munmap(pages))
+				testenv.Must(tr, unix.Munmap(pages))
 			}
 		})
 	}
@@ -164,7 +164,7 @@ func TestJournalEqualsFullWalk(t *testing.T) {
 
 func (r *rig) capture(store *portable.Store, journal backends.Journal) snap.Part {
 	part, _, err := store.Capture(r.Context(), backends.Request{Path: r.root, Rules: snap.Rules{Root: r.root}, Journal: journal})
-	r.must(err)
+	testenv.Must(r, err)
 	return part
 }
 
@@ -177,7 +177,7 @@ func TestCaptureCostsWhatChanged(t *testing.T) {
 		r.sh("echo x >>d7/f1")
 		var progress backends.Progress
 		part, _, err := store.Capture(t.Context(), backends.Request{Path: r.root, Rules: snap.Rules{Root: r.root}, Journal: r.Watcher, Progress: &progress})
-		r.must(err)
+		testenv.Must(r, err)
 		return part.Digest != before.Digest && progress.Files.Load() == 10
 	})
 }

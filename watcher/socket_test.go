@@ -31,14 +31,14 @@ func TestSocketInALongAndSealedPath(t *testing.T) {
 	r := newRig(t, 0, `mkdir $'\xff'`)
 	seal := filepath.Join(testenv.Dir(t), strings.Repeat("long", 50))
 	dir := filepath.Join(seal, "store")
-	r.must(os.MkdirAll(dir, 0o700))
-	r.must(os.WriteFile(dir+"/socket", nil, 0o600)) // As a killed daemon leaves it.
-	r.must(os.Chmod(seal, 0o100))
+	testenv.Must(r, os.MkdirAll(dir, 0o700))
+	testenv.Must(r, os.WriteFile(dir+"/socket", nil, 0o600)) // As a killed daemon leaves it.
+	testenv.Must(r, os.Chmod(seal, 0o100))
 	r.Watcher = New(Options{Dir: dir})
 	defer r.Close()
 	r.watch(snap.Rules{Root: r.root})
 	stop, err := r.Serve()
-	r.must(err)
+	testenv.Must(r, err)
 
 	r.sh(`touch $'\xff/f'`)
 	r.expectFrom(Client{Dir: dir}, "./\xff")

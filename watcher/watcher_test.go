@@ -29,19 +29,12 @@ type rig struct {
 // newRig runs script in a new root, and then watches it.
 func newRig(t *testing.T, maxWatches int, script string) *rig {
 	r := &rig{T: t, root: filepath.Join(testenv.Dir(t), "above", "root")}
-	r.must(os.MkdirAll(r.root, 0o755))
+	testenv.Must(r, os.MkdirAll(r.root, 0o755))
 	r.sh(script)
 	r.Watcher = New(Options{Dir: testenv.Dir(t), MaxWatches: maxWatches})
 	t.Cleanup(r.Close)
 	r.watch(snap.Rules{Root: r.root})
 	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func (r *rig) sh(script string) {
@@ -54,7 +47,7 @@ func (r *rig) sh(script string) {
 }
 
 func (r *rig) watch(roots ...snap.Rules) {
-	r.must(r.Watch(roots))
+	testenv.Must(r, r.Watch(roots))
 	r.settle()
 }
 
@@ -129,7 +122,7 @@ func TestReportsWhatChangedAndNoMore(t *testing.T) {
 func TestMovedDirectoriesAreFollowed(t *testing.T) {
 	r := newRig(t, 0, "mkdir -p a/b/deep c/d x/1 y/2")
 	r.sh("mv a/b c/b; mv c/d ../d")
-	r.must(unix.Renameat2(unix.AT_FDCWD, r.root+"/x", unix.AT_FDCWD, r.root+"/y", unix.RENAME_EXCHANGE))
+	testenv.Must(r, unix.Renameat2(unix.AT_FDCWD, r.root+"/x", unix.AT_FDCWD, r.root+"/y", unix.RENAME_EXCHANGE))
 	r.settle()
 	r.sh("touch c/b/deep/f ../d/f x/2/f y/1/f")
 	r.expect("./c/b/deep ./x/2 ./y/1")
@@ -157,10 +150,10 @@ func TestOldTokensStayGoodAndForeignOnesAreRefused(t *testing.T) {
 func TestWritesThroughMmap(t *testing.T) {
 	r := newRig(t, 0, "mkdir $'a\\nb'; echo hello >$'a\\nb/f'")
 	f, err := os.OpenFile(r.root+"/a\nb/f", os.O_RDWR, 0)
-	r.must(err)
+	testenv.Must(r, err)
 	r.expect("./a\nb")
 	pages, err := unix.Mmap(int(f.Fd()), 0, 5, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	r.must(err)
+	testenv.Must(r, err)
 	f.Close()
 	for range 2 {
 		pages[0]++
@@ -169,7 +162,7 @@ func TestWritesThroughMmap(t *testing.T) {
 		}
 	}
 	pages[0]++
-	r.must(unix.Munmap(pages))
+	testenv.Must(r, unix.Munmap(pages))
 	r.expect("./a\nb")
 	r.expect("")
 }
@@ -179,14 +172,14 @@ func TestAnotherProcessIsLookedAtAgainOnceItHasRun(t *testing.T) {
 	cmd := exec.Command("bash", "-c", "exec 3<>a/f; read; exec 4<>b/f; read")
 	cmd.Dir = r.root
 	in, err := cmd.StdinPipe()
-	r.must(err)
-	r.must(cmd.Start())
+	testenv.Must(r, err)
+	testenv.Must(r, cmd.Start())
 	for _, want := range []string{"./a", "./a ./b"} {
 		testenv.Eventually(t, want+" is reported", func() bool { return r.ask() == want })
 		r.expect(want)
 		fmt.Fprintln(in)
 	}
-	r.must(cmd.Wait())
+	testenv.Must(r, cmd.Wait())
 }
 
 func TestWhatHasNoWatchIsAlwaysWalked(t *testing.T) {
@@ -226,7 +219,7 @@ func TestExcludedDirectoriesGetNoWatch(t *testing.T) {
 		t.Errorf("%d watches, want those of the root, src and src/sub", got)
 	}
 	stop, err := r.Serve()
-	r.must(err)
+	testenv.Must(r, err)
 	defer stop()
 	// A capture with other rules must not take them for unchanged.
 	r.expectFrom(Client{Dir: r.opts.Dir}, "./.cache/** ./build/** ./store/** ./target/**")
@@ -241,19 +234,19 @@ func (r *rig) overflow(dir string, lost func()) {
 		return !r.Stats().Scanning
 	})
 	text, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
-	r.must(err)
+	testenv.Must(r, err)
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var files [2]*os.File // Two, since a repeated event is merged.
 	for i := range files {
 		files[i], err = os.Create(fmt.Sprint(dir, "/flood", i))
-		r.must(err)
+		testenv.Must(r, err)
 		defer files[i].Close()
 	}
 	for i := range limit + 10000 { // The reader takes one bufferful before it waits for the lock.
 		_, err := files[i%2].WriteAt([]byte("x"), 0)
-		r.must(err)
+		testenv.Must(r, err)
 	}
 	lost()
 }
@@ -273,7 +266,7 @@ func TestOverflowMeansAFullWalk(t *testing.T) {
 func TestNoCookieMeansAFullWalk(t *testing.T) {
 	r := newRig(t, 0, "")
 	// A file that is there already raises no event, as if that were late.
-	r.must(os.WriteFile(fmt.Sprint(r.opts.Dir, "/", cookiePrefix, r.cookies+2), nil, 0o600))
+	testenv.Must(r, os.WriteFile(fmt.Sprint(r.opts.Dir, "/", cookiePrefix, r.cookies+2), nil, 0o600))
 	r.expect("") // The event of its creation has been read by now.
 	if changes := r.Since(t.Context(), r.root, r.token); !changes.All || r.Stats().LateCookies == 0 {
 		t.Errorf("got %+v, %+v", changes, r.Stats())

@@ -27,7 +27,7 @@ func Run(t *testing.T, open func(t *testing.T, store string) backends.Backend) {
 			top := testenv.Dir(t)
 			f := &fixture{T: t, open: open, root: top + "/root", store: top + "/store"}
 			testenv.MakeRoot(t, f.root)
-			f.must(os.Mkdir(f.store, 0o700))
+			testenv.Must(f, os.Mkdir(f.store, 0o700))
 			f.backend = open(t, f.store)
 			defer f.collect() // Native snapshots would outlive the directory.
 			c.test(f)
@@ -40,13 +40,6 @@ type fixture struct {
 	open        func(*testing.T, string) backends.Backend
 	backend     backends.Backend
 	root, store string
-}
-
-func (f *fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
 }
 
 func (f *fixture) sh(script string) {
@@ -67,7 +60,7 @@ func (f *fixture) request(previous ...snap.Part) backends.Request {
 func (f *fixture) capture(req backends.Request) snap.Part {
 	f.Helper()
 	part, nested, err := f.backend.Capture(f.Context(), req)
-	f.must(err)
+	testenv.Must(f, err)
 	if part.Path != req.Path || part.Backend != f.backend.Name() || len(nested) > 0 {
 		f.Fatalf("captured %s as %s by %s, with %q nested", req.Path, part.Path, part.Backend, nested)
 	}
@@ -76,7 +69,7 @@ func (f *fixture) capture(req backends.Request) snap.Part {
 
 func (f *fixture) collect(keep ...snap.Part) {
 	f.Helper()
-	f.must(f.backend.Collect(f.Context(), records{keep, keep}))
+	testenv.Must(f, f.backend.Collect(f.Context(), records{keep, keep}))
 }
 
 // records gives early to a first look, and late once others are shut out.
@@ -92,7 +85,7 @@ func (r records) Exclusive(_ context.Context, release func([]snap.Part) error) e
 func (f *fixture) holds(part snap.Part, want treecmp.Tree) map[string]snap.Reason {
 	f.Helper()
 	got, gaps, err := f.read(part)
-	f.must(err)
+	testenv.Must(f, err)
 	treecmp.Equal(f, want, got)
 	return gaps
 }

@@ -74,14 +74,14 @@ func deepPathsAndHugeHoles(f *fixture) {
 func readsAtAnyOffset(f *fixture) {
 	f.sh(`head -c 5000000 /dev/urandom >f; truncate -s 7M f; echo tail >>f`)
 	want, err := os.ReadFile(f.root + "/f")
-	f.must(err)
+	testenv.Must(f, err)
 	top, err := f.backend.Open(f.capture(f.request()))
-	f.must(err)
+	testenv.Must(f, err)
 	list, err := top.List()
-	f.must(err)
+	testenv.Must(f, err)
 	defer list.Close()
 	content, err := list.Get("f").Open()
-	f.must(err)
+	testenv.Must(f, err)
 	defer content.Close()
 	for _, offset := range []int{4_999_999, 0, len(want) - 1, 1_234_567, 6_000_000, len(want), 1} {
 		got := bytes.Repeat([]byte{0xaa}, 2<<20)
@@ -168,7 +168,7 @@ func collectKeepsWhatIsRecorded(f *fixture) {
 func collectKeepsLateRecords(f *fixture) {
 	treecmp.Populate(f, f.root, 5, 30)
 	want, part := treecmp.Read(f, f.root), f.capture(f.request())
-	f.must(f.backend.Collect(f.Context(), records{early: nil, late: []snap.Part{part}}))
+	testenv.Must(f, f.backend.Collect(f.Context(), records{early: nil, late: []snap.Part{part}}))
 	f.reopen()
 	f.holds(part, want)
 }
@@ -177,7 +177,7 @@ func collectLeavesOtherStores(f *fixture) {
 	f.sh(`echo a >a`)
 	want, part := treecmp.Read(f, f.root), f.capture(f.request())
 	other := f.open(f.T, testenv.Dir(f))
-	f.must(other.Collect(f.Context(), records{}))
+	testenv.Must(f, other.Collect(f.Context(), records{}))
 	f.holds(part, want)
 }
 
@@ -213,7 +213,7 @@ func severalAtOnce(f *fixture) {
 			return err
 		})
 	}
-	f.must(group.Wait())
+	testenv.Must(f, group.Wait())
 }
 
 func failedCaptureHarmsNothing(f *fixture) {

@@ -118,12 +118,12 @@ func TestWorkspaceStaysForAsLongAsItChanges(t *testing.T) {
 func TestStuckTaskStopsNoOtherAndStarvesTheWatchdog(t *testing.T) {
 	r := newRig(t, noon, "")
 	socket, err := net.ListenPacket("unixgram", "@"+r.top[max(len(r.top)-80, 0):])
-	r.must(err)
+	testenv.Must(r.T, err)
 	defer socket.Close() //nolint:errcheck // The test is over.
 	t.Setenv("NOTIFY_SOCKET", socket.LocalAddr().String())
 	pings := func() bool {
 		r.step(r.ctx)
-		r.must(socket.SetReadDeadline(time.Now().Add(200 * time.Millisecond)))
+		testenv.Must(r.T, socket.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
 		buf := make([]byte, 64)
 		n, _, _ := socket.ReadFrom(buf)
 		return string(buf[:n]) == "WATCHDOG=1"

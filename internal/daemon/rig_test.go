@@ -50,17 +50,17 @@ func newRig(t *testing.T, at time.Time, toml string) *rig {
 	r.start(toml)
 	t.Cleanup(func() { r.stop() })
 	_, err := r.g.Snapshot(r.ctx, guard.SnapshotRequest{Targets: []guard.Target{{Path: r.work, Role: snap.Workspace}}, Trigger: snap.Manual})
-	r.must(err)
+	testenv.Must(r.T, err)
 	r.pass(0)
 	return r
 }
 
 func (r *rig) start(toml string) {
 	c, err := config.Parse("config.toml", []byte(strings.ReplaceAll(toml, "TOP", r.top)), r.home)
-	r.must(err)
+	testenv.Must(r.T, err)
 	c.Metrics.Listen = ""
 	log, err := os.OpenFile(r.top+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	r.must(err)
+	testenv.Must(r.T, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	d, stop, err := start(ctx, Options{
 		Log: slog.New(slog.NewTextHandler(log, nil)),
@@ -69,15 +69,8 @@ func (r *rig) start(toml string) {
 			Now: func() time.Time { return *r.clock.Load() },
 		},
 	})
-	r.must(err)
+	testenv.Must(r.T, err)
 	r.daemon, r.ctx, r.stop = d, ctx, func() { cancel(); stop(); log.Close() }
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func (r *rig) sh(script string) string {
@@ -101,12 +94,14 @@ func (r *rig) pass(d time.Duration) {
 }
 
 // edit changes a file in the workspace.
-func (r *rig) edit() { r.must(os.WriteFile(r.work+"/f", []byte(time.Now().String()), 0o644)) }
+func (r *rig) edit() {
+	testenv.Must(r.T, os.WriteFile(r.work+"/f", []byte(time.Now().String()), 0o644))
+}
 
 // scheduled returns the scheduled snapshots of a root.
 func (r *rig) scheduled(root string) (found []snap.Snapshot) {
 	snapshots, err := r.g.Snapshots()
-	r.must(err)
+	testenv.Must(r.T, err)
 	for _, s := range snapshots {
 		if s.Trigger == snap.Schedule && s.Roots[0].Path == root {
 			found = append(found, s)
@@ -122,7 +117,7 @@ func (r *rig) metric(series string) float64 {
 	for line := range strings.Lines(response.Body.String()) {
 		if text, ok := strings.CutPrefix(line, "snapguard_"+series+" "); ok {
 			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-			r.must(err)
+			testenv.Must(r.T, err)
 			return value
 		}
 	}

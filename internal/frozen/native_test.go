@@ -45,16 +45,9 @@ func newFixture(t *testing.T, script string) *fixture {
 	f := &fixture{T: t, root: dir + "/root", store: dir + "/store"}
 	f.Backend, f.rules = open(t, f.store, nil), snap.Rules{Root: f.root, Exclude: []string{"cache/"}}
 	testenv.MakeRoot(t, f.root)
-	f.must(btrfs.Mkdir(f.store))
+	testenv.Must(f.T, btrfs.Mkdir(f.store))
 	f.sh(script)
 	return f
-}
-
-func (f *fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
 }
 
 func (f *fixture) sh(script string) {
@@ -69,7 +62,7 @@ func (f *fixture) sh(script string) {
 func (f *fixture) capture(previous ...snap.Part) snap.Part {
 	f.Helper()
 	part, _, err := f.Capture(f.Context(), backends.Request{Path: f.root, Rules: f.rules, Previous: previous})
-	f.must(err)
+	testenv.Must(f.T, err)
 	return part
 }
 
@@ -131,11 +124,11 @@ func TestOnlyAChangeMakesANewSnapshot(t *testing.T) {
 func TestWritesThroughMmapAreCaptured(t *testing.T) {
 	f := newFixture(t, `echo 0 >mapped`)
 	file, err := os.OpenFile(f.root+"/mapped", os.O_RDWR, 0)
-	f.must(err)
+	testenv.Must(f.T, err)
 	defer file.Close()
 	page, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	f.must(err)
-	defer func() { f.must(unix.Munmap(page)) }()
+	testenv.Must(f.T, err)
+	defer func() { testenv.Must(f.T, unix.Munmap(page)) }()
 	var part snap.Part
 	for _, digit := range []byte("123") {
 		page[0] = digit
@@ -150,7 +143,7 @@ func TestOnlyAQuickCaptureOfALargeTreeIsNotCounted(t *testing.T) {
 	f := newFixture(t, `mkdir cache d; echo abc >d/f; touch cache/x`)
 	quick := func() snap.Totals {
 		part, _, err := f.Capture(t.Context(), backends.Request{Path: f.root, Rules: f.rules, Quick: true})
-		f.must(err)
+		testenv.Must(f.T, err)
 		return part.Totals
 	}
 	if got := quick(); !got.Counted || got.Files != 1 || got.Bytes != 4 || got.Gaps != 1 {
@@ -172,11 +165,11 @@ func TestCollectTakesOnlyThisStoresUnrecordedSnapshots(t *testing.T) {
 	other := *f
 	other.store += "2"
 	other.Backend = open(t, other.store, nil)
-	f.must(btrfs.Mkdir(other.store))
+	testenv.Must(f.T, btrfs.Mkdir(other.store))
 	f.sh(`for id in ../store/*/id; do copy=${id/store/store2}; mkdir "${copy%/id}"; cp -a "$id" "$copy"; done`)
 	others := other.capture()
 
-	f.must(f.Collect(t.Context(), records{[]snap.Part{recorded}, []snap.Part{late}}))
+	testenv.Must(f.T, f.Collect(t.Context(), records{[]snap.Part{recorded}, []snap.Part{late}}))
 	if !f.holds(recorded) || !f.holds(late) || !other.holds(others) {
 		t.Error("a snapshot that is needed is gone")
 	}
@@ -193,8 +186,8 @@ func TestASnapshotThatGoesWhileOpenIsNeverAnEmptyTree(t *testing.T) {
 	f := newFixture(t, `echo 1 >f`)
 	part := f.capture()
 	top, err := f.Open(part)
-	f.must(err)
-	f.must(f.Collect(t.Context(), records{}))
+	testenv.Must(f.T, err)
+	testenv.Must(f.T, f.Collect(t.Context(), records{}))
 	if _, err := top.List(); !errors.Is(err, snap.ErrDamaged) || snap.GapOf(err) != 0 {
 		t.Errorf("listing it gave %v", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -31,17 +32,17 @@ func (r *rig) snapshotAtRest() {
 func (r *rig) checkLogs(names ...string) {
 	r.Helper()
 	h, err := r.g.History(r.Context())
-	r.must(err)
+	testenv.Must(r, err)
 	defer h.Close()
 	every := slices.Clone(r.ends)
 	slices.Reverse(every)
 	for _, name := range names {
 		path := filepath.Join(r.work, name)
 		l, err := h.follow(r.Context(), every, path)
-		r.must(err)
+		testenv.Must(r, err)
 		for _, most := range []int{0, 1, 3} {
 			log, err := h.Log(r.Context(), path, most)
-			r.must(err)
+			testenv.Must(r, err)
 			want := versionIDs(l.versions)
 			cut := most > 0 && len(want) > most
 			if cut {
@@ -87,16 +88,16 @@ func TestLogSeesARootThatStoodInForAWhile(t *testing.T) {
 	above := r.work + "/above"
 	r.work = above + "/root"
 	fill := func(content string) {
-		r.must(os.MkdirAll(r.work, 0o755))
+		testenv.Must(r, os.MkdirAll(r.work, 0o755))
 		r.sh(`echo ` + content + ` >f`)
 	}
 	fill("own")
 	r.snapshotAtRest()
-	r.must(os.Rename(above, above+".old"))
+	testenv.Must(r, os.Rename(above, above+".old"))
 	fill("stand-in")
 	r.snapshotAtRest()
-	r.must(os.RemoveAll(above))
-	r.must(os.Rename(above+".old", above))
+	testenv.Must(r, os.RemoveAll(above))
+	testenv.Must(r, os.Rename(above+".old", above))
 	r.snapshotAtRest()
 	r.checkLogs("f")
 }

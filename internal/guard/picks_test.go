@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testenv"
 	"github.com/snapguard/snapguard/internal/treecmp"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -22,9 +23,9 @@ func (r *rig) pick(step int, names ...string) Pick {
 }
 
 func (r *rig) apply(plan *Restoration, err error) (safety snap.ID, skipped string) {
-	r.must(err)
+	testenv.Must(r, err)
 	defer plan.Close()
-	r.must(plan.Apply(r.Context()))
+	testenv.Must(r, plan.Apply(r.Context()))
 	for _, item := range plan.Report().Skipped {
 		skipped += fmt.Sprintf("%s %s;", item.Reason, strings.TrimPrefix(item.Path, r.work+"/"))
 	}

@@ -27,15 +27,8 @@ func newRig(t *testing.T) *rig {
 	testenv.MakeRoot(t, r.work)
 	var err error
 	r.g, err = Open(Options{Store: top + "/store", Dir: r.work, Config: config.Default()})
-	r.must(err)
+	testenv.Must(r, err)
 	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func (r *rig) sh(script string) string {
@@ -43,7 +36,7 @@ func (r *rig) sh(script string) string {
 	cmd := exec.Command("bash", "-ec", script)
 	cmd.Dir, cmd.Stderr = r.work, os.Stderr
 	out, err := cmd.Output()
-	r.must(err)
+	testenv.Must(r, err)
 	return strings.Join(strings.Fields(string(out)), " ")
 }
 
@@ -51,6 +44,6 @@ func (r *rig) snapshot() {
 	taken, err := r.g.Snapshot(r.Context(), SnapshotRequest{
 		Targets: []Target{{r.work, snap.Workspace}}, Trigger: snap.Checkpoint, Session: snap.Session{ID: "test", Workspace: r.work},
 	})
-	r.must(err)
+	testenv.Must(r, err)
 	r.ends, r.trees = append(r.ends, &taken.Snapshot), append(r.trees, treecmp.Read(r, r.work))
 }
