@@ -17,7 +17,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
-        - (*github.com/snapguard/snapguard/internal/inode.File).Close
+        - (*github.com/snapguard/snapguard/internal/sys/inode.File).Close
         - (github.com/snapguard/snapguard/snap.Content).Close
     nolintlint:
       require-explanation: true
@@ -27,7 +27,7 @@ linters:
         snap:
           files: ["**/snap/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/snapguard/snapguard/internal/crew]
+          allow: [github.com/snapguard/snapguard/internal/sys/workpool]
           deny:
             - pkg: github.com/snapguard/snapguard
               desc: snap is the bottom layer
@@ -36,7 +36,7 @@ linters:
           deny:
             - pkg: github.com/snapguard/snapguard/internal/guard
               desc: guard imports the parts, not the reverse
-            - pkg: github.com/snapguard/snapguard/internal/catalog
+            - pkg: github.com/snapguard/snapguard/internal/storage/catalog
               desc: only guard joins the parts to the catalog
             - pkg: github.com/snapguard/snapguard/internal/config
               desc: the parts are given values, not the configuration
@@ -54,14 +54,14 @@ linters:
               desc: the daemon imports guard, not the reverse
             - pkg: github.com/snapguard/snapguard/internal/session
               desc: session imports guard, not the reverse
-            - pkg: github.com/snapguard/snapguard/internal/report
+            - pkg: github.com/snapguard/snapguard/internal/ui/report
               desc: guard returns values and prints nothing
         front:
-          files: ["**/internal/cli/**", "**/internal/session/**", "**/internal/review/**", "**/internal/daemon/**", "!$test"]
+          files: ["**/internal/cli/**", "**/internal/session/**", "**/internal/ui/review/**", "**/internal/daemon/**", "!$test"]
           deny:
             - pkg: github.com/snapguard/snapguard/backends/
               desc: go through guard
-            - pkg: github.com/snapguard/snapguard/internal/catalog
+            - pkg: github.com/snapguard/snapguard/internal/storage/catalog
               desc: go through guard
         cli:
           files: ["!**/cmd/**", "!**/packaging/**", "!$test"]

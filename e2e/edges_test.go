@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
 )
 
 func TestKilledTakeBackFinishesTheDirectoriesThatItMade(t *testing.T) {

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
 )
 
 func TestRestoreOfACommitCanBeTakenBack(t *testing.T) {

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 func TestHoleFilledInPartWithZerosComesBack(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 var seeds = flag.Uint64("seeds", 6, "how many random trees each property is tried on")

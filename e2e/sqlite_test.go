@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 const database = `sqlite3 app.db 'pragma journal_mode=wal; create table t(x); insert into t values (1)'` + "\n"

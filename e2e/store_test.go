@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 func TestStoreLostDuringASessionIsTold(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 func checkWhen(w *world.World, when, want string, paths ...string) {

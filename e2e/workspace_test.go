@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 func checkWorkspace(w *world.World, want string, args ...string) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/version"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -13,7 +13,7 @@ import (
 // A collector describes nothing in advance, so that each metric is written down
 // in one place and costs the program's other commands nothing at start-up.
 type collector struct {
-	tally tally.File
+	tally counters.File
 	state func() State
 }
 
@@ -37,27 +37,27 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 
 // work sends every series, zero or not, since increase() overlooks the first
 // count of one that is new.
-func (out sink) work(counts *tally.Counts) {
+func (out sink) work(counts *counters.Counts) {
 	for _, trigger := range []snap.Trigger{snap.Manual, snap.SessionStart, snap.Checkpoint, snap.SessionEnd, snap.Schedule, snap.BeforeRestore} {
-		for _, result := range []tally.Result{tally.OK, tally.Unchanged, tally.Partial, tally.Failed} {
+		for _, result := range []counters.Result{counters.OK, counters.Unchanged, counters.Partial, counters.Failed} {
 			out.counter("snapshots_total", "Snapshots attempted by any process on the store.",
 				counts.Snapshots[trigger][result], "trigger", string(trigger), "result", string(result))
 		}
 	}
 	buckets := map[float64]uint64{}
-	for i, bound := range tally.Buckets {
+	for i, bound := range counters.Buckets {
 		buckets[bound] = counts.Durations.Buckets[i]
 	}
 	out <- prometheus.MustNewConstHistogram(describe("snapshot_duration_seconds", "How long snapshots took.", nil),
 		counts.Durations.Count, counts.Durations.Seconds, buckets)
-	for _, result := range []tally.Result{tally.OK, tally.Partial, tally.Failed} {
+	for _, result := range []counters.Result{counters.OK, counters.Partial, counters.Failed} {
 		out.counter("restores_total", "Restores and undos applied.", counts.Restores[result], "result", string(result))
 	}
 	out.counter("mass_deletions_total", "Mass deletions that the daemon reported.", counts.MassDeletions)
 }
 
 func (out sink) root(root Root, lastSuccess time.Time) {
-	label := tally.Label(root.Path)
+	label := counters.Label(root.Path)
 	out.gauge("last_success_timestamp_seconds", "When the root was last captured or found unchanged, or 0 if never.",
 		seconds(lastSuccess), "root", label)
 	from := lastSuccess.Local()
@@ -73,7 +73,7 @@ func (out sink) root(root Root, lastSuccess time.Time) {
 	}
 }
 
-func (out sink) store(state *State, counts *tally.Counts) {
+func (out sink) store(state *State, counts *counters.Counts) {
 	out.gauge("live_sessions", "Sessions running now.", float64(state.LiveSessions))
 	out.gauge("store_size_bytes", "Size of the store.", float64(state.StoreBytes))
 	out.gauge("store_budget_bytes", "Size that the store may grow to (store.max_size).", float64(state.BudgetBytes))

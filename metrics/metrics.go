@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/snap"
 	"github.com/snapguard/snapguard/watcher"
 )
@@ -51,7 +51,7 @@ type Amount struct{ Files, Bytes int64 }
 func Handler(store string, state func() State, health func() error) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
-		collector{tally.In(store), state},
+		collector{counters.In(store), state},
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	mux := http.NewServeMux()

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/tally"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/storage/counters"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 	"github.com/snapguard/snapguard/watcher"
 )
@@ -25,9 +25,9 @@ func get(h http.Handler, path string) *httptest.ResponseRecorder {
 
 func scrape(t *testing.T) string {
 	store, at := t.TempDir(), time.Unix(1000, 0)
-	counts := tally.In(store)
-	counts.Snapshot(snap.Schedule, tally.Unchanged, at, time.Second, "/a\n\xff", "/not scheduled")
-	counts.Restore(tally.Partial)
+	counts := counters.In(store)
+	counts.Snapshot(snap.Schedule, counters.Unchanged, at, time.Second, "/a\n\xff", "/not scheduled")
+	counts.Restore(counters.Partial)
 	counts.Verify(at, false)
 	counts.MassDeletion("one")
 	hourly := func(t time.Time) time.Time { return t.Add(time.Hour) }

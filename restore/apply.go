@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/crew"
-	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/sys/inode"
+	"github.com/snapguard/snapguard/internal/sys/workpool"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -30,7 +30,7 @@ const (
 type applier struct {
 	*Plan
 	ctx     context.Context
-	crew    *crew.Crew
+	crew    *workpool.Crew
 	phase   phase
 	done    *atomic.Int64
 	writers writers
@@ -63,7 +63,7 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 		return err
 	}
 	defer unix.Close(parent)
-	a := &applier{Plan: p, ctx: ctx, crew: crew.New(), done: done, parent: parent, devices: map[uint64]int{}}
+	a := &applier{Plan: p, ctx: ctx, crew: workpool.New(), done: done, parent: parent, devices: map[uint64]int{}}
 	top := site{p.top, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
 	err = a.apply(top)
 	a.unwritten = map[string]bool{}

@@ -11,7 +11,7 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/dirtree"
 	"github.com/snapguard/snapguard/backends/portable"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 

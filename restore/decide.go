@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/backends/dirtree"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/snapguard/snapguard/internal/crew"
+	"github.com/snapguard/snapguard/internal/sys/workpool"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -131,7 +131,7 @@ func (o *op) active() bool {
 type planner struct {
 	Request
 	ctx  context.Context
-	crew *crew.Crew
+	crew *workpool.Crew
 	// named holds Request.Paths, and onWay their ancestors.
 	named, onWay map[string]bool
 	writers      writers
@@ -144,7 +144,7 @@ type planner struct {
 // Make plans a restore. It checks that the data to be written is in the store;
 // what is not is skipped as Damaged.
 func Make(ctx context.Context, req Request) (*Plan, error) {
-	p := &planner{Request: req, ctx: ctx, crew: crew.New(), named: map[string]bool{}, onWay: map[string]bool{}}
+	p := &planner{Request: req, ctx: ctx, crew: workpool.New(), named: map[string]bool{}, onWay: map[string]bool{}}
 	for _, named := range req.Paths {
 		p.named[named] = true
 		for dir := named; dir != req.Root && dir != "/"; {

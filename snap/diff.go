@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/snapguard/snapguard/internal/crew"
+	"github.com/snapguard/snapguard/internal/sys/workpool"
 )
 
 // A ChangeType says what happened to a path.
@@ -49,7 +49,7 @@ func Search(changes []Change, path string) (int, bool) {
 
 // Compare lists what differs at and below paths, which must not nest.
 func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
-	c := comparison{crew: crew.New()}
+	c := comparison{crew: workpool.New()}
 	before, after := from.Cursor(), to.Cursor()
 	defer before.Close()
 	defer after.Close()
@@ -72,7 +72,7 @@ func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
 }
 
 type comparison struct {
-	crew *crew.Crew
+	crew *workpool.Crew
 	mu   sync.Mutex
 	Diff
 }

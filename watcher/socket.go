@@ -16,7 +16,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/exclude"
-	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -1,5 +1,5 @@
 // Package backendtest is the one conformance suite that every backend passes.
-// It judges by internal/treecmp, which shares no code with the backends.
+// It judges by internal/testing/treecmp, which shares no code with the backends.
 package backendtest
 
 import (
@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/portable"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

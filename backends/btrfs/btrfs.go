@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/frozen"
-	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/storage/native"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -21,7 +21,7 @@ import (
 // size; floor may be nil.
 func New(store string, floor func(size int64) int64) backends.Backend {
 	d := driver{store}
-	return backend{&frozen.Backend{Kind: snap.Btrfs, Driver: d, Dir: d.dir(), Floor: floor}, d}
+	return backend{&native.Backend{Kind: snap.Btrfs, Driver: d, Dir: d.dir(), Floor: floor}, d}
 }
 
 // Mkdir makes a private directory for a store. On btrfs it is a subvolume, so
@@ -37,7 +37,7 @@ func Mkdir(path string) error {
 func ReadOnly(path string) bool { return onBtrfs(path) && driver{}.Whole(path) == nil }
 
 type backend struct {
-	*frozen.Backend
+	*native.Backend
 	driver driver
 }
 
@@ -57,29 +57,29 @@ func onBtrfs(path string) bool {
 	return unix.Statfs(path, &fs) == nil && uint32(fs.Type) == unix.BTRFS_SUPER_MAGIC
 }
 
-func (d driver) Volume(req backends.Request) (v frozen.Volume, err error) {
+func (d driver) Volume(req backends.Request) (v native.Volume, err error) {
 	if !onBtrfs(req.Path) {
 		return v, backends.ErrUnsupported
 	}
 	if snapshot == nil {
-		return v, frozen.Refuse(frozen.NoCgo, req.Path, "this snapguard was built without cgo, which btrfs snapshots need")
+		return v, native.Refuse(native.NoCgo, req.Path, "this snapguard was built without cgo, which btrfs snapshots need")
 	}
 	top, st, ok := subvolumeOf(req.Path)
 	var store unix.Stat_t
 	switch {
 	case !ok:
-		return v, frozen.Refuse(frozen.NotOwner, req.Path, "the top of its subvolume is not mounted here")
+		return v, native.Refuse(native.NotOwner, req.Path, "the top of its subvolume is not mounted here")
 	case !inode.Mine(st.Uid):
-		return v, frozen.Refuse(frozen.NotOwner, req.Path, "its subvolume, %s, belongs to another user", top)
+		return v, native.Refuse(native.NotOwner, req.Path, "its subvolume, %s, belongs to another user", top)
 	case unix.Stat(d.store, &store) == nil && store.Dev == st.Dev:
-		return v, frozen.Refuse(frozen.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
+		return v, native.Refuse(native.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
 	}
 	v.Top = top
 	if v.Shelf.Dir, err = d.shelfFor(req); err != nil {
 		return v, err
 	}
 	if v.Nested, err = subvolumesBelow(req.Path); err != nil {
-		return v, frozen.Refuse(frozen.Failed, req.Path, "btrfs does not list its nested subvolumes: %v", err)
+		return v, native.Refuse(native.Failed, req.Path, "btrfs does not list its nested subvolumes: %v", err)
 	}
 	return v, nil
 }
@@ -104,13 +104,13 @@ func isMountPoint(at inode.At) bool {
 	return err != nil || st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-func (d driver) Take(_ context.Context, v frozen.Volume, name string) error {
+func (d driver) Take(_ context.Context, v native.Volume, name string) error {
 	err := d.makeShelf(v.Shelf.Dir)
 	if err == nil {
 		err = snapshot(filepath.Join(v.Shelf.Dir, name), v.Top)
 	}
 	if err != nil {
-		return frozen.Refuse(frozen.Failed, v.Top, "btrfs refuses a snapshot of %s: %v", v.Top, err)
+		return native.Refuse(native.Failed, v.Top, "btrfs refuses a snapshot of %s: %v", v.Top, err)
 	}
 	return nil
 }

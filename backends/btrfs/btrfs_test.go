@@ -15,7 +15,7 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/backendtest"
 	"github.com/snapguard/snapguard/backends/btrfs"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 

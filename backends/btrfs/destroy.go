@@ -10,13 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/frozen"
-	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/storage/native"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 )
 
 // Destroy does without the library's, which goes on to the subvolumes below a
 // path that it cannot delete.
-func (driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) error {
+func (driver) Destroy(ctx context.Context, shelf native.Shelf, name string) error {
 	path := filepath.Join(shelf.Dir, name)
 	if nameIoctl(path, iocSnapDestroy) == nil {
 		return nil
@@ -33,7 +33,7 @@ func (driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) erro
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return frozen.Refuse(frozen.Leftover, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
+	return native.Refuse(native.Leftover, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
 }
 
 // removeAll removes as much as it can, whatever the modes and the depth. It

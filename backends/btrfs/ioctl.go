@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/inode"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 )
 
 // The requests of linux/btrfs.h that the library lacks, allows only to root, or

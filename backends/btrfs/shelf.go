@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/frozen"
+	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -50,10 +50,10 @@ func (d driver) linkTo(annex string) string {
 	return filepath.Join(d.dir(), fmt.Sprintf("%s%x", annexLinks, sum[:8]))
 }
 
-func (d driver) Shelves() ([]frozen.Shelf, error) {
-	var shelves []frozen.Shelf
+func (d driver) Shelves() ([]native.Shelf, error) {
+	var shelves []native.Shelf
 	for _, dir := range append([]string{d.dir()}, Annexes(d.store)...) {
-		shelves = append(shelves, frozen.Shelf{Dir: filepath.Join(dir, shelfName)})
+		shelves = append(shelves, native.Shelf{Dir: filepath.Join(dir, shelfName)})
 	}
 	return shelves, nil
 }
@@ -88,11 +88,11 @@ func (d driver) shelfFor(req backends.Request) (string, error) {
 	}
 	for _, dir := range places {
 		if outside(dir) && unix.Access(dir, unix.W_OK|unix.X_OK) == nil && filesystemOf(dir) == filesystem {
-			prefix, err := frozen.Prefix(d.dir(), true)
+			prefix, err := native.Prefix(d.dir(), true)
 			return filepath.Join(dir, "."+prefix, shelfName), err
 		}
 	}
-	return "", frozen.Refuse(frozen.NoShelf, req.Path,
+	return "", native.Refuse(native.NoShelf, req.Path,
 		"the store is on another filesystem, and on this one there is no place outside the root to keep snapshots")
 }
 
@@ -107,7 +107,7 @@ func (d driver) makeShelf(shelf string) error {
 		return nil
 	}
 	// The link comes first, so that a crash leaves nothing that we cannot find.
-	if err := frozen.Link(annex, d.linkTo(annex)); err != nil {
+	if err := native.Link(annex, d.linkTo(annex)); err != nil {
 		return err
 	}
 	if err := os.Mkdir(annex, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/dirtree"
-	"github.com/snapguard/snapguard/internal/crew"
-	"github.com/snapguard/snapguard/internal/durable"
-	"github.com/snapguard/snapguard/internal/flock"
-	"github.com/snapguard/snapguard/internal/inode"
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/sys/durable"
+	"github.com/snapguard/snapguard/internal/sys/flock"
+	"github.com/snapguard/snapguard/internal/sys/inode"
+	"github.com/snapguard/snapguard/internal/sys/workpool"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -24,7 +24,7 @@ type capture struct {
 	ctx      context.Context
 	store    *Store
 	writer   *pack.Writer
-	crew     *crew.Crew
+	crew     *workpool.Crew
 	readers  chan *reader
 	mappings inode.Mappings
 	cloned   atomic.Bool
@@ -86,7 +86,7 @@ func (s *Store) Capture(ctx context.Context, req backends.Request) (snap.Part, [
 func (s *Store) newCapture(ctx context.Context, req backends.Request) (*capture, error) {
 	s.packs.Refresh()
 	req.Progress = cmp.Or(req.Progress, new(backends.Progress))
-	c := &capture{Request: req, ctx: ctx, store: s, writer: s.packs.NewWriter(), crew: crew.New(), readers: newReaders()}
+	c := &capture{Request: req, ctx: ctx, store: s, writer: s.packs.NewWriter(), crew: workpool.New(), readers: newReaders()}
 	return c, durable.MkdirAll(s.path(tmpDir))
 }
 

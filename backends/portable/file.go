@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/snapguard/snapguard/backends/dirtree"
-	"github.com/snapguard/snapguard/internal/inode"
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 

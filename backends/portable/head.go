@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/snapguard/snapguard/internal/durable"
-	"github.com/snapguard/snapguard/internal/pack"
-	"github.com/snapguard/snapguard/internal/wire"
+	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/storage/wire"
+	"github.com/snapguard/snapguard/internal/sys/durable"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -36,11 +36,11 @@ func (h *head) encode() []byte {
 		w.String(s)
 	}
 	pack.WriteInfos(&w, h.packs)
-	return wire.Seal(w, 0)
+	return wire.AppendCRC(w, 0)
 }
 
 func decodeHead(sealed []byte) *head {
-	data, ok := wire.Unseal(sealed)
+	data, ok := wire.CheckCRC(sealed)
 	r := wire.NewReader(string(data))
 	h := &head{part: snap.Part{Path: r.String(), Ref: r.String()}, token: r.String(), rules: r.String(), packs: pack.ReadInfos(&r)}
 	top, err := topOf(h.part)

@@ -9,7 +9,7 @@ package portable
 import (
 	"path/filepath"
 
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -3,8 +3,8 @@ package portable
 import (
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/pack"
-	"github.com/snapguard/snapguard/internal/wire"
+	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/storage/wire"
 	"github.com/snapguard/snapguard/snap"
 )
 

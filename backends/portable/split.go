@@ -7,8 +7,8 @@ import (
 
 	"github.com/restic/chunker"
 
-	"github.com/snapguard/snapguard/internal/inode"
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 

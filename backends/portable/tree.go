@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
 	"github.com/snapguard/snapguard/snap"
 )
 

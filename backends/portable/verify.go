@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/crew"
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/sys/workpool"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -86,7 +86,7 @@ func (s *Store) verifyPacks(ctx context.Context, share Share, progress *backends
 	progress.TotalBytes.Add(found.Bytes)
 	var mu sync.Mutex
 	var damaged []pack.Info
-	group := crew.New().Group()
+	group := workpool.New().Group()
 	for _, p := range packs {
 		group.Go(func() error {
 			sound, err := s.packs.Sound(p)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snapguard/snapguard/internal/pack"
+	"github.com/snapguard/snapguard/internal/storage/pack"
 	"github.com/snapguard/snapguard/snap"
 )
 

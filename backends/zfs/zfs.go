@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/frozen"
+	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -27,22 +27,22 @@ func New(store string, floor func(size int64) int64) backends.Backend {
 	return newBackend(store, floor, 30*time.Second)
 }
 
-func newBackend(store string, floor frozen.Floor, timeout time.Duration) backends.Backend {
-	return &frozen.Backend{Kind: snap.ZFS, Driver: &driver{timeout: timeout}, Dir: filepath.Join(store, "zfs"), Floor: floor}
+func newBackend(store string, floor native.Floor, timeout time.Duration) backends.Backend {
+	return &native.Backend{Kind: snap.ZFS, Driver: &driver{timeout: timeout}, Dir: filepath.Join(store, "zfs"), Floor: floor}
 }
 
 // magic is the type that statfs gives for OpenZFS, and not for zfs-fuse.
 const magic = 0x2fc12fc1
 
-func (*driver) Volume(req backends.Request) (frozen.Volume, error) {
+func (*driver) Volume(req backends.Request) (native.Volume, error) {
 	var fs unix.Statfs_t
 	var st unix.Stat_t
 	if unix.Statfs(req.Path, &fs) != nil || fs.Type != magic || unix.Stat(req.Path, &st) != nil {
-		return frozen.Volume{}, backends.ErrUnsupported
+		return native.Volume{}, backends.ErrUnsupported
 	}
 	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
 	if err != nil {
-		return frozen.Volume{}, err
+		return native.Volume{}, err
 	}
 	var holder *mountinfo.Info
 	for _, m := range mounts {
@@ -52,21 +52,21 @@ func (*driver) Volume(req backends.Request) (frozen.Volume, error) {
 		}
 	}
 	if holder == nil || !isDataset(holder) {
-		return frozen.Volume{}, frozen.Refuse(frozen.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
+		return native.Volume{}, native.Refuse(native.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
 	}
 	// The optional fields of a mount say whose mounts propagate to it.
-	return frozen.Volume{Top: holder.Mountpoint, Shelf: shelfOf(holder), Isolated: holder.Optional == ""}, nil
+	return native.Volume{Top: holder.Mountpoint, Shelf: shelfOf(holder), Isolated: holder.Optional == ""}, nil
 }
 
 func isDataset(m *mountinfo.Info) bool { return m.Root == "/" && !strings.Contains(m.Source, "@") }
 
-func shelfOf(m *mountinfo.Info) frozen.Shelf {
-	return frozen.Shelf{Dir: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
+func shelfOf(m *mountinfo.Info) native.Shelf {
+	return native.Shelf{Dir: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
 }
 
-func (*driver) Shelves() ([]frozen.Shelf, error) {
+func (*driver) Shelves() ([]native.Shelf, error) {
 	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
-	var shelves []frozen.Shelf
+	var shelves []native.Shelf
 	for _, m := range mounts {
 		if isDataset(m) {
 			shelves = append(shelves, shelfOf(m))
@@ -75,7 +75,7 @@ func (*driver) Shelves() ([]frozen.Shelf, error) {
 	return shelves, err
 }
 
-func (d *driver) Take(ctx context.Context, v frozen.Volume, name string) error {
+func (d *driver) Take(ctx context.Context, v native.Volume, name string) error {
 	dataset := &gozfs.Dataset{Name: v.Shelf.Dataset}
 	err := d.call(ctx, func() error {
 		if err := flush(v.Top); err != nil {
@@ -88,11 +88,11 @@ func (d *driver) Take(ctx context.Context, v frozen.Volume, name string) error {
 	case err == nil || ctx.Err() != nil:
 		return err
 	case errors.Is(err, exec.ErrNotFound):
-		return frozen.Refuse(frozen.NoProgram, dataset.Name, "the zfs program is not on PATH")
+		return native.Refuse(native.NoProgram, dataset.Name, "the zfs program is not on PATH")
 	case says(err, "permission denied"):
-		return frozen.Refuse(frozen.NoRight, dataset.Name, "this user has no right to snapshot the dataset %s", dataset.Name)
+		return native.Refuse(native.NoRight, dataset.Name, "this user has no right to snapshot the dataset %s", dataset.Name)
 	default:
-		return frozen.Refuse(frozen.Failed, v.Top, "%v", err)
+		return native.Refuse(native.Failed, v.Top, "%v", err)
 	}
 }
 
@@ -120,10 +120,10 @@ func (*driver) Whole(path string) error {
 	return nil
 }
 
-func (d *driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) error {
+func (d *driver) Destroy(ctx context.Context, shelf native.Shelf, name string) error {
 	full := shelf.Dataset + "@" + name
 	// The library passes on any name, and some mean a dataset or all its snapshots.
-	if !frozen.Ours(name) {
+	if !native.Ours(name) {
 		return fmt.Errorf("%s is not a snapshot of snapguard's", full)
 	}
 	err := d.call(ctx, func() error { return (&gozfs.Dataset{Name: full}).Destroy(gozfs.DestroyDefault) })
@@ -131,12 +131,12 @@ func (d *driver) Destroy(ctx context.Context, shelf frozen.Shelf, name string) e
 	case err == nil || ctx.Err() != nil:
 		return err
 	case errors.Is(err, errHung) || errors.Is(err, exec.ErrNotFound):
-		return frozen.Refuse(frozen.Failed, shelf.Dataset, "cannot destroy old snapshots of %s: %v", shelf.Dataset, err)
+		return native.Refuse(native.Failed, shelf.Dataset, "cannot destroy old snapshots of %s: %v", shelf.Dataset, err)
 	case says(err, "permission denied"):
-		return frozen.Refuse(frozen.NoDestroy, shelf.Dataset,
+		return native.Refuse(native.NoDestroy, shelf.Dataset,
 			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", shelf.Dataset)
 	case says(err, "busy") || says(err, "being held"):
-		return frozen.Refuse(frozen.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
+		return native.Refuse(native.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
 	case says(err, "could not find"):
 		return nil
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/backendtest"
-	"github.com/snapguard/snapguard/internal/frozen"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/storage/native"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -47,7 +47,7 @@ func TestAHangingZFSTimesOutAndIsKilled(t *testing.T) {
 func TestWithoutTheProgramTheNextBackendIsTried(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	_, _, err := New(testenv.Dir(t), nil).Capture(t.Context(), backends.Request{Path: testenv.Dir(t)})
-	if refusal, ok := errors.AsType[*frozen.Refusal](err); !ok || refusal.Cause != frozen.NoProgram {
+	if refusal, ok := errors.AsType[*native.Refusal](err); !ok || refusal.Cause != native.NoProgram {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/hook"
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/testenv/world"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // standIn lets a script speak as Claude Code does. A hook that prints anything or

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/testenv/world"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 func TestEachAgent(t *testing.T) {

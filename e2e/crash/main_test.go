@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // patience is how long anything may take before it counts as hanging.

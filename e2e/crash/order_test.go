@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // One fsync on ext4 commits every name on the filesystem, so a power cut there

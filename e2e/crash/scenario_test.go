@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // A trial is a command that is about to be disturbed.

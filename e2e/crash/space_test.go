@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 const mib = 1 << 20

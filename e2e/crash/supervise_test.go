@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // An effect is what a system call does to a filesystem.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // TestEightAtOnce starts on a store that does not exist yet. The workers' files

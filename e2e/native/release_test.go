@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 const keepNothing = "[keep]\nall = \"0s\"\nhourly = 0\ndaily = 0\nweekly = 0\n"

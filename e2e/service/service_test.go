@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 // An account is a new user, with snapguard in ~/bin and a workspace in ~/proj.

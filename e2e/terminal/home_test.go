@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 // helperOf returns the process that takes the snapshots for a wrap.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/testenv/world"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 func TestCtrlCReachesTheChildOnceAndWrapGoesOn(t *testing.T) {

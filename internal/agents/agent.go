@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 // An Agent is one coding agent's way with hooks.

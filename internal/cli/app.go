@@ -14,7 +14,7 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

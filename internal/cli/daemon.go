@@ -18,8 +18,8 @@ import (
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/daemon"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

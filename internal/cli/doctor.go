@@ -12,9 +12,9 @@ import (
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/hook"
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 func newDoctor(a *app) *cobra.Command {

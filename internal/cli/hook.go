@@ -15,9 +15,9 @@ import (
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/hook"
 	"github.com/snapguard/snapguard/internal/session"
-	"github.com/snapguard/snapguard/internal/store"
+	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -103,7 +103,7 @@ func versionWords(path string, v guard.Version) string {
 	}
 	words := []string{"first seen"}
 	if len(v.Changes) > 1 || len(v.Changes) == 1 && v.Changes[0].Path != path {
-		words[0] = (&report.Changes{Diff: snap.Diff{Changes: v.Changes}, Roots: []string{path}, Flags: new(flags.Result)}).Brief()
+		words[0] = (&report.Changes{Diff: snap.Diff{Changes: v.Changes}, Roots: []string{path}, Flags: new(risks.Result)}).Brief()
 	} else if len(v.Changes) == 1 {
 		words[0] = string(v.Changes[0].Type)
 		if detail := report.Detail(&v.Changes[0]); detail != "" {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 func printJSON[T any](object T) error {

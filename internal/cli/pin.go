@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as

@@ -10,8 +10,8 @@ import (
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 func (a *app) configPath(opts guard.Options) (path string, named bool) {

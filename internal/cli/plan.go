@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -58,7 +58,7 @@ func (a *app) printPlan(g *guard.Guard, r *guard.Restoration, planned restore.Re
 
 // asChanges shows a plan as the changes that it makes.
 func asChanges(g *guard.Guard, r *guard.Restoration, planned restore.Report) *report.Changes {
-	c := &report.Changes{Roots: r.Roots(), Home: g.Home, Flags: new(flags.Result), Plan: true}
+	c := &report.Changes{Roots: r.Roots(), Home: g.Home, Flags: new(risks.Result), Plan: true}
 	kinds := map[snap.Kind]*snap.Entry{}
 	for kind := range snap.BlockDevice + 1 {
 		kinds[kind] = &snap.Entry{Kind: kind}

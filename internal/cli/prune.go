@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

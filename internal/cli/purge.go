@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 func newPurge(a *app) *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/review"
 	"github.com/snapguard/snapguard/internal/session"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/review"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 type reviewOptions struct {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapguard/snapguard/internal/daemon/service"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/service"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 type serviceOptions struct {

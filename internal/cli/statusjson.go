@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/report"
+	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 // A statusPage prints the status. Unless full, it is short enough for a screen.

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 // takeBack plans a restore or an undo, and carries it out.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/store"
+	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/version"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/session/child"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 // exitWrap is wrap's own failure, which must not pass for the command's.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/watcher"
 )
 
@@ -34,7 +34,7 @@ type daemon struct {
 	Options
 	g        *guard.Guard
 	claim    *guard.Claim
-	tally    tally.File
+	tally    counters.File
 	watcher  *watcher.Watcher
 	server   server
 	warnings *warnings
@@ -104,7 +104,7 @@ func start(ctx context.Context, opts Options) (d *daemon, stop func(), err error
 		return nil, nil, err
 	}
 	d.keepCopies()
-	d.tally = tally.In(d.g.StoreDir())
+	d.tally = counters.In(d.g.StoreDir())
 	d.watcher = watcher.New(watcher.Options{Dir: d.claim.Dir})
 	stopServing, err := d.watcher.Serve()
 	if err != nil {

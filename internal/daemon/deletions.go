@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/tally"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/counters"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -20,7 +20,7 @@ const oldNews = 24 * time.Hour
 // snapshot that shows it. Retention keeps the last good one by the same rule.
 func (d *daemon) reportMassDeletions(ctx context.Context, snapshots []snap.Snapshot, reported []string, now time.Time) {
 	for _, deletion := range snap.MassDeletions(snapshots) {
-		name := string(deletion.After) + " " + tally.Label(deletion.Root)
+		name := string(deletion.After) + " " + counters.Label(deletion.Root)
 		if d.reported[name] || slices.Contains(reported, name) {
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/snap"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/snap"
 )

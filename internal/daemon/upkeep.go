@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 // shares is the number of days that it takes to read the whole store.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 func seed(f *testing.F, pattern string) {

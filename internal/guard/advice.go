@@ -13,8 +13,8 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/frozen"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/native"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -74,11 +74,11 @@ func mountOf(path string) (found *mountinfo.Info) {
 // advise returns a finding with the fix for what a backend said about a path.
 func (e *exam) advise(path string, err error) Finding {
 	f := Finding{Check: CheckBackend, Level: Advice, Path: path}
-	refusal, ok := errors.AsType[*frozen.Refusal](err)
+	refusal, ok := errors.AsType[*native.Refusal](err)
 	switch {
 	case ok:
 	case path != "" && Explain(err).Failure == BadBackend && e.Backend == "":
-		refusal = &frozen.Refusal{Cause: frozen.NoShelf} // It is all that keeps reflinks from working.
+		refusal = &native.Refusal{Cause: native.NoShelf} // It is all that keeps reflinks from working.
 	case path != "" && Explain(err).Failure == BadBackend:
 		f.Fix, f.Cost = "export SNAPGUARD_BACKEND=auto", "none; also leave out --backend"
 		return f
@@ -88,30 +88,30 @@ func (e *exam) advise(path string, err error) Finding {
 	}
 	subject := e.arg(refusal.Subject)
 	switch refusal.Cause {
-	case frozen.LowSpace:
+	case native.LowSpace:
 		f.Level, f.Fix, f.Cost = Problem, pruneFix, pruneCost
-	case frozen.NoCgo:
+	case native.NoCgo:
 		f.Fix, f.Cost = "CGO_ENABLED=1 go install ./cmd/snapguard", "it is run in snapguard's source, and needs a C compiler and the kernel's headers"
-	case frozen.NotOwner:
+	case native.NotOwner:
 		f.Fix, f.Cost = e.makeSubvolume(path)
-	case frozen.NoShelf:
+	case native.NoShelf:
 		f.Fix, f.Cost = e.moveStore(path)
-	case frozen.HoldsStore:
+	case native.HoldsStore:
 		f.Fix, f.Cost = "snapguard purge", "every snapshot goes; the next store is made as a subvolume"
-	case frozen.NoProgram:
+	case native.NoProgram:
 		f.Fix, f.Cost = `export PATH="$PATH:/usr/sbin:/sbin"`, "none"
-	case frozen.NoRight:
+	case native.NoRight:
 		f.Fix, f.Cost = zfsAllow("snapshot,destroy,mount", refusal.Subject), destroyCost+"; with snapshot alone, root must destroy old snapshots"
-	case frozen.NoDestroy:
+	case native.NoDestroy:
 		f.Level, f.Fix, f.Cost = Problem, zfsAllow("destroy,mount", refusal.Subject), destroyCost
-	case frozen.Leftover:
+	case native.Leftover:
 		f.Fix, f.Cost = "sudo btrfs subvolume delete "+subject, "none; no snapshot needs it"
-	case frozen.Held:
+	case native.Held:
 		// ZFS also refuses one that it mounted for another mount namespace.
 		const release = "zfs holds -H %s | cut -f2 | xargs -I@@ sudo zfs release @@ %[1]s; findmnt -nlo TARGET -S %[1]s | xargs -rd '\\n' sudo umount"
 		f.Fix = fmt.Sprintf(release, term.Shell(refusal.Subject))
 		f.Cost = "whoever placed a hold on it, such as a replication, loses the snapshot"
-	case frozen.Unreachable, frozen.Failed:
+	case native.Unreachable, native.Failed:
 		f.Fix, f.Cost = copyFix, "none while this lasts; it only ends the attempts"
 	}
 	if f.Fix == "" {

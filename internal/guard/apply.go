@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -15,13 +15,13 @@ func (r *Restoration) Apply(ctx context.Context) error {
 		return nil
 	}
 	err := r.apply(ctx)
-	result := tally.OK
+	result := counters.OK
 	if err != nil {
-		result = tally.Failed
+		result = counters.Failed
 	} else if len(r.Report().Skipped) > 0 {
-		result = tally.Partial
+		result = counters.Partial
 	}
-	tally.In(r.g.store.Dir).Restore(result)
+	counters.In(r.g.store.Dir).Restore(result)
 	return err
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/btrfs"
 	"github.com/snapguard/snapguard/backends/zfs"
-	"github.com/snapguard/snapguard/internal/frozen"
+	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -70,7 +70,7 @@ func (g *Guard) countParts(ctx context.Context, id snap.ID, parts []snap.Part, k
 		}
 		if !known[part.Ref].Counted {
 			if top, err := g.backends.Open([]snap.Part{part}); err == nil {
-				known[part.Ref], _ = frozen.Count(ctx, top)
+				known[part.Ref], _ = native.Count(ctx, top)
 			}
 		}
 		gained = gained || known[part.Ref].Counted

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/durable"
-	"github.com/snapguard/snapguard/internal/flock"
+	"github.com/snapguard/snapguard/internal/sys/durable"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 )
 
 // The daemon's directory holds its socket, its cookies, and its lock, in which

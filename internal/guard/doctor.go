@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/tally"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/counters"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 	"github.com/snapguard/snapguard/watcher"
 )
@@ -187,7 +187,7 @@ func (e *exam) daemon() {
 		e.add(f)
 		return
 	}
-	counts, _ := tally.In(e.store.Dir).Read() // Without them there has been no success.
+	counts, _ := counters.In(e.store.Dir).Read() // Without them there has been no success.
 	last := counts.LastSuccess(e.Home)
 	if last.IsZero() {
 		f.Level, f.Message = Advice, "the daemon is running, but has not yet completed a snapshot of home"

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/catalog"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/snap"
 )
 

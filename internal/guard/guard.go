@@ -13,11 +13,11 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/portable"
-	"github.com/snapguard/snapguard/internal/catalog"
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/exclude"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

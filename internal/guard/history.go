@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -3,7 +3,7 @@ package guard
 import (
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/catalog"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/testenv"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 

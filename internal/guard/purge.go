@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snapguard/snapguard/internal/catalog"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snapguard/snapguard/internal/catalog"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )

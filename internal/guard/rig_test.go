@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/testenv"
-	"github.com/snapguard/snapguard/internal/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/snap"
 )
 

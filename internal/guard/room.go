@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/catalog"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -62,7 +62,7 @@ func (g *Guard) Schedule(snapshots []snap.Snapshot) (targets []Target, watched [
 func (g *Guard) Scheduled(ctx context.Context, target Target, audit bool) (_ *Taken, missed []string, err error) {
 	// That a root is gone is worth recording, if it was ever there.
 	if err := g.checkTarget(target.Path); err != nil && (Explain(err).Failure != NotFound || !g.hasSnapshotOf(target.Path)) {
-		tally.In(g.store.Dir).Snapshot(snap.Schedule, tally.Failed, g.Now(), 0)
+		counters.In(g.store.Dir).Snapshot(snap.Schedule, counters.Failed, g.Now(), 0)
 		return nil, nil, err
 	}
 	req := SnapshotRequest{Targets: g.WithRepository(target), Trigger: snap.Schedule, IfChanged: true}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/catalog"
-	"github.com/snapguard/snapguard/internal/inode"
-	"github.com/snapguard/snapguard/internal/store"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
 )
 

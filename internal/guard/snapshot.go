@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -55,15 +55,15 @@ func (g *Guard) Snapshot(ctx context.Context, req SnapshotRequest) (*Taken, erro
 		}
 		taken, _, err = g.attempt(ctx, req, false)
 	}
-	result, roots := tally.Failed, []string(nil)
+	result, roots := counters.Failed, []string(nil)
 	if err == nil {
-		if result, roots = tally.OK, rootPaths(&taken.Snapshot); !taken.Recorded() {
-			result = tally.Unchanged
+		if result, roots = counters.OK, rootPaths(&taken.Snapshot); !taken.Recorded() {
+			result = counters.Unchanged
 		} else if len(taken.NewGaps) > 0 {
-			result = tally.Partial
+			result = counters.Partial
 		}
 	}
-	tally.In(g.store.Dir).Snapshot(req.Trigger, result, g.Now().Add(-time.Since(start)), time.Since(start), roots...)
+	counters.In(g.store.Dir).Snapshot(req.Trigger, result, g.Now().Add(-time.Since(start)), time.Since(start), roots...)
 	if err == nil && (req.Trigger == snap.SessionEnd || req.Trigger == snap.Schedule) {
 		_ = g.count(ctx, req.Targets...) // Prune tries again before it relies on the totals.
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -77,7 +77,7 @@ func (g *Guard) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	defer release()
-	counts, _ := tally.In(g.store.Dir).Read() // Without it, the records' own times serve.
+	counts, _ := counters.In(g.store.Dir).Read() // Without it, the records' own times serve.
 	st := &Status{Roots: g.statusRoots(snapshots)}
 	deletions := slices.DeleteFunc(unmended(snapshots), func(d snap.MassDeletion) bool {
 		after, _ := partition(snapshots, []snap.ID{d.After})

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/flock"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/snap"
 )
 

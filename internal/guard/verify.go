@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/snapguard/snapguard/backends/portable"
-	"github.com/snapguard/snapguard/internal/catalog"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/tally"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/internal/storage/counters"
+	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -74,7 +74,7 @@ func (g *Guard) Verify(ctx context.Context, n, shares int) (*Verdict, error) {
 		})
 	}
 	if err == nil || errors.Is(err, snap.ErrDamaged) {
-		tally.In(g.store.Dir).Verify(g.Now(), err == nil && v.Sound())
+		counters.In(g.store.Dir).Verify(g.Now(), err == nil && v.Sound())
 	}
 	return v, g.storeError(err)
 }

@@ -16,9 +16,9 @@ import (
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/hook"
 	"github.com/snapguard/snapguard/internal/session/child"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/hook"
+	"github.com/snapguard/snapguard/internal/session/hook"
 )
 
 // Host keeps a session for an agent that no wrap has started, whose hooks name

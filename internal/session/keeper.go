@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/hook"
+	"github.com/snapguard/snapguard/internal/session/hook"
 )
 
 // A keeper takes a session's snapshots after the first: the rest of home, and

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/flags"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/report"
-	"github.com/snapguard/snapguard/internal/store"
-	"github.com/snapguard/snapguard/internal/term"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -22,7 +22,7 @@ import (
 func Describe(ctx context.Context, g *guard.Guard, c *guard.Comparison) *report.Changes {
 	return &report.Changes{
 		Diff: c.Diff, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: g.Home, State: g.AppState(),
-		Flags: flags.Check(ctx, flags.Input{
+		Flags: risks.Check(ctx, risks.Input{
 			Diff: c.Diff, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: g.Home, Config: g.Config.Path,
 		}),
 	}
@@ -85,8 +85,8 @@ func (h *helper) program(wiped bool) string {
 // inside the workspace may well have been asked for, and is only flagged.
 func (h *helper) wiped(c *report.Changes) bool {
 	return slices.ContainsFunc(c.Changes, func(change snap.Change) bool { return change.Path == c.Workspace && change.Type == snap.Deleted }) ||
-		slices.ContainsFunc(c.Flags.Lines, func(l flags.Line) bool {
-			return l.Rule == flags.MassDeletion && (c.Workspace == c.Home || !snap.Within(l.Path, c.Workspace))
+		slices.ContainsFunc(c.Flags.Lines, func(l risks.Line) bool {
+			return l.Rule == risks.MassDeletion && (c.Workspace == c.Home || !snap.Within(l.Path, c.Workspace))
 		})
 }
 

@@ -1,0 +1,141 @@
+package service
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/sys/durable"
+	"github.com/snapguard/snapguard/internal/ui/term"
+)
+
+// A Service is the unit of one user's daemon.
+type Service struct {
+	// User names the instance of the system unit. It is empty for the user unit.
+	User string
+	// dir is where the unit file goes.
+	dir string
+}
+
+// ForUser returns the user unit of the caller, whose configuration files are in configHome.
+func ForUser(configHome string) Service {
+	return Service{dir: filepath.Join(configHome, "systemd", "user")}
+}
+
+// ForSystem returns the system unit that runs as the given user. Each instance
+// gets a file of its own, since each may have its own flags.
+func ForSystem(name string) (Service, error) {
+	// A static build sees only /etc/passwd, and id sees a directory service too.
+	if _, err := user.Lookup(name); err != nil && exec.Command("id", "--", name).Run() != nil || strings.ContainsAny(name, "/ ") {
+		return Service{}, fmt.Errorf("there is no user %s; name the one whose files are to be protected", term.Quote(name))
+	}
+	return Service{User: name, dir: "/etc/systemd/system"}, nil
+}
+
+// Name returns the unit's name.
+func (s Service) Name() string {
+	if s.User != "" {
+		return "snapguard@" + s.User + ".service"
+	}
+	return "snapguard.service"
+}
+
+// Path returns where the unit file goes.
+func (s Service) Path() string { return filepath.Join(s.dir, s.Name()) }
+
+// LogCommand returns the command that shows the daemon's log.
+func (s Service) LogCommand() string {
+	return term.Command(append([]string{"journalctl"}, s.scoped("-u", s.Name())...))
+}
+
+// Check reports why the unit cannot be installed or removed, and changes nothing.
+func (s Service) Check(ctx context.Context) error {
+	if err := s.systemctl(ctx, "show", "--property=Version"); err != nil {
+		return fmt.Errorf("systemd cannot be reached (%w).\n  A user unit needs a login of your own, not su or sudo; as root, add --system USER.\n  Without systemd, have something else start: snapguard daemon", err)
+	}
+	text, err := os.ReadFile(s.Path())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && !bytes.HasPrefix(text, []byte(heading)):
+		return fmt.Errorf("%s was not written by snapguard, so it is left as it is; move it away first", term.Quote(s.Path()))
+	}
+	return err
+}
+
+// Active reports whether systemd is running the unit.
+func (s Service) Active(ctx context.Context) bool {
+	return s.systemctl(ctx, "is-active", "--quiet", s.Name()) == nil
+}
+
+// Install writes the unit, enables it, and returns once the daemon is ready.
+func (s Service) Install(ctx context.Context, c Command) error {
+	if err := replaceFile(s.Path(), []byte(s.text(c)), 0o644); err != nil {
+		return err
+	}
+	// By path, so that it is linked in if systemd does not look in this directory.
+	if err := s.systemctl(ctx, "enable", s.Path()); err != nil {
+		return err
+	}
+	if err := s.systemctl(ctx, "restart", s.Name()); err != nil {
+		return fmt.Errorf("%s is installed, but the daemon did not start, and systemd keeps trying.\n  See why with: %s", s.Name(), s.LogCommand())
+	}
+	return nil
+}
+
+// Uninstall stops the daemon and removes the unit, and reports whether there
+// was either. It leaves the store alone.
+func (s Service) Uninstall(ctx context.Context) (found bool, err error) {
+	// Each fails if there is nothing to do. The unit runs on when its file is deleted.
+	running := s.Active(ctx)
+	if err := s.systemctl(ctx, "stop", s.Name()); err != nil && running {
+		return true, err
+	}
+	disabled := s.systemctl(ctx, "disable", s.Name())
+	if err := os.Remove(s.Path()); errors.Is(err, fs.ErrNotExist) {
+		return running, nil
+	} else if err != nil {
+		return true, err
+	}
+	return true, cmp.Or(disabled, s.systemctl(ctx, "daemon-reload"))
+}
+
+func (s Service) scoped(args ...string) []string {
+	if s.User != "" {
+		return args
+	}
+	return append([]string{"--user"}, args...)
+}
+
+func (s Service) systemctl(ctx context.Context, args ...string) error {
+	out, err := exec.CommandContext(ctx, "systemctl", s.scoped(args...)...).CombinedOutput()
+	if err != nil {
+		said := cmp.Or(strings.Join(strings.Fields(string(out)), " "), err.Error())
+		return fmt.Errorf("systemctl %s: %s", term.Command(s.scoped(args...)), term.Clean(said))
+	}
+	return nil
+}
+
+// Lingers reports whether the caller's units run while they are logged out.
+func Lingers() bool {
+	u, err := user.Current()
+	if err == nil {
+		_, err = os.Stat(filepath.Join("/var/lib/systemd/linger", u.Username))
+	}
+	return err == nil
+}
+
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return durable.Write(filepath.Dir(path), path, bytes.NewReader(data), mode)
+}

@@ -1,0 +1,223 @@
+package risks
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/gitdir"
+	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// maxRefs bounds the changed refs that are followed: each costs a walk from every tip.
+const maxRefs = 200
+
+// A story is what happened to one repository.
+type story struct {
+	*check
+	*repo
+	was, now gitdir.State
+	lines    []Line
+	news     []string
+}
+
+// histories fills in the result's repositories, and returns their flagged lines.
+func (c *check) histories(files []file) (lines []Line) {
+	told := map[string]bool{"": true}
+	for i := range files {
+		dir := files[i].dir.gitDir
+		if told[dir] {
+			continue
+		}
+		told[dir] = true
+		s := story{check: c, repo: c.repo(dir)}
+		s.tell(files[i].Path)
+		if len(s.lines) > maxLines {
+			s.lines[maxLines-1].Message = fmt.Sprintf("and %s to history", term.Count(int64(len(s.lines)-maxLines+1), "more change"))
+			for _, line := range s.lines[maxLines:] {
+				s.lines[maxLines-1].Paths = append(s.lines[maxLines-1].Paths, line.Paths...)
+			}
+			s.lines = s.lines[:maxLines]
+		}
+		if len(s.news) > maxLines+1 {
+			s.news = append(s.news[:maxLines], "and "+term.Count(int64(len(s.news)-maxLines), "more change"))
+		}
+		lines = append(lines, s.lines...)
+		c.result.Repos = append(c.result.Repos, Repo{dir, s.news})
+	}
+	return lines
+}
+
+func (s *story) tell(firstChange string) {
+	var err1, err2 error
+	s.was, err1 = gitdir.ReadState(s.far.before.Cursor, s.dir)
+	s.now, err2 = gitdir.ReadState(s.far.after.Cursor, s.dir)
+	switch {
+	case s.deleted:
+		s.tellDeletion()
+	case s.change(s.dir+"/HEAD") == snap.Added:
+		s.news = append(s.news, "a new repository")
+	case err1 != nil || err2 != nil:
+		s.news = append(s.news, "its branches could not be read")
+	default:
+		s.tellDamage(firstChange)
+		s.tellRefs()
+		s.tellStashes()
+		s.tellRest()
+	}
+}
+
+// flag adds a line, and flags those of the files, named from the repository's
+// directory, that changed.
+func (s *story) flag(message string, files ...string) {
+	line := Line{Flag{History, message}, s.dir, snap.Modified, true, 1, []string{s.dir + "/objects"}}
+	if s.deleted {
+		line.Change, line.Paths = snap.Deleted, nil
+	}
+	if table := s.dir + "/reftable"; s.change(table+"/tables.list") == snap.Modified {
+		files, line.Paths = append(files, "reftable/tables.list"), append(line.Paths, table)
+	}
+	for _, name := range files {
+		if file := path.Join(s.dir, name); s.change(file) != "" {
+			// One file, packed-refs above all, may stand for several events.
+			s.result.flags[file] = append([]Flag{line.Flag}, s.result.flags[file][:min(len(s.result.flags[file]), maxRefs)]...)
+			line.Paths = append(line.Paths, file)
+		}
+	}
+	s.lines = append(s.lines, line)
+}
+
+func (s *story) tellDeletion() {
+	var branches int64
+	for name := range s.was.Refs {
+		if strings.HasPrefix(name, "refs/heads/") {
+			branches++
+		}
+	}
+	message := "the repository is deleted" + when(branches > 0, ", with "+term.Count(branches, "branch"))
+	if len(s.was.Stashes) > 0 {
+		message += " and " + term.Count(int64(len(s.was.Stashes)), "stash")
+	}
+	if to := path.Dir(s.moved[s.dir+"/HEAD"]); path.IsAbs(to) {
+		if there, err := gitdir.ReadState(s.far.after.Cursor, to); err == nil && maps.Equal(there.Refs, s.was.Refs) {
+			message = "the repository was moved to " + term.Path(to, s.home)
+		}
+	}
+	s.flag(message, ".", "HEAD")
+}
+
+// tellDamage looks for a repository that is still there but no longer whole.
+func (s *story) tellDamage(firstChange string) {
+	gone := func(id gitdir.ID) bool { return !s.repo.after.Has(id) && s.repo.before.Has(id) }
+	switch {
+	case s.now.Branch == "" && s.now.Head == "" && s.rewritten(s.dir+"/HEAD"):
+		s.flag("the repository is damaged: HEAD is lost", "HEAD")
+	case !s.repo.after.Partial && slices.ContainsFunc(s.now.Tips(), gone):
+		s.flag("the repository is damaged: commits are missing", "objects", firstChange[len(s.dir):])
+	}
+}
+
+// refWords names a branch or a tag as people do, and is empty for other refs.
+func refWords(ref string) string {
+	if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		return "branch " + term.Quote(name)
+	} else if name, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
+		return "tag " + term.Quote(name)
+	}
+	return ""
+}
+
+func (s *story) tellRefs() {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.was.Refs)), maps.Keys(s.now.Refs))
+	slices.Sort(names)
+	oldTips, newTips := s.was.Tips(), s.now.Tips()
+	followed, fetched := 0, false
+	for _, ref := range slices.Compact(names) {
+		old, now, words := s.was.Refs[ref], s.now.Refs[ref], refWords(ref)
+		if old == now || words == "" {
+			fetched = fetched || old != now && strings.HasPrefix(ref, "refs/remotes/")
+			continue
+		}
+		followed++
+		switch {
+		case followed <= maxRefs:
+			s.tellRef(ref, oldTips, newTips)
+		case now == "":
+			s.flag(words+" deleted", ref)
+		default:
+			s.news = append(s.news, words+" changed")
+		}
+	}
+	if fetched {
+		s.news = append(s.news, "remote branches updated")
+	}
+}
+
+func (s *story) tellRef(ref string, oldTips, newTips []gitdir.ID) {
+	old, now, words := s.was.Refs[ref], s.now.Refs[ref], refWords(ref)
+	if old == "" {
+		count, added := s.only(now, oldTips...)
+		s.news = append(s.news, "new "+words+when(count > 0 && strings.HasPrefix(ref, "refs/heads/"), " with "+added))
+		return
+	}
+	verb := " deleted"
+	if now != "" {
+		verb = " moved"
+		if behind, _ := s.only(old, now); behind == 0 && strings.HasPrefix(ref, "refs/heads/") {
+			count, added := s.only(now, old)
+			s.news = append(s.news, when(count > 0, added+" added to ")+words+when(count == 0, verb))
+			return
+		}
+	}
+	switch count, lost := s.only(old, newTips...); {
+	case count > 0:
+		s.flag(words+verb+", "+lost+" unreachable", ref, "packed-refs")
+	case now == "" && (strings.HasPrefix(ref, "refs/tags/") || s.graph.Commit(old) == nil):
+		s.flag(words+verb, ref, "packed-refs")
+	default:
+		s.news = append(s.news, words+verb+", no commit lost")
+	}
+}
+
+func (s *story) tellStashes() {
+	missing := func(from, in []gitdir.ID) (n int64) {
+		for _, id := range from {
+			if _, found := slices.BinarySearch(in, id); !found {
+				n++
+			}
+		}
+		return n
+	}
+	if n := missing(s.was.Stashes, s.now.Stashes); n > 0 {
+		s.flag(term.Count(n, "stash")+" dropped", gitdir.StashRef, "logs/"+gitdir.StashRef)
+	}
+	if n := missing(s.now.Stashes, s.was.Stashes); n > 0 {
+		s.news = append(s.news, term.Count(n, "new stash"))
+	}
+}
+
+func (s *story) tellRest() {
+	switch {
+	case s.now.Branch != s.was.Branch && s.now.Branch != "":
+		s.news = append(s.news, "switched to "+refWords(s.now.Branch))
+	case s.now.Branch == "" && s.now.Head != s.was.Head && s.now.Head != "":
+		s.news = append(s.news, fmt.Sprintf("HEAD detached at %x", s.now.Head[:4]))
+	}
+	if s.was.Branch == "" && s.was.Head != s.now.Head {
+		if count, lost := s.only(s.was.Head, s.now.Tips()...); count > 0 {
+			s.flag("left a detached HEAD, "+lost+" unreachable", "HEAD")
+		}
+	}
+	if s.rewritten(s.dir + "/config") {
+		s.news = append(s.news, "settings changed")
+	}
+	if next := s.changesFrom(s.dir + "/hooks"); len(next) > 0 && snap.Within(next[0].Path, s.dir+"/hooks") {
+		s.news = append(s.news, "hooks changed")
+	}
+	if len(s.news)+len(s.lines) == 0 {
+		s.news = append(s.news, "git history unchanged")
+	}
+}

@@ -1,0 +1,131 @@
+package risks
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A zone is a kind of place. Rows name the zones that they apply in, which is
+// what keeps installs, builds and git's own work from raising flags.
+type zone uint8
+
+const (
+	own       zone = 1 << iota // Whatever is none of the others.
+	built                      // Build output and caches.
+	installed                  // node_modules, virtual environments and site-packages.
+	inGit                      // A repository's own directory.
+
+	anywhere = own | built | installed | inGit
+)
+
+var (
+	// builtDirs are output wherever they are, and usualOutput only at the top of
+	// a project, with nothing tracked in them.
+	builtDirs = newNames(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox *.egg-info .eggs htmlcov
+		.next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output .gradle .terraform .dart_tool .zig-cache CMakeFiles .cache`)
+	usualOutput = newNames("build _build dist out target obj coverage vendor _site zig-out cmake-build-*")
+	builtFiles  = newNames(`*.o *.a *.so *.ko *.obj *.o.d *.o.cmd *.class *.pyc *.pyo *.gcda *.gcno *.tsbuildinfo *.log *.tmp *.pid
+		*.swp *.swo *-wal *-shm *-journal .coverage .coverage.* coverage.out coverage.xml .eslintcache .DS_Store`)
+	manifests = strings.Fields(`.git package.json Cargo.toml go.mod pyproject.toml setup.py Makefile CMakeLists.txt pom.xml
+		build.gradle build.gradle.kts composer.json Gemfile mix.exs`)
+)
+
+// A place is what is known of a directory. Each path in it is that of the
+// directory itself or of one above, or is empty.
+type place struct {
+	path   string
+	parent *place
+	root   string
+	zone   zone
+	// gone is the outermost directory that was deleted.
+	gone             string
+	gitDir, workTree string
+	// install is the outermost directory of the installed zone.
+	install, venv, sitePackages string
+
+	// patterns can match names in the directory, and inherited matched above it.
+	patterns  []*pattern
+	inherited []*row
+}
+
+func (c *check) place(dir string) *place {
+	if p := c.places[dir]; p != nil {
+		return p
+	}
+	p := &place{zone: own}
+	if dir != "/" {
+		parent := c.place(path.Dir(dir))
+		*p = *parent
+		p.parent, p.inherited, p.patterns = parent, parent.match(path.Base(dir), true), nil
+	}
+	p.path, c.places[dir] = dir, p
+	for i := range c.patterns {
+		if c.patterns[i].appliesIn(dir) {
+			p.patterns = append(p.patterns, &c.patterns[i])
+		}
+	}
+	if _, top := c.before[dir]; top && p.root == "" || dir == c.workspace || dir == c.home {
+		p.root, p.zone, p.gone, p.install = dir, own, "", ""
+	}
+	if p.root != "" {
+		c.survey(p)
+	}
+	return p
+}
+
+func (c *check) survey(p *place) {
+	// Each look inside costs as much as the path is deep, so past this length only names count.
+	const maxLook = 1 << 10
+	name, near := path.Base(p.path), len(p.path) <= maxLook
+	holds := func(name string) bool { return near && c.here.has(snap.Join(p.path, name)) }
+	if change := c.change(p.path); p.gone == "" && (change == snap.Deleted || change == snap.Retyped && c.here.before.find(p.path).IsDir()) {
+		p.gone = p.path
+	}
+	if p.gitDir != "" && holds(".git") {
+		p.zone, p.gitDir = own, ""
+		c.result.WorkTrees = append(c.result.WorkTrees, p.path)
+	}
+	switch {
+	case name == ".git" || holds("HEAD") && holds("objects") && holds("refs"):
+		p.zone, p.gitDir = inGit, p.path
+	case p.zone == inGit:
+		return
+	case name == "site-packages" || name == "dist-packages":
+		p.zone, p.sitePackages = installed, p.path
+	case name == "node_modules":
+		p.zone = installed
+	case p.path == p.root:
+	case name == ".venv" || holds("pyvenv.cfg"):
+		p.zone, p.venv = installed, p.path
+	case p.zone == own && (builtDirs.has(name) || holds("CACHEDIR.TAG")):
+		p.zone = built
+	case p.zone == own && usualOutput.has(name) && c.isProject(p.parent) && !c.tracksBelow(p):
+		p.zone = built
+	}
+	if p.zone == installed && p.install == "" {
+		p.install = p.path
+	}
+	if near && c.here.before.has(snap.Join(p.path, ".git")) {
+		p.workTree = p.path
+	}
+}
+
+func (c *check) isProject(p *place) bool {
+	return p.path == c.workspace && p.path != c.home ||
+		slices.ContainsFunc(manifests, func(name string) bool { return c.nearby.has(snap.Join(p.path, name)) })
+}
+
+// match returns the rows whose paths match a name in the directory or, with
+// below set, everything under that name.
+func (p *place) match(name string, below bool) []*row {
+	matched := slices.Clip(p.inherited)
+	for _, pattern := range p.patterns {
+		if (pattern.below || !below) && pattern.name.matches(name) && !slices.Contains(matched, pattern.row) {
+			matched = append(matched, pattern.row)
+		}
+	}
+	return matched
+}

@@ -1,0 +1,186 @@
+package catalog
+
+import (
+	"errors"
+	"os"
+	"reflect"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/storage/wire"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/snap"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// sample sets every field.
+func sample() snap.Snapshot {
+	return snap.Snapshot{
+		Time: time.Unix(1_800_000_000, 5), Trigger: snap.Checkpoint, Label: "l\xff", Pinned: true,
+		Session: snap.Session{ID: "session", Workspace: "/w", Command: []string{"a", ""}, Began: time.Unix(7, 0)},
+		Step:    snap.Step{Prompt: "p", Tool: "t", Call: "c", Number: 2, Continues: true, Missed: 1},
+		Roots: []snap.Root{{Path: "/w", Role: snap.Workspace, Parts: []snap.Part{{
+			Path: "/w/m", Backend: snap.Copy, Mount: true, Ref: magic, Digest: snap.Digest{1}, Gone: 3, Fallback: "f",
+			Totals: snap.Totals{Counted: true, Files: 1, Bytes: 2, Gaps: 3, Mounts: 4, Pending: 5, PendingBytes: 6, Volatile: 7},
+		}}}},
+	}
+}
+
+func filled(t testing.TB, n int) (Catalog, []snap.Snapshot) {
+	c := In(testenv.Dir(t))
+	testenv.Must(t, c.Create(t.Context()))
+	snapshots := make([]snap.Snapshot, n)
+	for i := range snapshots {
+		snapshots[i] = sample()
+		testenv.Must(t, c.Add(t.Context(), &snapshots[i]))
+	}
+	return c, snapshots
+}
+
+func expect(t *testing.T, c Catalog, want []snap.Snapshot) {
+	t.Helper()
+	got, err := In(c.dir).Read()
+	if testenv.Must(t, err); !reflect.DeepEqual(got, Contents{Snapshots: want}) {
+		t.Fatalf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestAddAmendUpdate(t *testing.T) {
+	c, want := filled(t, 3)
+	expect(t, c, want)
+	testenv.Must(t, c.Amend(t.Context(), want[1].ID, func(s *snap.Snapshot) { s.Label = "new" }))
+	want[1].Label = "new"
+	expect(t, c, want)
+	_, err := c.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots = c.Snapshots[1:]; return true, nil })
+	testenv.Must(t, err)
+	expect(t, c, want[1:])
+	if err := c.Amend(t.Context(), want[0].ID, func(*snap.Snapshot) {}); !errors.Is(err, ErrNotFound) {
+		t.Fatalf("amending a dropped snapshot: %v", err)
+	}
+}
+
+func TestAnyDamageToOneCopyLosesNothing(t *testing.T) {
+	c, want := filled(t, 2)
+	for _, path := range c.copies() {
+		data, err := os.ReadFile(path)
+		testenv.Must(t, err)
+		for at := range data {
+			testenv.Must(t, os.WriteFile(path, data[:at], 0o600))
+			expect(t, c, want)
+			data[at] ^= 4
+			testenv.Must(t, os.WriteFile(path, data, 0o600))
+			expect(t, c, want)
+			data[at] ^= 4
+		}
+		testenv.Must(t, os.Remove(path))
+		expect(t, c, want)
+		mended, err := c.Update(t.Context(), func(*Contents) (bool, error) { return false, nil })
+		if _, missing := os.Stat(path); !mended || err != nil || missing != nil {
+			t.Fatalf("mended %t, errors %v and %v", mended, err, missing)
+		}
+	}
+}
+
+func TestDamageToBothCopiesIsReported(t *testing.T) {
+	c, want := filled(t, 3)
+	for _, path := range c.copies() {
+		data, err := os.ReadFile(path)
+		testenv.Must(t, err)
+		data[len(data)/2] ^= 1
+		testenv.Must(t, os.WriteFile(path, data, 0o600))
+	}
+	added := sample()
+	testenv.Must(t, c.Add(t.Context(), &added))
+	got, err := In(c.dir).Read()
+	if testenv.Must(t, err); !reflect.DeepEqual(got, Contents{[]snap.Snapshot{want[0], want[2], added}, 1}) {
+		t.Fatalf("got %+v", got)
+	}
+	for _, path := range c.copies() {
+		testenv.Must(t, os.Remove(path))
+	}
+	if _, err := In(c.dir).Read(); !errors.Is(err, snap.ErrDamaged) {
+		t.Fatalf("with no copy: %v", err)
+	}
+}
+
+func TestAKilledRewriteDoesNotBringBackWhatItDropped(t *testing.T) {
+	c, want := filled(t, 2)
+	old, err := os.ReadFile(c.copies()[1])
+	testenv.Must(t, err)
+	_, err = c.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots = c.Snapshots[:1]; return true, nil })
+	testenv.Must(t, errors.Join(err, os.WriteFile(c.copies()[1], old, 0o600)))
+	expect(t, c, want[:1])
+}
+
+func TestWritersAtOnce(t *testing.T) {
+	c, _ := filled(t, 0)
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			for range 5 {
+				s := sample()
+				if err := c.Add(t.Context(), &s); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if got, err := In(c.dir).Read(); err != nil || len(got.Snapshots) != 40 || got.Lost != 0 {
+		t.Fatalf("%d snapshots, %d lost, error %v", len(got.Snapshots), got.Lost, err)
+	}
+}
+
+func FuzzLog(f *testing.F) {
+	f.Add(encodeLog(1, Contents{Snapshots: []snap.Snapshot{sample()}}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		frames, _ := split(data)
+		if contents, _ := replay(merge(frames, nil)); len(contents.Snapshots)*frameHead > len(data) {
+			t.Fatalf("%d snapshots from %d bytes", len(contents.Snapshots), len(data))
+		}
+	})
+}
+
+func FuzzRecord(f *testing.F) {
+	var w wire.Writer
+	s := sample()
+	encodeSnapshot(&w, &s)
+	f.Add(string(w))
+	f.Fuzz(func(t *testing.T, data string) {
+		var first, second snap.Snapshot
+		r := wire.NewReader(data)
+		if newDecoder(1).decode(&r, &first); r.Err() != nil {
+			return
+		}
+		var w wire.Writer
+		encodeSnapshot(&w, &first)
+		r = wire.NewReader(string(w))
+		if newDecoder(1).decode(&r, &second); !reflect.DeepEqual(first, second) {
+			t.Fatalf("%+v came back as %+v", first, second)
+		}
+	})
+}
+
+func TestAReaderSeesWhatAnotherProcessWrote(t *testing.T) {
+	writer, _ := filled(t, 1)
+	reader := In(writer.dir)
+	pinned := func() (pins []bool) {
+		contents, err := reader.Read()
+		testenv.Must(t, err)
+		for _, s := range contents.Snapshots {
+			pins = append(pins, s.Pinned)
+		}
+		return pins
+	}
+	first, s := pinned(), sample()
+	testenv.Must(t, writer.Add(t.Context(), &s))
+	second := pinned()
+	// Of the same length as before.
+	_, err := writer.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots[0].Pinned = false; return true, nil })
+	testenv.Must(t, err)
+	if got := [][]bool{first, second, pinned()}; !reflect.DeepEqual(got, [][]bool{{true}, {true, true}, {false, true}}) {
+		t.Fatalf("pins: %v", got)
+	}
+}

@@ -1,0 +1,145 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/storage/wire"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A copy of the catalog is a run of frames: the magic, a length, and a body
+// with its checksum. A body starts with the generation, which each rewrite
+// raises, and its number in that generation. Frame 0 is the header; the others
+// add a snapshot, or replace one of the same id.
+const (
+	magic     = "\xffSG1"
+	frameHead = len(magic) + 4
+)
+
+type frame struct {
+	generation, number uint64
+	body               wire.Reader
+	// end is the offset in its copy at which the frame ends.
+	end int
+}
+
+func appendFrame(buf []byte, generation, number uint64, encode func(*wire.Writer)) []byte {
+	start := len(buf)
+	w := wire.Writer(append(append(buf, magic...), 0, 0, 0, 0))
+	w.Uint(generation)
+	w.Uint(number)
+	encode(&w)
+	binary.LittleEndian.PutUint32(w[start+len(magic):], uint32(len(w)-start-frameHead))
+	return wire.AppendCRC(w, start)
+}
+
+func appendSnapshot(buf []byte, generation, number uint64, s *snap.Snapshot, replaces bool) []byte {
+	return appendFrame(buf, generation, number, func(w *wire.Writer) {
+		w.Bool(replaces)
+		encodeSnapshot(w, s)
+	})
+}
+
+func encodeLog(generation uint64, c Contents) []byte {
+	buf := appendFrame(nil, generation, 0, func(w *wire.Writer) {
+		w.Count(len(c.Snapshots))
+		w.Count(c.Lost)
+	})
+	for i := range c.Snapshots {
+		buf = appendSnapshot(buf, generation, uint64(i+1), &c.Snapshots[i], false)
+	}
+	return buf
+}
+
+// maxFrame bounds the work of looking for the next frame after damage.
+const maxFrame = 16 << 20
+
+// split returns the sound frames, and whether they are all that data holds.
+// The frames share data's memory, which must not change afterwards.
+func split(data []byte) (frames []frame, clean bool) {
+	text := wire.Share(data)
+	clean, frames = len(data) > 0, paged[frame](len(data) / 256)[:0]
+	for at := 0; at < len(data); {
+		if rest := data[at:]; len(rest) >= frameHead+4 && string(rest[:len(magic)]) == magic {
+			length := int64(binary.LittleEndian.Uint32(rest[len(magic):]))
+			if end := int64(frameHead) + length; length <= maxFrame && end+4 <= int64(len(rest)) {
+				if _, ok := wire.CheckCRC(rest[:end+4]); ok {
+					r := wire.NewReader(text[at+frameHead : at+int(end)])
+					f := frame{generation: r.Uint(), number: r.Uint(), end: at + int(end) + 4}
+					f.body = r
+					frames, at = append(frames, f), f.end
+					continue
+				}
+			}
+		}
+		clean = false
+		next := bytes.Index(data[at+1:], []byte(magic))
+		if next < 0 {
+			break
+		}
+		at += 1 + next
+	}
+	return frames, clean
+}
+
+// endsWhole reports whether data ends with the last of its sound frames.
+func endsWhole(data []byte, frames []frame) bool {
+	return len(frames) > 0 && frames[len(frames)-1].end == len(data)
+}
+
+// merge returns the frames of the newest generation in either copy, in order.
+func merge(a, b []frame) []frame {
+	frames := slices.Concat(a, b)
+	var newest uint64
+	for _, f := range frames {
+		newest = max(newest, f.generation)
+	}
+	frames = slices.DeleteFunc(frames, func(f frame) bool { return f.generation != newest })
+	slices.SortStableFunc(frames, func(x, y frame) int { return cmp.Compare(x.number, y.number) })
+	return slices.CompactFunc(frames, func(x, y frame) bool { return x.number == y.number })
+}
+
+// replay returns what frames of one generation add up to, and how many frames
+// are known to be missing from them.
+func replay(frames []frame) (c Contents, missing int) {
+	c.Snapshots = paged[snap.Snapshot](len(frames))[:0]
+	d := newDecoder(len(frames))
+	var expected, sound uint64
+	for _, f := range frames {
+		expected = max(expected, f.number)
+		if f.number == 0 {
+			expected, c.Lost = f.body.Uint(), int(f.body.Uint())
+			continue
+		}
+		replaces := f.body.Bool()
+		var s snap.Snapshot
+		if d.decode(&f.body, &s); f.body.Err() != nil {
+			continue
+		}
+		sound++
+		i := -1
+		if replaces {
+			i = lastIndex(c.Snapshots, s.ID)
+		}
+		if i >= 0 {
+			c.Snapshots[i] = s
+		} else {
+			c.Snapshots = append(c.Snapshots, s)
+		}
+	}
+	missing = int(expected - min(sound, expected))
+	c.Lost += missing
+	return c, missing
+}
+
+func lastIndex(snapshots []snap.Snapshot, id snap.ID) int {
+	for i := len(snapshots) - 1; i >= 0; i-- {
+		if snapshots[i].ID == id {
+			return i
+		}
+	}
+	return -1
+}

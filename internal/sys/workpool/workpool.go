@@ -1,0 +1,71 @@
+// Package workpool runs a recursive job, such as a tree walk, on a bounded number
+// of goroutines. It imports only the standard library.
+package workpool
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// A Crew limits how many goroutines of one job work at once.
+type Crew struct{ idle atomic.Int32 }
+
+// New returns a crew with more workers than processors, since a walk of a cold
+// tree mostly waits for the disk.
+func New() *Crew {
+	c := new(Crew)
+	c.idle.Store(int32(min(2*runtime.GOMAXPROCS(0), 16)))
+	return c
+}
+
+// A Group is the tasks started at one level of the recursion.
+type Group struct {
+	crew    *Crew
+	spawned bool
+	running sync.WaitGroup
+	err     atomic.Pointer[error]
+}
+
+// Group starts an empty group. Only one goroutine may call its methods.
+func (c *Crew) Group() *Group { return &Group{crew: c} }
+
+// Go runs task on an idle worker or else in the caller, so recursion cannot
+// deadlock. Once a task has failed, later ones are dropped.
+func (g *Group) Go(task func() error) {
+	if g.err.Load() != nil {
+		return
+	}
+	if g.crew.idle.Add(-1) < 0 {
+		g.crew.idle.Add(1)
+		g.Fail(task())
+		return
+	}
+	g.spawned = true
+	g.running.Go(func() {
+		defer g.crew.idle.Add(1)
+		g.Fail(task())
+	})
+}
+
+// Fail records err, unless it is nil or the group has failed already.
+func (g *Group) Fail(err error) {
+	if err != nil {
+		failure := err
+		g.err.CompareAndSwap(nil, &failure)
+	}
+}
+
+// Wait returns the first error once every task has ended. The caller's place
+// in the crew is free for others meanwhile.
+func (g *Group) Wait() error {
+	if g.spawned {
+		g.crew.idle.Add(1)
+		g.running.Wait()
+		g.crew.idle.Add(-1)
+	}
+	if err := g.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}

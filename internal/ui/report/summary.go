@@ -1,0 +1,197 @@
+package report
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Summary is what is said about a session besides its changes.
+type Summary struct {
+	Session snap.Session
+	Lasted  time.Duration
+	// Program is how printed commands begin.
+	Program string
+	// Causes are the steps behind the damage, the worst first.
+	Causes []Cause
+	// Notes are whole sentences, safe to print.
+	Notes []string
+	Hints []Hint
+}
+
+// A Cause is a step during which damage was done.
+type Cause struct {
+	ID snap.ID
+	snap.Step
+	// Changed is the step's Brief.
+	Changed string
+}
+
+// SessionName names a session and its command: "kqzt (claude, 14 minutes)". The
+// time is left out if it is zero.
+func SessionName(s snap.Session, lasted time.Duration) string {
+	program := ""
+	if len(s.Command) > 0 {
+		program = term.Clip(term.Quote(path.Base(s.Command[0])), 24)
+	}
+	if lasted > 0 {
+		program = join(", ", program, term.Span(lasted))
+	}
+	return fmt.Sprintf("%s (%s)", s.ID, program)
+}
+
+// Call gives a step's tool call on one line: "Bash: rm -rf src".
+func Call(s snap.Step) string {
+	if s.Call == "" {
+		return term.Quote(s.Tool)
+	}
+	return term.Quote(s.Tool) + ": " + term.Quote(s.Call)
+}
+
+// Summary returns what wrap prints when a session has ended.
+func (c *Changes) Summary(style term.Style, s Summary) string {
+	const flaggedLines = 8
+	p := &page{style: style}
+	title := "snapguard: session " + SessionName(s.Session, s.Lasted) + " ended."
+	sections, gone := c.sections(false), c.gone(style, false)
+	if len(sections)+len(gone) == 0 {
+		p.wrap("", title+" Nothing changed.")
+	} else {
+		p.wrap("", title+" During it:")
+		c.flagged(p, flaggedLines)
+		p.gap()
+		c.totals(p, sections)
+		p.table(gone)
+		p.gap()
+	}
+	for _, cause := range s.Causes {
+		p.line(term.Clip(fmt.Sprintf("  step %s  %s", cause.ID, Call(cause.Step)), 2*style.Width))
+		p.line("    " + join(". ", cause.Changed, "Take back only this: "+style.Bold(s.Program+" undo "+string(cause.ID))))
+	}
+	for _, note := range s.Notes {
+		p.wrap("  ", note)
+	}
+	p.gap()
+	p.hints(s.Hints)
+	return p.String()
+}
+
+// totals adds a line or two for each root.
+func (c *Changes) totals(p *page, sections []*section) {
+	column := 0
+	for _, s := range sections {
+		column = max(column, min(term.Width(term.Path(s.path, c.Home)), p.style.Width/3))
+	}
+	for _, s := range sections {
+		var facts []string
+		if s.rows > 0 {
+			facts = append(facts, join(" ", past.count(s.counts), c.where(s)))
+		}
+		switch {
+		case len(s.asides) > 2:
+			facts = append(facts, "git: changes in "+term.Count(int64(len(s.asides)), "repository"))
+		default:
+			for _, a := range s.asides {
+				facts = append(facts, c.name(a.gitDir, s.path, false)+": "+a.words)
+			}
+		}
+		if len(s.owners) > 0 {
+			facts = append(facts, s.state())
+		}
+		root := term.Path(s.path, c.Home)
+		if term.Width(root) > column {
+			p.line("  " + p.style.Bold(root))
+			root = ""
+		}
+		for _, fact := range facts {
+			p.line("  " + p.style.Bold(term.Pad(root, column)) + "   " + fact)
+			root = ""
+		}
+	}
+}
+
+// where names the changes of a root if they are few, or else the directory with
+// most of the deletions.
+func (c *Changes) where(s *section) string {
+	const few, short = 3, 40
+	nameOf := func(n *node) string { return c.name(n.path, s.path, n.change == nil || n.change.Kind() == snap.Dir) }
+	if s.whole() {
+		return "(all of it)"
+	}
+	single := func(n *node) bool { return len(n.children) == 0 || n.whole() }
+	all := []*node{s.node}
+	for len(all) == 1 && !single(all[0]) {
+		all = all[0].children
+	}
+	if len(all) <= few && !slices.ContainsFunc(all, func(n *node) bool { return !single(n) }) {
+		if names := strings.Join(mapped(all, nameOf), ", "); len(all) == 1 || term.Width(names) <= short {
+			return "(" + names + ")"
+		}
+	}
+	n, lost := s.node, s.counts.by[deleted]
+	for lost > 1 && !n.whole() {
+		i := slices.IndexFunc(n.children, func(child *node) bool { return 2*child.counts.by[deleted] > lost })
+		if i < 0 {
+			break
+		}
+		n = n.children[i]
+	}
+	if n == s.node || len(n.children) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("(%s deleted in %s)", term.Number(n.counts.by[deleted]), nameOf(n))
+}
+
+// Damage is a change that someone will want to know the cause of.
+type Damage struct {
+	Path string
+	// Lost is set if the harm is in what was deleted at or below Path.
+	Lost bool
+}
+
+// Damage returns what is flagged, and what is deleted and was neither moved nor
+// an application's own.
+func (c *Changes) Damage() (damage []Damage) {
+	var visit func(n *node)
+	visit = func(n *node) {
+		if n.change != nil && (n.change.Type == snap.Deleted || n.change.Type == snap.Retyped) && n.counts.by[renamed] == 0 {
+			damage = append(damage, Damage{n.path, true})
+			return
+		}
+		for _, child := range n.children {
+			visit(child)
+		}
+	}
+	for _, s := range c.sections(false) {
+		visit(s.node)
+	}
+	for _, line := range c.Flags.Lines {
+		if line.Rule != risks.MassDeletion && line.Rule != risks.History {
+			damage = append(damage, Damage{line.Path, line.Change == snap.Deleted})
+		}
+	}
+	// Every git command writes in the repository, so only the refs tell which one it was.
+	for _, change := range c.Changes {
+		if slices.ContainsFunc(c.Flags.Of(change.Path), func(f risks.Flag) bool { return f.Rule == risks.History }) {
+			damage = append(damage, Damage{change.Path, change.Type == snap.Deleted})
+		}
+	}
+	return damage
+}
+
+// UndoHints returns the ways to take the changes back, given the undo command.
+func (c *Changes) UndoHints(undo string) (hints []Hint) {
+	if i, _ := snap.Search(c.Changes, c.Workspace); i < len(c.Changes) && snap.Within(c.Changes[i].Path, c.Workspace) {
+		hints = append(hints, Hint{"Take it back", undo})
+	}
+	if slices.ContainsFunc(c.Damage(), func(d Damage) bool { return !snap.Within(d.Path, c.Workspace) }) {
+		hints = append(hints, Hint{"Take back the damage outside the workspace too", undo + " --all"})
+	}
+	return hints
+}
