@@ -70,16 +70,6 @@ func Wait(ctx context.Context, path string, mode Mode) (*Lock, error) {
 	}
 }
 
-// Held reports whether a process holds an exclusive lock on the file.
-func Held(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
-}
-
 // Release gives the lock up. It unlocks before it closes, since a child that
 // is just being started shares the descriptor until it execs.
 func (l *Lock) Release() {
