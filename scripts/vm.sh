@@ -1,5 +1,5 @@
 #!/bin/bash
-# A Debian guest with OpenZFS and systemd, for the tests that need either.
+# A Debian guest for the tests that need OpenZFS, an NFS server or systemd.
 #
 #   vm.sh build          build the guest, unless the cache holds this recipe's
 #   vm.sh run DIR CMD…   boot it, run CMD as root in a copy of DIR, end as CMD did
@@ -64,7 +64,7 @@ make_kernel() {
 
 make_system() {
 	local packages=(systemd systemd-sysv libpam-systemd dbus dbus-user-session udev kmod procps sudo
-		zfsutils-linux btrfs-progs xfsprogs git sqlite3 acl attr rsync)
+		zfsutils-linux nfs-kernel-server btrfs-progs xfsprogs git sqlite3 acl attr rsync)
 	# What debootstrap mounts ends with this namespace, even if it is killed.
 	unshare --mount debootstrap --variant=minbase --components=main,contrib \
 		--include="$(IFS=, && echo "${packages[*]}")" "$suite" root "$(mirror)"
