@@ -29,6 +29,15 @@ func NeedPrograms(t testing.TB, names ...string) {
 	}
 }
 
+// NewGit returns the path of a git that is new enough for reftable, or ends the
+// test as Need does.
+func NewGit(t testing.TB) string {
+	t.Helper()
+	path := os.Getenv("SNAPGUARD_TEST_NEW_GIT")
+	Need(t, path != "", "a current git in SNAPGUARD_TEST_NEW_GIT, which scripts/new-git.sh installs")
+	return path
+}
+
 // Eventually waits until done reports true, and fails the test if it never does.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
