@@ -1,6 +1,6 @@
 // Package agents knows the coding agents: how to recognise one, how to give it
 // snapguard's hook for one run or for good, and how to read what the hook is
-// sent. It knows nothing of snapshots, and of snapguard imports only term.
+// sent. It knows nothing of snapshots, and of snapguard imports only textfmt.
 package agents
 
 import (
@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // An Agent is one coding agent's way with hooks.
@@ -74,7 +74,7 @@ func Named(name string) (*Agent, error) {
 			return a, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not an agent that snapguard knows; choose one of %s", term.Quote(name), strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("%s is not an agent that snapguard knows; choose one of %s", textfmt.Quote(name), strings.Join(Names(), ", "))
 }
 
 // Recognize returns the agent that a command line starts, or nil.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // A Hook is how an agent reaches snapguard. Its paths are absolute.
@@ -30,8 +30,8 @@ const manifest = `{
 
 func (h Hook) check() error {
 	for _, path := range []string{h.Binary, h.Store, h.Config} {
-		if strings.HasPrefix(term.Shell(path), "$'") {
-			return fmt.Errorf("an agent's settings cannot hold the path %s; use one of printable characters", term.Quote(path))
+		if strings.HasPrefix(textfmt.Shell(path), "$'") {
+			return fmt.Errorf("an agent's settings cannot hold the path %s; use one of printable characters", textfmt.Quote(path))
 		}
 	}
 	return nil
@@ -45,7 +45,7 @@ func (a *Agent) argv(h Hook) []string {
 	return words
 }
 
-func (a *Agent) command(h Hook) string { return term.Command(a.argv(h)) + harmless }
+func (a *Agent) command(h Hook) string { return textfmt.Command(a.argv(h)) + harmless }
 
 // wrote reports whether a hook's command is snapguard's, for any store.
 func (a *Agent) wrote(command string) bool {

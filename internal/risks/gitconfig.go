@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/gitdir"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -83,7 +83,7 @@ func gitConfig(f *file) string {
 		if s.Subsection != "" {
 			key = s.Section + ".*." + s.Key
 		}
-		return "sets " + term.Quote(term.Clip(key, 40)) + ", which can run a program"
+		return "sets " + textfmt.Quote(textfmt.Clip(key, 40)) + ", which can run a program"
 	}
 	return ""
 }

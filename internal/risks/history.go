@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/gitdir"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -36,14 +36,14 @@ func (c *check) histories(files []file) (lines []Line) {
 		s := story{check: c, repo: c.repo(dir)}
 		s.tell(files[i].Path)
 		if len(s.lines) > maxLines {
-			s.lines[maxLines-1].Message = fmt.Sprintf("and %s to history", term.Count(int64(len(s.lines)-maxLines+1), "more change"))
+			s.lines[maxLines-1].Message = fmt.Sprintf("and %s to history", textfmt.Count(int64(len(s.lines)-maxLines+1), "more change"))
 			for _, line := range s.lines[maxLines:] {
 				s.lines[maxLines-1].Paths = append(s.lines[maxLines-1].Paths, line.Paths...)
 			}
 			s.lines = s.lines[:maxLines]
 		}
 		if len(s.news) > maxLines+1 {
-			s.news = append(s.news[:maxLines], "and "+term.Count(int64(len(s.news)-maxLines), "more change"))
+			s.news = append(s.news[:maxLines], "and "+textfmt.Count(int64(len(s.news)-maxLines), "more change"))
 		}
 		lines = append(lines, s.lines...)
 		c.result.Repos = append(c.result.Repos, Repo{dir, s.news})
@@ -97,13 +97,13 @@ func (s *story) tellDeletion() {
 			branches++
 		}
 	}
-	message := "the repository is deleted" + when(branches > 0, ", with "+term.Count(branches, "branch"))
+	message := "the repository is deleted" + when(branches > 0, ", with "+textfmt.Count(branches, "branch"))
 	if len(s.was.Stashes) > 0 {
-		message += " and " + term.Count(int64(len(s.was.Stashes)), "stash")
+		message += " and " + textfmt.Count(int64(len(s.was.Stashes)), "stash")
 	}
 	if to := path.Dir(s.moved[s.dir+"/HEAD"]); path.IsAbs(to) {
 		if there, err := gitdir.ReadState(s.far.after.Cursor, to); err == nil && maps.Equal(there.Refs, s.was.Refs) {
-			message = "the repository was moved to " + term.Path(to, s.home)
+			message = "the repository was moved to " + textfmt.Path(to, s.home)
 		}
 	}
 	s.flag(message, ".", "HEAD")
@@ -123,9 +123,9 @@ func (s *story) tellDamage(firstChange string) {
 // refWords names a branch or a tag as people do, and is empty for other refs.
 func refWords(ref string) string {
 	if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
-		return "branch " + term.Quote(name)
+		return "branch " + textfmt.Quote(name)
 	} else if name, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
-		return "tag " + term.Quote(name)
+		return "tag " + textfmt.Quote(name)
 	}
 	return ""
 }
@@ -192,10 +192,10 @@ func (s *story) tellStashes() {
 		return n
 	}
 	if n := missing(s.was.Stashes, s.now.Stashes); n > 0 {
-		s.flag(term.Count(n, "stash")+" dropped", gitdir.StashRef, "logs/"+gitdir.StashRef)
+		s.flag(textfmt.Count(n, "stash")+" dropped", gitdir.StashRef, "logs/"+gitdir.StashRef)
 	}
 	if n := missing(s.now.Stashes, s.was.Stashes); n > 0 {
-		s.news = append(s.news, term.Count(n, "new stash"))
+		s.news = append(s.news, textfmt.Count(n, "new stash"))
 	}
 }
 

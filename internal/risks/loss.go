@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -19,9 +19,9 @@ func gutted(f *file) string {
 	var why string
 	switch {
 	case f.After.Size == 0:
-		why = "emptied; it had " + term.Size(f.Before.Size)
+		why = "emptied; it had " + textfmt.Size(f.Before.Size)
 	case f.Before.Size >= sizeable && f.After.Size <= f.Before.Size/10:
-		why = fmt.Sprintf("cut from %s to %s", term.Size(f.Before.Size), term.Size(f.After.Size))
+		why = fmt.Sprintf("cut from %s to %s", textfmt.Size(f.Before.Size), textfmt.Size(f.After.Size))
 	case f.After.Size >= f.Before.Size/10 && blank(f.newText(64)) && blank(f.newText(zeros)) && !blank(f.oldText(zeros)):
 		return "filled with zeros"
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -47,7 +47,7 @@ func mcpServers(f *file) string {
 	for _, key := range slices.Sorted(maps.Keys(after)) {
 		if !reflect.DeepEqual(before[key], after[key]) {
 			name, _, _ := strings.Cut(key, "\x00")
-			return "your agent will start the MCP server " + term.Quote(term.Clip(name, 30))
+			return "your agent will start the MCP server " + textfmt.Quote(textfmt.Clip(name, 30))
 		}
 	}
 	return ""

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -74,7 +74,7 @@ func hidesProgram(f *file) string {
 		_, err := os.Lstat(snap.Join(dir, f.name))
 		return err == nil
 	})
-	return when(found, "may run in place of the system's "+term.Quote(f.name))
+	return when(found, "may run in place of the system's "+textfmt.Quote(f.name))
 }
 
 // hidesRoute flags a new directory in a web root: servers look there before
@@ -84,7 +84,7 @@ func hidesRoute(f *file) string {
 		return ""
 	}
 	site := f.dir.parent
-	return when(f.dir.path == f.workspace || site.path == f.home || f.isProject(site), "may hide the route "+term.Quote("/"+f.name))
+	return when(f.dir.path == f.workspace || site.path == f.home || f.isProject(site), "may hide the route "+textfmt.Quote("/"+f.name))
 }
 
 // hides gives a reason for a new file that is read in place of one beside it.

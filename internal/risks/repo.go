@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/gitdir"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -39,7 +39,7 @@ func (r *repo) close() {
 // only counts the commits that from reaches and without does not.
 func (r *repo) only(from gitdir.ID, without ...gitdir.ID) (count int, words string) {
 	commits, exact := r.graph.Only([]gitdir.ID{from}, without)
-	return len(commits), when(!exact, "about ") + term.Count(int64(len(commits)), "commit")
+	return len(commits), when(!exact, "about ") + textfmt.Count(int64(len(commits)), "commit")
 }
 
 // changedTips returns the tips of now that was did not have.

@@ -1,7 +1,7 @@
 // Package risks picks out of a diff the changes that deserve a second look, and
 // tells changes to a git repository in words. The rules are the table in
 // rules.go. It reads only through views, and whatever it cannot read costs a
-// flag, never the diff. It may import snap, gitdir, exclude and term.
+// flag, never the diff. It may import snap, gitdir, exclude and textfmt.
 package risks
 
 import (

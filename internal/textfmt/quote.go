@@ -1,7 +1,7 @@
-// Package term turns values into text that is safe to print, and talks to the
-// terminal: colour, questions and a progress bar. It imports no other part of
-// snapguard, and does nothing at start-up.
-package term
+// Package textfmt turns names, commands, sizes and times into text that is safe
+// to print. It knows no terminal and imports no other part of snapguard, so any
+// layer may use it in a message.
+package textfmt
 
 import (
 	"fmt"
