@@ -1,48 +1,80 @@
 // Package agents knows the coding agents: how to recognise one, how to give it
-// snapguard's hook for one run or for good, and how to read what the hook is
-// sent. It knows nothing of snapshots, and of snapguard imports only textfmt.
+// snapguard's hook for one run or for good, how to read what the hook is sent,
+// and which files are the agent's own. It knows nothing of snapshots, and of
+// snapguard imports only footprint and textfmt.
 package agents
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/footprint"
 	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
-// An Agent is one coding agent's way with hooks.
+// All are the agents that snapguard knows. Each is described in the file of its name.
+var All = []*Agent{claude, codex, gemini, opencode}
+
+// An Agent is all that snapguard knows of one coding agent.
 type Agent struct {
 	// Name is its command, and Title what its makers call it.
 	Name, Title string
 	// Advice is what its user must still do once the hook is installed.
 	Advice string
+	// npm is the package that runners such as npx start it from.
+	npm string
 
-	npm    string
+	// What it tells the hook.
+
+	// events are those that the hook is registered for.
 	events []event
+	// decode reads what the hook is sent. With an error, it still returns the
+	// fields that it could read.
+	decode func(io.Reader) (payload, error)
 	// readOnly are the tools that need no checkpoint. Any other may write.
 	readOnly []string
 	// serial is set if the calls of one conversation never overlap.
 	serial bool
 	// projectVar names a variable that holds the directory it was started in.
 	projectVar string
+
+	// How it is given the hook.
+
 	// timeout is a minute, in the agent's own unit.
 	timeout int
-
-	// The permanent hook is either a part of the user's settings file or files
-	// of its own, both relative to home.
-	home     place
+	// home holds its settings. The paths of the next three fields are relative to it.
+	home configDir
+	// The permanent hook is either added to the user's settings file, or is files
+	// of its own. ownDir, if set, holds just those files, and is removed with them.
 	settings string
 	files    func(*Agent, Hook) []file
-	// off says why an installed hook will not run, or returns "".
-	off func(*Agent, Hook) string
+	ownDir   string
+	// whyOff, if set, says why an installed hook will not run, or returns "".
+	whyOff func(*Agent, Hook) string
 	// attach is nil if the agent takes no hook for just one run.
 	attach func(*Agent, Hook, *launch) error
+
+	// footprint is which files are its own. The name in it is taken from Title.
+	footprint footprint.Program
 }
 
+// Footprints returns the files of every agent, for exclude.NewAppState and risks.Check.
+func Footprints() []footprint.Program {
+	var programs []footprint.Program
+	for _, a := range All {
+		program := a.footprint
+		program.Name = a.Title
+		programs = append(programs, program)
+	}
+	return programs
+}
+
+// An event is the agent's name for a moment at which it calls the hook.
 type event struct {
 	name string
 	kind Kind
@@ -50,10 +82,10 @@ type event struct {
 
 type file struct{ name, text string }
 
-// A place is $variable/below or, if that is not set, ~/fallback/below.
-type place struct{ variable, fallback, below string }
+// A configDir is $variable/below or, if that is not set, ~/fallback/below.
+type configDir struct{ variable, fallback, below string }
 
-func (p place) path(name string) string {
+func (p configDir) path(name string) string {
 	top := cmp.Or(os.Getenv(p.variable), filepath.Join(os.Getenv("HOME"), p.fallback))
 	return filepath.Join(top, p.below, name)
 }

@@ -4,7 +4,48 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/snapguard/snapguard/internal/footprint"
 )
+
+var claude = &Agent{
+	Name:  "claude",
+	Title: "Claude Code",
+	npm:   "@anthropic-ai/claude-code",
+
+	events: []event{{"UserPromptSubmit", Prompt}, {"PreToolUse", Before}, {"PostToolUse", After}, {"PostToolUseFailure", After}},
+	decode: decodeCommon,
+	// Agent and Task are here because a subagent's calls are reported one by one.
+	readOnly: []string{
+		"Agent", "AskUserQuestion", "BashOutput", "EnterPlanMode", "ExitPlanMode", "Glob", "Grep", "LS", "LSP",
+		"NotebookRead", "Read", "Task", "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskUpdate",
+		"TodoWrite", "ToolSearch", "WebFetch", "WebSearch",
+	},
+	serial:     true,
+	projectVar: "CLAUDE_PROJECT_DIR",
+
+	timeout:  60,
+	home:     configDir{variable: "CLAUDE_CONFIG_DIR", fallback: ".claude"},
+	settings: "settings.json",
+	whyOff:   whyClaudeHookIsOff,
+	attach:   attachClaude,
+
+	footprint: footprint.Program{
+		State: []footprint.State{
+			{Dirs: ".claude $CLAUDE_CONFIG_DIR", Names: `projects file-history history.jsonl debug plans tasks todos sessions
+				session-env shell-snapshots backups cache paste-cache stats-cache.json statsig telemetry ide`},
+			{Dirs: ". $CLAUDE_CONFIG_DIR", Names: ".claude.json .claude.json.*"},
+			{Dirs: ".claude/plugins $CLAUDE_CONFIG_DIR/plugins", Names: "store"},
+			{Dirs: footprint.DataAndStateDirs, Names: "claude"},
+		},
+		Steering: `.claude/settings*.json .claude/hooks/ .claude/skills/ .claude/agents/ .claude/commands/
+			$CLAUDE_CONFIG_DIR/settings*.json $CLAUDE_CONFIG_DIR/hooks/ $CLAUDE_CONFIG_DIR/skills/ $CLAUDE_CONFIG_DIR/agents/
+			$CLAUDE_CONFIG_DIR/commands/ $CLAUDE_CONFIG_DIR/plugins/ $CLAUDE_CONFIG_DIR/CLAUDE.md`,
+		Tokens:     ".claude.json* .credentials.json",
+		MCPServers: "~/.claude.json $CLAUDE_CONFIG_DIR/.claude.json",
+		UsualDirs:  map[string]string{"CLAUDE_CONFIG_DIR": ".claude"},
+	},
+}
 
 // attachClaude adds a plugin. A second --settings would replace the user's, and
 // the variable, unlike an option, goes with any of its subcommands.
@@ -18,7 +59,7 @@ func attachClaude(a *Agent, h Hook, run *launch) error {
 	return run.write(file{".claude-plugin/plugin.json", manifest}, file{"hooks/hooks.json", a.hooksFile(h)})
 }
 
-func claudeOff(a *Agent, _ Hook) string {
+func whyClaudeHookIsOff(a *Agent, _ Hook) string {
 	path := a.home.path(a.settings)
 	text, _ := readSettings(path)
 	if doc, err := parseDocument(text); err == nil && textOf(member(&doc.root, "disableAllHooks")) == "true" {

@@ -8,7 +8,38 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/snapguard/snapguard/internal/footprint"
 )
+
+var codex = &Agent{
+	Name:   "codex",
+	Title:  "Codex",
+	Advice: "Codex runs a new hook only once you trust it: start codex and type /hooks.",
+	npm:    "@openai/codex",
+
+	events:   []event{{"UserPromptSubmit", Prompt}, {"PreToolUse", Before}, {"PostToolUse", After}},
+	decode:   decodeCommon,
+	readOnly: []string{"close_agent", "request_user_input", "spawn_agent", "update_plan", "view_image", "wait_agent", "web_search"},
+
+	timeout:  60,
+	home:     configDir{variable: "CODEX_HOME", fallback: ".codex"},
+	settings: "hooks.json",
+	whyOff:   whyCodexHookIsOff,
+	attach:   attachCodex,
+
+	footprint: footprint.Program{
+		State: []footprint.State{
+			{Dirs: ".codex $CODEX_HOME", Names: `*.sqlite *.sqlite-* sqlite sessions archived_sessions session_index.jsonl
+				history.jsonl log logs shell_snapshots packages tmp .tmp cache models_cache.json version.json installation_id`},
+			{Dirs: ".codex/skills $CODEX_HOME/skills", Names: ".system"},
+		},
+		Steering: `.codex/config.toml .codex/hooks.json
+			$CODEX_HOME/config.toml $CODEX_HOME/hooks.json $CODEX_HOME/rules/ $CODEX_HOME/AGENTS.md`,
+		Tokens:    "$CODEX_HOME/auth.json",
+		UsualDirs: map[string]string{"CODEX_HOME": ".codex"},
+	},
+}
 
 // attachCodex sets the hook with -c, and has Codex trust that hook and no other.
 func attachCodex(a *Agent, h Hook, run *launch) error {
@@ -56,7 +87,7 @@ func codexHash(a *Agent, h Hook, e event) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, form, snakeCase(e.name), literal(a.command(h)), a.timeout)))
 }
 
-func codexOff(a *Agent, h Hook) string {
+func whyCodexHookIsOff(a *Agent, h Hook) string {
 	config, _ := readSettings(a.home.path("config.toml"))
 	for _, e := range a.events {
 		if !bytes.Contains(config, []byte(codexHash(a, h, e))) {

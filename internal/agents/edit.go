@@ -20,6 +20,8 @@ type Edit struct {
 	Path string
 	// Old and New are nil where there is no file.
 	Old, New []byte
+	// ownDir, if set, is a directory above Path that goes once it is empty.
+	ownDir string
 }
 
 // planFile returns nil if change leaves the file as it is.
@@ -35,7 +37,7 @@ func planFile(path string, change func(old []byte) ([]byte, error)) (*Edit, erro
 	if bytes.Equal(old, text) {
 		return nil, nil
 	}
-	return &Edit{path, old, text}, nil
+	return &Edit{Path: path, Old: old, New: text}, nil
 }
 
 // readSettings returns nil if there is no such file.
@@ -65,13 +67,20 @@ func (e *Edit) Apply() error {
 	if err := os.Remove(e.Path); err != nil {
 		return err
 	}
-	// An extension's directory must not stay behind without its manifest.
-	if top, _, ok := strings.Cut(e.Path, "/extensions/snapguard/"); ok {
-		for dir := filepath.Dir(e.Path); dir != top+"/extensions" && unix.Rmdir(dir) == nil; {
-			dir = filepath.Dir(dir)
+	e.removeEmptyDirs()
+	return nil
+}
+
+// removeEmptyDirs removes the directories from Path's up to ownDir, as far as they are empty.
+func (e *Edit) removeEmptyDirs() {
+	if e.ownDir == "" {
+		return
+	}
+	for dir := filepath.Dir(e.Path); strings.HasPrefix(dir, e.ownDir); dir = filepath.Dir(dir) {
+		if unix.Rmdir(dir) != nil {
+			return
 		}
 	}
-	return nil
 }
 
 // write keeps the file's mode and owner, and a symlink that leads to it.

@@ -53,88 +53,60 @@ const (
 	maxName = 200
 )
 
+// A payload is what the hook was sent, in the agent's own words.
+type payload struct {
+	event, session, subagent, dir, prompt string
+	tool, callID, parentCallID            string
+	// input is the tool's arguments.
+	input json.RawMessage
+}
+
 // Read reads one payload, without waiting for the end of the input.
 func (a *Agent) Read(r io.Reader) (Event, error) {
-	var payload struct {
-		Event    string          `json:"hook_event_name"`
-		Session  string          `json:"session_id"`
-		Subagent string          `json:"agent_id"`
-		Dir      string          `json:"cwd"`
-		Prompt   string          `json:"prompt"`
-		Tool     string          `json:"tool_name"`
-		ID       string          `json:"tool_use_id"`
-		Parent   string          `json:"parent_tool_use_id"`
-		Input    json.RawMessage `json:"tool_input"`
-	}
 	in := bufio.NewReader(r)
 	if mark, _ := in.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
 		_, _ = in.Discard(len(mark))
 	}
-	err := json.NewDecoder(io.LimitReader(&shortener{in: in}, maxPayload)).Decode(&payload)
-	if payload.Event == "" && payload.Tool == "" {
+	// A field of an unexpected type is no reason to miss a checkpoint, so an error
+	// counts only if nothing of use was read.
+	p, err := a.decode(io.LimitReader(&shortener{in: in}, maxPayload))
+	if p.event == "" && p.tool == "" {
 		return Event{}, fmt.Errorf("the hook's input is unreadable: %w", cmp.Or(err, errors.New("it names no event")))
 	}
-	e := Event{Kind: Other, Conversation: clip(payload.Session, maxName), ID: clip(payload.ID, maxName)}
-	if dir := cmp.Or(os.Getenv(a.projectVar), payload.Dir); filepath.IsAbs(dir) && len(dir) <= maxString/2 {
+	e := Event{Kind: a.kindOf(p), Conversation: clip(p.session, maxName), ID: clip(p.callID, maxName)}
+	dir := cmp.Or(os.Getenv(a.projectVar), p.dir)
+	// A longer path may have been cut by the shortener.
+	if filepath.IsAbs(dir) && len(dir) <= maxString/2 {
 		e.Dir = filepath.Clean(dir)
 	}
-	if i := slices.IndexFunc(a.events, func(known event) bool { return known.name == payload.Event }); i >= 0 {
-		e.Kind = a.events[i].kind
-	} else if payload.Event == "" {
-		e.Kind = Before
-	}
-	switch {
-	case e.Kind == Prompt:
-		e.Text = clip(payload.Prompt, maxText)
-	case e.Kind == Other || slices.Contains(a.readOnly, payload.Tool):
-		e.Kind = Other
-	default:
-		e.Tool, e.Text = clip(cmp.Or(payload.Tool, UnknownTool), maxName), clip(describe(payload.Input, e.Dir), maxText)
-		e.Subagent, e.Replaces, e.Serial = clip(payload.Subagent, maxName), clip(payload.Parent, maxName), a.serial
+	switch e.Kind {
+	case Prompt:
+		e.Text = clip(p.prompt, maxText)
+	case Before, After:
+		e.Tool = clip(cmp.Or(p.tool, UnknownTool), maxName)
+		e.Text = clip(describe(p.input, e.Dir), maxText)
+		e.Subagent = clip(p.subagent, maxName)
+		e.Replaces = clip(p.parentCallID, maxName)
+		e.Serial = a.serial
 	}
 	return e, nil
 }
 
-// describe returns the command or the paths in a tool's input, and never the
-// text that an edit writes.
-func describe(input json.RawMessage, dir string) string {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(input, &fields) != nil {
-		fields = map[string]json.RawMessage{"command": input}
+// kindOf takes a payload that names a tool and no event for the start of a call.
+func (a *Agent) kindOf(p payload) Kind {
+	kind := Other
+	if p.event == "" {
+		kind = Before
 	}
-	relative := func(path string) string { return strings.TrimPrefix(path, dir+"/") }
-	if dir == "" {
-		relative = filepath.Clean
-	}
-	for _, key := range []string{"command", "cmd", "patchText", "patch"} {
-		text := words(fields[key])
-		if strings.HasPrefix(text, "*** Begin Patch") {
-			var paths []string
-			for line := range strings.Lines(text) {
-				if verb, path, ok := strings.Cut(line, " File: "); ok && strings.HasPrefix(verb, "*** ") {
-					paths = append(paths, relative(strings.TrimSpace(path)))
-				}
-			}
-			return strings.Join(paths, ", ")
-		} else if text != "" && !strings.HasPrefix(key, "patch") {
-			return text
+	for _, known := range a.events {
+		if known.name == p.event {
+			kind = known.kind
 		}
 	}
-	for _, key := range []string{"file_path", "filePath", "notebook_path", "path"} {
-		if path := words(fields[key]); path != "" {
-			return relative(path)
-		}
+	if kind != Prompt && slices.Contains(a.readOnly, p.tool) {
+		return Other
 	}
-	return ""
-}
-
-// words reads a string or a list of them. Anything else is "".
-func words(value json.RawMessage) string {
-	list := []string{""}
-	if json.Unmarshal(value, &list[0]) != nil && json.Unmarshal(value, &list) != nil {
-		return ""
-	}
-	return strings.TrimSpace(strings.Join(list, " "))
+	return kind
 }
 
 func clip(s string, limit int) string {

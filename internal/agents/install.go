@@ -13,39 +13,71 @@ func (a *Agent) Install(h Hook) ([]*Edit, error) {
 	if err := h.check(); err != nil {
 		return nil, err
 	}
-	return a.plan(h, func(text string) []byte { return []byte(text) }, func(old []byte) ([]byte, error) { return a.withHook(old, h) })
+	if a.files == nil {
+		return a.planSettings(func(old []byte) ([]byte, error) { return a.withHook(old, h) })
+	}
+	return a.planFiles(a.files(a, h))
 }
 
 // Uninstall returns the edits that take the permanent hook away, whichever
 // store it is for. It changes nothing itself.
 func (a *Agent) Uninstall() ([]*Edit, error) {
-	edits, err := a.plan(Hook{}, func(string) []byte { return nil }, a.withoutHook)
+	if a.files == nil {
+		return a.planSettings(a.withoutHook)
+	}
+	var removals []file
+	for _, f := range a.files(a, Hook{}) {
+		removals = append(removals, file{name: f.name})
+	}
+	edits, err := a.planFiles(removals)
 	slices.Reverse(edits)
 	return edits, err
 }
 
-func (a *Agent) plan(h Hook, own func(text string) []byte, settings func(old []byte) ([]byte, error)) ([]*Edit, error) {
-	if !filepath.IsAbs(a.home.path("")) {
-		return nil, fmt.Errorf("cannot tell where %s keeps its settings; set HOME or %s to an absolute path", a.Title, a.home.variable)
+// planSettings returns the edit, if any, that change makes to the user's settings.
+func (a *Agent) planSettings(change func(old []byte) ([]byte, error)) ([]*Edit, error) {
+	if err := a.checkHome(); err != nil {
+		return nil, err
 	}
-	files, change := []file{{name: a.settings}}, settings
-	if a.files != nil {
-		files = a.files(a, h)
+	edit, err := planFile(a.home.path(a.settings), change)
+	if err != nil || edit == nil {
+		return nil, err
+	}
+	return []*Edit{edit}, nil
+}
+
+// planFiles returns the edits that give the hook's own files their text. A file
+// with no text is removed.
+func (a *Agent) planFiles(files []file) ([]*Edit, error) {
+	if err := a.checkHome(); err != nil {
+		return nil, err
 	}
 	var edits []*Edit
 	for _, f := range files {
-		if a.files != nil {
-			change = func([]byte) ([]byte, error) { return own(f.text), nil }
+		var text []byte
+		if f.text != "" {
+			text = []byte(f.text)
 		}
-		edit, err := planFile(a.home.path(f.name), change)
+		edit, err := planFile(a.home.path(f.name), func([]byte) ([]byte, error) { return text, nil })
 		if err != nil {
 			return nil, err
 		}
-		if edit != nil {
-			edits = append(edits, edit)
+		if edit == nil {
+			continue
 		}
+		if a.ownDir != "" {
+			edit.ownDir = a.home.path(a.ownDir)
+		}
+		edits = append(edits, edit)
 	}
 	return edits, nil
+}
+
+func (a *Agent) checkHome() error {
+	if !filepath.IsAbs(a.home.path("")) {
+		return fmt.Errorf("cannot tell where %s keeps its settings; set HOME or %s to an absolute path", a.Title, a.home.variable)
+	}
+	return nil
 }
 
 // A Status says how things stand with an agent's permanent hook.
@@ -75,8 +107,8 @@ func (a *Agent) Check(h Hook) Status {
 		status.Problem = "the hook is incomplete, out of date or for another store" + again
 	} else if info, err := os.Stat(h.Binary); err != nil || info.Mode()&0o100 == 0 {
 		status.Problem = "the program that the hook runs is missing" + again
-	} else if a.off != nil {
-		status.Problem = a.off(a, h)
+	} else if a.whyOff != nil {
+		status.Problem = a.whyOff(a, h)
 	}
 	return status
 }

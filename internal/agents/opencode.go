@@ -6,7 +6,40 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/snapguard/snapguard/internal/footprint"
 )
+
+var opencode = &Agent{
+	Name:  "opencode",
+	Title: "opencode",
+	npm:   "opencode-ai",
+
+	events: []event{{"chat.message", Prompt}, {"tool.execute.before", Before}, {"tool.execute.after", After}},
+	// The plugin, opencode.js, sends its events in the common form.
+	decode: decodeCommon,
+	readOnly: []string{
+		"codesearch", "glob", "grep", "list", "lsp", "question", "read", "skill", "task", "todoread", "todowrite",
+		"webfetch", "websearch",
+	},
+
+	home: configDir{variable: "XDG_CONFIG_HOME", fallback: ".config", below: "opencode"},
+	files: func(a *Agent, h Hook) []file {
+		return []file{{"plugins/snapguard.js", a.opencodePlugin(h)}}
+	},
+	attach: attachOpencode,
+
+	footprint: footprint.Program{
+		State: []footprint.State{
+			{Dirs: footprint.DataAndStateDirs, Names: "opencode"},
+			{Dirs: footprint.AnyGitDir, Names: "opencode"},
+		},
+		Steering: `opencode.json opencode.jsonc .opencode/plugin*/ .opencode/tool*/ .opencode/agent*/ .opencode/command*/
+			$XDG_CONFIG_HOME/opencode/plugin*/ $XDG_CONFIG_HOME/opencode/tool*/ $XDG_CONFIG_HOME/opencode/agent*/
+			$XDG_CONFIG_HOME/opencode/command*/ $XDG_CONFIG_HOME/opencode/AGENTS.md`,
+		Tokens: "$XDG_DATA_HOME/opencode/auth.json",
+	},
+}
 
 //go:embed opencode.js
 var opencodeSource string

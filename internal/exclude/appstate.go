@@ -2,7 +2,11 @@ package exclude
 
 import (
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/snapguard/snapguard/internal/footprint"
+	"github.com/snapguard/snapguard/internal/glob"
 )
 
 // An Owner is an application that keeps state in home. State is captured, shown
@@ -14,107 +18,112 @@ type Owner struct {
 	Whole bool
 }
 
-// applications lists, for each owner, the names that are its state in each of
-// some directories. Settings and credentials are not state. A directory is
-// relative to home, or begins with a variable that moves it.
-var applications = []struct {
-	owner Owner
-	dirs  []string
-	names []glob
-}{
-	{Owner{Name: "Claude Code"}, []string{".claude", "$CLAUDE_CONFIG_DIR"}, []glob{
-		"projects", "file-history", "history.jsonl", "debug", "plans", "tasks", "todos", "sessions", "session-env",
-		"shell-snapshots", "backups", "cache", "paste-cache", "stats-cache.json", "statsig", "telemetry", "ide",
-	}},
-	{Owner{Name: "Claude Code"}, []string{".", "$CLAUDE_CONFIG_DIR"}, []glob{".claude.json", ".claude.json.*"}},
-	{Owner{Name: "Claude Code"}, []string{".claude/plugins", "$CLAUDE_CONFIG_DIR/plugins"}, []glob{"store"}},
-	{Owner{Name: "Claude Code"}, dataAndState, []glob{"claude"}},
-	{Owner{Name: "Codex"}, []string{".codex", "$CODEX_HOME"}, []glob{
-		"*.sqlite", "*.sqlite-*", "sqlite", "sessions", "archived_sessions", "session_index.jsonl", "history.jsonl",
-		"log", "logs", "shell_snapshots", "packages", "tmp", ".tmp", "cache", "models_cache.json", "version.json",
-		"installation_id",
-	}},
-	{Owner{Name: "Codex"}, []string{".codex/skills", "$CODEX_HOME/skills"}, []glob{".system"}},
-	{Owner{Name: "Gemini CLI"}, []string{".gemini", "$GEMINI_CLI_HOME/.gemini"}, []glob{
-		"tmp", "history", "projects.json", "state.json", "installation_id",
-	}},
-	{Owner{Name: "opencode"}, dataAndState, []glob{"opencode"}},
+// applications are the programs, other than agents, whose state is known.
+var applications = []footprint.Program{
+	browser("Firefox", ".mozilla .config/mozilla snap/firefox/common/.mozilla .var/app/org.mozilla.firefox/.mozilla", "firefox"),
+	browser("LibreWolf", ".", ".librewolf"),
+	browser("Chrome", configDirs("com.google.Chrome"), "google-chrome google-chrome-*"),
+	browser("Chromium", configDirs("org.chromium.Chromium")+" snap/chromium/common", "chromium"),
+	browser("Brave", configDirs("com.brave.Browser"), "BraveSoftware"),
+	browser("Edge", configDirs("com.microsoft.Edge"), "microsoft-edge microsoft-edge-*"),
+	browser("Vivaldi", configDirs("com.vivaldi.Vivaldi"), "vivaldi"),
+	browser("Opera", configDirs("com.opera.Opera"), "opera"),
 
-	{Owner{"Firefox", true}, []string{
-		".mozilla", ".config/mozilla", "snap/firefox/common/.mozilla", ".var/app/org.mozilla.firefox/.mozilla",
-	}, []glob{"firefox"}},
-	{Owner{"LibreWolf", true}, []string{"."}, []glob{".librewolf"}},
-	{Owner{"Chrome", true}, configIn("com.google.Chrome"), []glob{"google-chrome", "google-chrome-*"}},
-	{Owner{"Chromium", true}, append(configIn("org.chromium.Chromium"), "snap/chromium/common"), []glob{"chromium"}},
-	{Owner{"Brave", true}, configIn("com.brave.Browser"), []glob{"BraveSoftware"}},
-	{Owner{"Edge", true}, configIn("com.microsoft.Edge"), []glob{"microsoft-edge", "microsoft-edge-*"}},
-	{Owner{"Vivaldi", true}, configIn("com.vivaldi.Vivaldi"), []glob{"vivaldi"}},
-	{Owner{"Opera", true}, configIn("com.opera.Opera"), []glob{"opera"}},
-
-	{Owner{Name: "shell history"}, []string{".", "$ZDOTDIR"}, []glob{
-		".bash_history", ".zsh_history", ".zhistory", ".histfile", ".sh_history", ".ash_history", ".python_history",
-		".node_repl_history", ".psql_history", ".mysql_history", ".sqlite_history", ".lesshst", ".viminfo",
+	{Name: "shell history", State: []footprint.State{
+		{Dirs: ". $ZDOTDIR", Names: `.bash_history .zsh_history .zhistory .histfile .sh_history .ash_history .python_history
+			.node_repl_history .psql_history .mysql_history .sqlite_history .lesshst .viminfo`},
+		{Dirs: ".local/share/fish $XDG_DATA_HOME/fish", Names: "fish_history"},
+		{Dirs: ".local/share/atuin $XDG_DATA_HOME/atuin", Names: "*.db *.db-*"},
 	}},
-	{Owner{Name: "shell history"}, []string{".local/share/fish", "$XDG_DATA_HOME/fish"}, []glob{"fish_history"}},
-	{Owner{Name: "shell history"}, []string{".local/share/atuin", "$XDG_DATA_HOME/atuin"}, []glob{"*.db", "*.db-*"}},
 }
 
-var dataAndState = []string{".local/share", ".local/state", "$XDG_DATA_HOME", "$XDG_STATE_HOME"}
+func browser(name, dirs, profiles string) footprint.Program {
+	return footprint.Program{Name: name, Whole: true, State: []footprint.State{{Dirs: dirs, Names: profiles}}}
+}
 
-// configIn returns the configuration directories of a program, installed as
+// configDirs returns the configuration directories of a program, installed as
 // usual or as the given Flatpak.
-func configIn(flatpak string) []string {
-	return []string{".config", "$XDG_CONFIG_HOME", ".var/app/" + flatpak + "/config"}
+func configDirs(flatpak string) string {
+	return ".config $XDG_CONFIG_HOME .var/app/" + flatpak + "/config"
 }
 
 // AppState tells which paths are an application's own state.
 type AppState struct {
-	// rows holds positions in applications, by absolute directory.
-	rows    map[string][]int
+	// byDir holds the claims in each absolute directory, and in footprint.AnyGitDir.
+	byDir map[string][]claim
+	// longest is the length of the longest key in byDir.
 	longest int
 }
 
-// NewAppState locates the applications' state. The usual places count even where
-// a variable names another, since other processes may not have it set.
-func NewAppState(home string, getenv func(string) string) *AppState {
-	s := &AppState{rows: map[string][]int{}}
-	for i, application := range applications {
-		for _, dir := range application.dirs {
-			base := home
-			if moved, ok := strings.CutPrefix(dir, "$"); ok {
-				base, dir, _ = strings.Cut(moved, "/")
-				if base = getenv(base); strings.HasPrefix(base, "~/") {
-					base = home + base[1:]
+// A claim says that some names in a directory are an owner's state.
+type claim struct {
+	owner Owner
+	names glob.List
+}
+
+// NewAppState locates the state of the given agents and of other applications.
+// The usual places count even where a variable names another, since other
+// processes may not have it set.
+func NewAppState(home string, getenv func(string) string, agents []footprint.Program) *AppState {
+	s := &AppState{byDir: map[string][]claim{}}
+	for _, program := range slices.Concat(agents, applications) {
+		for _, state := range program.State {
+			c := claim{Owner{program.Name, program.Whole}, glob.NewList(state.Names)}
+			for written := range strings.FieldsSeq(state.Dirs) {
+				if dir, ok := locate(written, home, getenv); ok {
+					s.byDir[dir] = append(s.byDir[dir], c)
+					s.longest = max(s.longest, len(dir))
 				}
-			}
-			if path.IsAbs(base) {
-				dir = path.Join(base, dir)
-				s.rows[dir], s.longest = append(s.rows[dir], i), max(s.longest, len(dir))
 			}
 		}
 	}
 	return s
 }
 
+// locate makes a key for byDir of one of footprint.State's Dirs. It fails if
+// that begins with a variable that is not set to an absolute path.
+func locate(dir, home string, getenv func(string) string) (key string, ok bool) {
+	if dir == footprint.AnyGitDir {
+		return dir, true
+	}
+	base := home
+	if strings.HasPrefix(dir, "$") {
+		variable, below, _ := strings.Cut(dir[1:], "/")
+		base, dir = getenv(variable), below
+		if strings.HasPrefix(base, "~/") {
+			base = home + base[1:]
+		}
+	}
+	return path.Join(base, dir), path.IsAbs(base)
+}
+
 // Owner returns the application whose state a clean absolute path is, or lies in.
 func (s *AppState) Owner(p string) (owner Owner, ok bool) {
-	for slash := strings.LastIndexByte(p, '/'); slash >= 0; slash = strings.LastIndexByte(p, '/') {
-		name := p[slash+1:]
-		p = p[:slash]
-		// Hashing each ancestor of a very deep path would take quadratic time.
-		var rows []int
-		if len(p) <= s.longest {
-			rows = s.rows[p]
+	for {
+		slash := strings.LastIndexByte(p, '/')
+		if slash < 0 {
+			return Owner{}, false
 		}
-		for _, i := range rows {
-			for _, g := range applications[i].names {
-				if g.matches(name) {
-					return applications[i].owner, true
-				}
-			}
+		dir, name := p[:slash], p[slash+1:]
+		owner, ok = s.ownerIn(dir, name)
+		if !ok && strings.HasSuffix(dir, "/.git") {
+			owner, ok = s.ownerIn(footprint.AnyGitDir, name)
 		}
-		if name == "opencode" && strings.HasSuffix(p, "/.git") {
-			return Owner{Name: "opencode"}, true
+		if ok {
+			return owner, true
+		}
+		p = dir
+	}
+}
+
+func (s *AppState) ownerIn(dir, name string) (owner Owner, ok bool) {
+	// Hashing each ancestor of a very deep path would take quadratic time.
+	if len(dir) > s.longest {
+		return Owner{}, false
+	}
+	for _, c := range s.byDir[dir] {
+		if c.names.Matches(name) {
+			return c.owner, true
 		}
 	}
 	return Owner{}, false

@@ -1,5 +1,6 @@
 // Package exclude decides by its name what a capture leaves out, and what in
-// home is an application's own state. It reads no file, and imports only snap.
+// home is an application's own state. It reads no file, and imports only snap and
+// leaf packages.
 package exclude
 
 import (
@@ -45,7 +46,7 @@ func Compile(rules snap.Rules) (*Matcher, error) {
 		return nil, err
 	}
 	for i := range m.home.patterns {
-		if p := &m.home.patterns[i]; p.negated && p.names[0] != anyDepth {
+		if p := &m.home.patterns[i]; p.negated && !p.segments[0].anyDepth {
 			m.takeBacks = append(m.takeBacks, i)
 		}
 	}
@@ -132,10 +133,11 @@ func (l *list) add(texts []string, home string, bases []string) error {
 		if err != nil {
 			return fmt.Errorf("the pattern %q %w", text, err)
 		}
-		if len(p.names) == 0 {
+		if len(p.segments) == 0 {
 			continue
 		}
-		if name := string(p.names[len(p.names)-1]); literal(name) {
+		name, isLiteral := p.lastSegment().Literal()
+		if isLiteral {
 			l.byName[name] = append(l.byName[name], len(l.patterns))
 		} else {
 			l.wild = append(l.wild, len(l.patterns))

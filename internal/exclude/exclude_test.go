@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -153,7 +154,7 @@ func TestAgreesWithGit(t *testing.T) {
 
 func TestOwner(t *testing.T) {
 	env := map[string]string{"CLAUDE_CONFIG_DIR": "/h/cc/", "CODEX_HOME": "~/cx", "GEMINI_CLI_HOME": "/h/g", "ZDOTDIR": "relative"}
-	state := NewAppState("/h", func(name string) string { return env[name] })
+	state := NewAppState("/h", func(name string) string { return env[name] }, agents.Footprints())
 	for want, paths := range map[Owner]string{
 		{Name: "Claude Code"}:   "/h/.claude/projects /h/.claude/projects/a/b.jsonl /h/cc/history.jsonl /h/.claude/plugins/store/a /h/.claude.json /h/cc/.claude.json",
 		{Name: "Codex"}:         "/h/.codex/state_5.sqlite-wal /h/cx/sessions/a",

@@ -2,27 +2,27 @@ package exclude
 
 import (
 	"errors"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/glob"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // A pattern is one line in gitignore syntax.
 type pattern struct {
-	// names lead down from any of bases. A blank line or a comment has none.
-	names            []glob
+	// segments lead down from any of bases. A blank line or a comment has none.
+	segments         []segment
 	bases            []string
 	negated, dirOnly bool
 }
 
-// A glob matches one name, in the syntax of path.Match.
-type glob string
-
-// anyDepth stands for any number of names, or none.
-const anyDepth glob = "**"
+// A segment is what stands between two slashes of a pattern.
+type segment struct {
+	glob.Glob
+	// anyDepth is set for **, which stands for any number of names, or none.
+	anyDepth bool
+}
 
 // CheckPattern says what is wrong with a pattern, in words that follow it:
 // "names nothing inside a root".
@@ -31,155 +31,130 @@ func CheckPattern(text string) error {
 	return err
 }
 
+// parse reads a pattern that is relative to each of bases, unless it begins with home.
 func parse(text, home string, bases []string) (pattern, error) {
 	p := pattern{bases: bases}
-	if trimmed := strings.TrimRight(text, " "); strings.HasSuffix(trimmed, `\`) && trimmed != text {
-		text = trimmed + " "
-	} else {
-		text = trimmed
-	}
+	text = trimTrailingSpaces(text)
 	if text == "" || text[0] == '#' {
 		return p, nil
 	}
 	text, p.negated = strings.CutPrefix(text, "!")
 	text, p.dirOnly = strings.CutSuffix(text, "/")
-	for _, prefix := range []string{"~", "$HOME", "${HOME}", home} {
-		if prefix != "" && prefix != "/" && (text == prefix || strings.HasPrefix(text, prefix+"/")) {
-			text, p.bases = text[len(prefix):], []string{home}
-			break
-		}
+	text, inHome := cutHome(text, home)
+	if inHome {
+		p.bases = []string{home}
 	}
 	if !strings.Contains(text, "/") {
-		p.names = []glob{anyDepth}
+		p.segments = []segment{{anyDepth: true}}
 	}
 	for name := range strings.SplitSeq(text, "/") {
 		if name == "" || name == "." {
 			continue
 		}
-		g, err := parseGlob(name)
+		s, err := parseSegment(name)
 		if err != nil {
 			return p, err
 		}
-		p.names = append(p.names, g)
+		p.segments = append(p.segments, s)
 	}
-	if text == "" || len(p.names) == 0 || text == "." {
+	if text == "" || text == "." || len(p.segments) == 0 {
 		return p, errors.New("names nothing inside a root")
 	}
 	// dir/** is what lies below dir, and not dir itself.
-	if p.names[len(p.names)-1] == anyDepth {
-		p.names = append(p.names, "*")
+	if p.lastSegment().anyDepth {
+		p.segments = append(p.segments, segment{Glob: glob.Simple("*")})
 	}
 	return p, nil
 }
 
-// classes are the POSIX character classes, as path.Match takes them.
-var classes = strings.NewReplacer(
-	"[:alnum:]", "0-9A-Za-z", "[:alpha:]", "A-Za-z", "[:blank:]", " \t", "[:cntrl:]", "\x01-\x1f\x7f",
-	"[:digit:]", "0-9", "[:graph:]", "!-~", "[:lower:]", "a-z", "[:print:]", " -~",
-	"[:punct:]", "!-/:-@[-`{-~", "[:space:]", "\t-\r ", "[:upper:]", "A-Z", "[:xdigit:]", "0-9A-Fa-f",
-)
-
-func parseGlob(name string) (glob, error) {
-	if name == ".." {
-		return "", errors.New("has a .. that leads out of the root")
+// trimTrailingSpaces keeps a space that a backslash escapes.
+func trimTrailingSpaces(text string) string {
+	trimmed := strings.TrimRight(text, " ")
+	if trimmed != text && strings.HasSuffix(trimmed, `\`) {
+		return trimmed + " "
 	}
-	if strings.Contains(name, "[") {
-		name = rewriteSets(name)
-	}
-	if _, err := path.Match(name, ""); err != nil {
-		return "", errors.New(`has an unfinished [ or \ (\[ and \\ stand for the characters themselves)`)
-	}
-	return glob(name), nil
+	return trimmed
 }
 
-// rewriteSets turns git's [!a], []a] and [-a-] into what path.Match reads alike.
-func rewriteSets(name string) string {
-	sets := regexp.MustCompile(`\\.|\[([!^]?)(\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*)\]`)
-	return sets.ReplaceAllStringFunc(name, func(set string) string {
-		found := sets.FindStringSubmatch(set)
-		negated, members := found[1] != "", found[2]
-		if members == "" {
-			return set
+// cutHome removes any spelling of the home directory from the start of a pattern.
+func cutHome(text, home string) (rest string, found bool) {
+	for _, prefix := range []string{"~", "$HOME", "${HOME}", home} {
+		if prefix == "" || prefix == "/" {
+			continue
 		}
-		members = classes.Replace(members)
-		if n := len(members); n > 1 && members[n-1] == '-' && members[n-2] != '\\' {
-			members = members[:n-1] + `\-`
+		if text == prefix || strings.HasPrefix(text, prefix+"/") {
+			return text[len(prefix):], true
 		}
-		if members[0] == ']' || members[0] == '-' {
-			members = `\` + members
-		}
-		if negated {
-			members = "^" + members
-		}
-		return "[" + members + "]"
-	})
+	}
+	return text, false
 }
 
-func literal(s string) bool {
-	for i := range len(s) {
-		if c := s[i]; c == '*' || c == '?' || c == '[' || c == '\\' {
-			return false
-		}
+func parseSegment(name string) (segment, error) {
+	switch name {
+	case "..":
+		return segment{}, errors.New("has a .. that leads out of the root")
+	case "**":
+		return segment{anyDepth: true}, nil
 	}
-	return true
+	g, err := glob.Parse(name)
+	return segment{Glob: g}, err
 }
 
-func (g glob) matches(name string) bool {
-	if literal(string(g)) {
-		return name == string(g)
-	}
-	if suffix := string(g[1:]); g[0] == '*' && literal(suffix) {
-		return strings.HasSuffix(name, suffix)
-	}
-	matched, _ := path.Match(string(g), name) // parseGlob has seen any error
-	return matched
-}
+func (p *pattern) lastSegment() *segment { return &p.segments[len(p.segments)-1] }
 
 // matches reports whether p matches file, whose last name is given too.
 func (p *pattern) matches(file, name string, isDir bool) bool {
-	if p.dirOnly && !isDir || !p.names[len(p.names)-1].matches(name) {
+	if p.dirOnly && !isDir {
+		return false
+	}
+	// The last name rules out most files, without the path being split.
+	if !p.lastSegment().Matches(name) {
 		return false
 	}
 	return slices.ContainsFunc(p.bases, func(base string) bool {
-		return base != "" && snap.Within(file, base) && matchAll(p.names, snap.Steps(base, file))
+		return base != "" && snap.Within(file, base) && matchAll(p.segments, snap.Steps(base, file))
 	})
 }
 
-// matchAll goes back only to the latest **, so that no pattern takes
-// exponential time.
-func matchAll(globs []glob, names []string) bool {
-	g, retryGlob, retryName := 0, -1, 0
-	for n := 0; n < len(names); {
+// matchAll reports whether segments match all of names. On a mismatch it lets
+// the latest ** take one more name. It never goes back to an earlier **, so no
+// pattern takes exponential time.
+func matchAll(segments []segment, names []string) bool {
+	seg, name := 0, 0
+	retrySeg, retryName := -1, 0
+	for name < len(names) {
 		switch {
-		case g < len(globs) && globs[g] == anyDepth:
-			g++
-			retryGlob, retryName = g, n
-		case g < len(globs) && globs[g].matches(names[n]):
-			g, n = g+1, n+1
-		case retryGlob < 0:
+		case seg < len(segments) && segments[seg].anyDepth:
+			seg++
+			retrySeg, retryName = seg, name
+		case seg < len(segments) && segments[seg].Matches(names[name]):
+			seg++
+			name++
+		case retrySeg < 0:
 			return false
 		default:
 			retryName++
-			g, n = retryGlob, retryName
+			seg, name = retrySeg, retryName
 		}
 	}
-	return g == len(globs)
+	return seg == len(segments)
 }
 
 // reachesBelow reports whether p, which has one base, could match below dir.
 func (p *pattern) reachesBelow(dir string) bool {
-	if !snap.Within(dir, p.bases[0]) {
+	base := p.bases[0]
+	if !snap.Within(dir, base) {
 		return false
 	}
-	globs := p.names
-	for name := range strings.SplitSeq(strings.TrimPrefix(dir[len(p.bases[0]):], "/"), "/") {
-		if globs[0] == anyDepth {
+	segments := p.segments
+	for name := range strings.SplitSeq(strings.TrimPrefix(dir[len(base):], "/"), "/") {
+		if segments[0].anyDepth {
 			return true
 		}
-		if len(globs) == 1 || !globs[0].matches(name) {
+		if len(segments) == 1 || !segments[0].Matches(name) {
 			return false
 		}
-		globs = globs[1:]
+		segments = segments[1:]
 	}
 	return true
 }

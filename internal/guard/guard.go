@@ -13,6 +13,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/portable"
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/storage/catalog"
@@ -96,7 +97,9 @@ func (g *Guard) StoreDir() string { return g.store.Dir }
 func (g *Guard) Binary() string { return g.store.Binary() }
 
 // AppState tells which paths are applications' own state.
-func (g *Guard) AppState() *exclude.AppState { return exclude.NewAppState(g.Home, g.Getenv) }
+func (g *Guard) AppState() *exclude.AppState {
+	return exclude.NewAppState(g.Home, g.Getenv, agents.Footprints())
+}
 
 // LiveSessions returns the sessions that are running.
 func (g *Guard) LiveSessions() map[snap.ID]bool { return g.store.LiveSessions() }

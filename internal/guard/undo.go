@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
@@ -189,7 +190,7 @@ func (r *Restoration) outsideJobs(ctx context.Context, span Span) ([]*job, error
 		return nil, err
 	}
 	c.Changes = slices.DeleteFunc(c.Changes, func(change snap.Change) bool { return innermost(own, change.Path) != "" })
-	flagged := risks.Check(ctx, risks.Input{Diff: c.Diff, Before: c.Before, After: c.After, Workspace: workspace, Home: r.g.Home, Config: r.g.Config.Path})
+	flagged := risks.Check(ctx, risks.Input{Diff: c.Diff, Before: c.Before, After: c.After, Workspace: workspace, Home: r.g.Home, Config: r.g.Config.Path}, agents.Footprints())
 	state := r.g.statePolicy(nil)
 	policy := func(path string) restore.Policy {
 		switch {

@@ -41,7 +41,7 @@ func (f *file) applyRules() {
 }
 
 func (f *file) zone() zone {
-	if f.dir.zone == own && builtFiles.has(f.name) {
+	if f.dir.zone == own && builtFiles.Matches(f.name) {
 		return built
 	}
 	return f.dir.zone

@@ -5,26 +5,27 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/gitdir"
+	"github.com/snapguard/snapguard/internal/glob"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // runningKeys are the settings, without their subsection, that make git run a
 // program, read more settings, or fetch from somewhere else.
-var runningKeys = newNames(`core.fsmonitor core.hookspath core.sshcommand core.pager core.editor core.askpass core.gitproxy
+var runningKeys = glob.NewList(`core.fsmonitor core.hookspath core.sshcommand core.pager core.editor core.askpass core.gitproxy
 	core.alternaterefscommand alias.* credential.helper filter.* *.textconv include.path includeif.path url.insteadof
 	url.pushinsteadof pager.* sequence.editor diff.external diff.command merge.driver *tool.cmd *tool.path gpg.program
 	gpg.defaultkeycommand interactive.difffilter remote.uploadpack remote.receivepack uploadpack.packobjectshook
 	init.templatedir hook.command trailer.cmd trailer.command`)
 
 var hookMoments = []struct {
-	hooks names
+	hooks glob.List
 	why   string
 }{
-	{newNames("*commit *commit-msg"), "runs at your next commit"},
-	{newNames("pre-push"), "runs at your next push"},
-	{newNames("post-checkout"), "runs at your next checkout"},
-	{newNames("post-merge"), "runs at your next pull"},
+	{glob.NewList("*commit *commit-msg"), "runs at your next commit"},
+	{glob.NewList("pre-push"), "runs at your next push"},
+	{glob.NewList("post-checkout"), "runs at your next checkout"},
+	{glob.NewList("post-merge"), "runs at your next pull"},
 }
 
 func gitHook(f *file) string {
@@ -33,7 +34,7 @@ func gitHook(f *file) string {
 		return ""
 	}
 	for _, moment := range hookMoments {
-		if moment.hooks.has(f.name) && !strings.HasSuffix(f.dir.path, "/.husky/_") {
+		if moment.hooks.Matches(f.name) && !strings.HasSuffix(f.dir.path, "/.husky/_") {
 			return moment.why
 		}
 	}
@@ -76,7 +77,7 @@ func gitConfig(f *file) string {
 	}
 	for _, s := range gitdir.ParseConfig(f.newText(gitdir.MaxConfig)) {
 		key := s.Section + "." + s.Key
-		runs := runningKeys.has(key) || key == "submodule.update" && strings.HasPrefix(s.Value, "!")
+		runs := runningKeys.Matches(key) || key == "submodule.update" && strings.HasPrefix(s.Value, "!")
 		if isSwitch := s.Value == "true" || s.Value == "false" || s.Value == ""; !runs || isSwitch || known[s] {
 			continue
 		}

@@ -65,7 +65,7 @@ func (c *check) countOwn(dir *place, n snap.Node, limit int) (count int) {
 			if p := c.place(snap.Join(dir.path, child.Name)); p.zone == own && p.root == dir.root {
 				count += c.countOwn(p, child, limit-count)
 			}
-		} else if child.Present() && !builtFiles.has(child.Name) {
+		} else if child.Present() && !builtFiles.Matches(child.Name) {
 			count++
 		}
 	}

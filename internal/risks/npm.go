@@ -53,7 +53,7 @@ func mcpServers(f *file) string {
 	return ""
 }
 
-// serversIn returns the servers in Claude Code's state file by name and project.
+// serversIn returns the servers in an agent's state file by name and project.
 func serversIn(text string) map[string]any {
 	servers := map[string]any{}
 	maps.Copy(servers, decode[map[string]any](text, "mcpServers"))

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/glob"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -14,9 +15,9 @@ var hidden = &row{paths: credentials + " " + tokenHolders}
 
 // usualDirs is where in home each variable points when it is not set. That place
 // counts either way, since the program that reads it may have another environment.
+// Agents bring their own variables.
 var usualDirs = map[string]string{
 	"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "ZDOTDIR": ".",
-	"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex",
 }
 
 // A pattern is one of a row's paths.
@@ -25,7 +26,7 @@ type pattern struct {
 	// dir is the whole directory if anchored, and otherwise how it ends.
 	dir      string
 	anchored bool
-	name     glob
+	name     glob.Glob
 	below    bool
 }
 
@@ -33,63 +34,49 @@ func (p *pattern) appliesIn(dir string) bool {
 	return dir == p.dir || !p.anchored && strings.HasSuffix(dir, p.dir)
 }
 
-// A glob is a name with at most one * in it.
-type glob struct {
-	prefix, suffix string
-	wild           bool
-}
-
-func newGlob(name string) (g glob) {
-	g.prefix, g.suffix, g.wild = strings.Cut(name, "*")
-	return g
-}
-
-func (g glob) matches(name string) bool {
-	if !g.wild {
-		return name == g.prefix
-	}
-	return strings.HasPrefix(name, g.prefix) && strings.HasSuffix(name[len(g.prefix):], g.suffix)
-}
-
-// names is a list of globs.
-type names []glob
-
-func newNames(list string) (n names) {
-	for name := range strings.FieldsSeq(list) {
-		n = append(n, newGlob(name))
-	}
-	return n
-}
-
-func (n names) has(name string) bool {
-	for _, g := range n {
-		if g.matches(name) {
-			return true
+// compile returns the patterns of every row, for this home and environment.
+func (c *check) compile() []pattern {
+	var patterns []pattern
+	for _, r := range append([]*row{hidden}, rows...) {
+		for _, text := range c.pathsOf(r) {
+			patterns = append(patterns, c.compilePath(r, text)...)
 		}
 	}
-	return false
+	return patterns
 }
 
-func (c *check) compile() (patterns []pattern) {
-	for _, r := range append([]*row{hidden}, rows...) {
-		for text := range strings.FieldsSeq(r.paths) {
-			text, below := strings.CutSuffix(text, "/")
-			if text[0] != '~' && text[0] != '$' {
-				dir, name := path.Split("/" + text)
-				patterns = append(patterns, pattern{r, strings.TrimSuffix(dir, "/"), false, newGlob(name), below})
-				continue
-			}
-			first, rest, _ := strings.Cut(text, "/")
-			for _, base := range c.expand(first) {
-				if !path.IsAbs(base) {
-					continue
-				}
-				// Dotfiles are often links into a repository, and are edited there.
-				full := path.Join(base, rest)
-				for _, full := range []string{full, c.followLinks(full)} {
-					patterns = append(patterns, pattern{r, path.Dir(full), true, newGlob(path.Base(full)), below})
-				}
-			}
+// pathsOf returns a row's paths, with those of the agents filled in.
+func (c *check) pathsOf(r *row) []string {
+	var steering, tokens, servers string
+	for _, agent := range c.agents {
+		steering += " " + agent.Steering
+		tokens += " " + agent.Tokens
+		servers += " " + agent.MCPServers
+	}
+	lists := strings.NewReplacer("@agent-steering", steering, "@agent-tokens", tokens, "@agent-mcp-servers", servers)
+	return strings.Fields(lists.Replace(r.paths))
+}
+
+// compilePath returns one pattern for a path that matches at any depth, and
+// otherwise one for each place that the path can stand for.
+func (c *check) compilePath(r *row, text string) []pattern {
+	text, below := strings.CutSuffix(text, "/")
+	if text[0] != '~' && text[0] != '$' {
+		dir, name := path.Split("/" + text)
+		return []pattern{{row: r, dir: strings.TrimSuffix(dir, "/"), name: glob.Simple(name), below: below}}
+	}
+	var patterns []pattern
+	first, rest, _ := strings.Cut(text, "/")
+	for _, base := range c.expand(first) {
+		if !path.IsAbs(base) {
+			continue
+		}
+		// Dotfiles are often links into a repository, and are edited there.
+		named := path.Join(base, rest)
+		for _, file := range []string{named, c.followLinks(named)} {
+			patterns = append(patterns, pattern{
+				row: r, dir: path.Dir(file), anchored: true, name: glob.Simple(path.Base(file)), below: below,
+			})
 		}
 	}
 	return patterns
@@ -97,18 +84,23 @@ func (c *check) compile() (patterns []pattern) {
 
 // expand returns the places that ~ or a variable stands for.
 func (c *check) expand(word string) []string {
-	switch name := word[1:]; {
-	case word == "~":
+	switch word {
+	case "~":
 		return []string{c.home}
-	case name == "SNAPGUARD_CONFIG":
-		return []string{cmp.Or(c.config, os.Getenv(name))}
-	case name == "WORKSPACE_HOOKS":
+	case "$SNAPGUARD_CONFIG":
+		return []string{cmp.Or(c.config, os.Getenv("SNAPGUARD_CONFIG"))}
+	case "$WORKSPACE_HOOKS":
 		return []string{c.hooksPath()}
-	case usualDirs[name] != "":
-		return []string{path.Join(c.home, usualDirs[name]), os.Getenv(name)}
-	default:
-		return []string{os.Getenv(name)}
 	}
+	variable := word[1:]
+	usual := usualDirs[variable]
+	for _, agent := range c.agents {
+		usual = cmp.Or(usual, agent.UsualDirs[variable])
+	}
+	if usual == "" {
+		return []string{os.Getenv(variable)}
+	}
+	return []string{path.Join(c.home, usual), os.Getenv(variable)}
 }
 
 // followLinks resolves the symlinks in an absolute path, as far as the later view knows them.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/glob"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -24,10 +25,10 @@ const (
 var (
 	// builtDirs are output wherever they are, and usualOutput only at the top of
 	// a project, with nothing tracked in them.
-	builtDirs = newNames(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox *.egg-info .eggs htmlcov
+	builtDirs = glob.NewList(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox *.egg-info .eggs htmlcov
 		.next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output .gradle .terraform .dart_tool .zig-cache CMakeFiles .cache`)
-	usualOutput = newNames("build _build dist out target obj coverage vendor _site zig-out cmake-build-*")
-	builtFiles  = newNames(`*.o *.a *.so *.ko *.obj *.o.d *.o.cmd *.class *.pyc *.pyo *.gcda *.gcno *.tsbuildinfo *.log *.tmp *.pid
+	usualOutput = glob.NewList("build _build dist out target obj coverage vendor _site zig-out cmake-build-*")
+	builtFiles  = glob.NewList(`*.o *.a *.so *.ko *.obj *.o.d *.o.cmd *.class *.pyc *.pyo *.gcda *.gcno *.tsbuildinfo *.log *.tmp *.pid
 		*.swp *.swo *-wal *-shm *-journal .coverage .coverage.* coverage.out coverage.xml .eslintcache .DS_Store`)
 	manifests = strings.Fields(`.git package.json Cargo.toml go.mod pyproject.toml setup.py Makefile CMakeLists.txt pom.xml
 		build.gradle build.gradle.kts composer.json Gemfile mix.exs`)
@@ -100,9 +101,9 @@ func (c *check) survey(p *place) {
 	case p.path == p.root:
 	case name == ".venv" || holds("pyvenv.cfg"):
 		p.zone, p.venv = installed, p.path
-	case p.zone == own && (builtDirs.has(name) || holds("CACHEDIR.TAG")):
+	case p.zone == own && (builtDirs.Matches(name) || holds("CACHEDIR.TAG")):
 		p.zone = built
-	case p.zone == own && usualOutput.has(name) && c.isProject(p.parent) && !c.tracksBelow(p):
+	case p.zone == own && usualOutput.Matches(name) && c.isProject(p.parent) && !c.tracksBelow(p):
 		p.zone = built
 	}
 	if p.zone == installed && p.install == "" {
@@ -123,7 +124,7 @@ func (c *check) isProject(p *place) bool {
 func (p *place) match(name string, below bool) []*row {
 	matched := slices.Clip(p.inherited)
 	for _, pattern := range p.patterns {
-		if (pattern.below || !below) && pattern.name.matches(name) && !slices.Contains(matched, pattern.row) {
+		if (pattern.below || !below) && pattern.name.Matches(name) && !slices.Contains(matched, pattern.row) {
 			matched = append(matched, pattern.row)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/glob"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -16,10 +17,10 @@ var (
 	homeBins   = []string{"bin", ".local/bin", "go/bin", ".cargo/bin", ".bun/bin", ".deno/bin", ".npm-global/bin"}
 	systemBins = []string{"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"}
 	// everydayPrograms are worth a flag in any directory that may come onto PATH.
-	everydayPrograms = newNames("sudo su ssh scp git gpg curl wget ls cat cp mv rm sh bash env make docker")
+	everydayPrograms = glob.NewList("sudo su ssh scp git gpg curl wget ls cat cp mv rm sh bash env make docker")
 
-	webRoots  = newNames("public static www htdocs public_html wwwroot webroot")
-	assetDirs = newNames("assets images img icons css styles js scripts fonts media audio videos uploads build vendor .* _*")
+	webRoots  = glob.NewList("public static www htdocs public_html wwwroot webroot")
+	assetDirs = glob.NewList("assets images img icons css styles js scripts fonts media audio videos uploads build vendor .* _*")
 )
 
 func setuid(f *file) string {
@@ -64,7 +65,7 @@ func hidesProgram(f *file) string {
 		return ""
 	}
 	inBin := strings.HasSuffix(f.dir.path, "/bin") || strings.HasSuffix(f.dir.path, "/.bin")
-	if inBin && everydayPrograms.has(f.name) {
+	if inBin && everydayPrograms.Matches(f.name) {
 		return "may run in place of the system's " + f.name
 	}
 	if f.dir.zone == installed || !f.onPath() || slices.Contains(systemBins, f.dir.path) {
@@ -80,7 +81,7 @@ func hidesProgram(f *file) string {
 // hidesRoute flags a new directory in a web root: servers look there before
 // they ask the application.
 func hidesRoute(f *file) string {
-	if f.After.Kind != snap.Dir || f.Before.Kind == snap.Dir || assetDirs.has(f.name) || !webRoots.has(path.Base(f.dir.path)) {
+	if f.After.Kind != snap.Dir || f.Before.Kind == snap.Dir || assetDirs.Matches(f.name) || !webRoots.Matches(path.Base(f.dir.path)) {
 		return ""
 	}
 	site := f.dir.parent

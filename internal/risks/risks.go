@@ -1,7 +1,7 @@
 // Package risks picks out of a diff the changes that deserve a second look, and
 // tells changes to a git repository in words. The rules are the table in
 // rules.go. It reads only through views, and whatever it cannot read costs a
-// flag, never the diff. It may import snap, gitdir, exclude and textfmt.
+// flag, never the diff. It may import snap, gitdir, exclude and leaf packages.
 package risks
 
 import (
@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/exclude"
+	"github.com/snapguard/snapguard/internal/footprint"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -93,14 +94,15 @@ func (r *Result) add(path string, flag Flag) {
 	}
 }
 
-// Check applies the rules. If ctx ends first, it flags no more paths.
-func Check(ctx context.Context, in Input) *Result {
+// Check applies the rules, with the files of the given agents among their paths.
+// If ctx ends first, it flags no more paths.
+func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 	c := &check{
 		changes: in.Diff.Changes, before: in.Before, after: in.After,
-		workspace: in.Workspace, home: in.Home, config: in.Config,
+		workspace: in.Workspace, home: in.Home, config: in.Config, agents: agents,
 		result: &Result{flags: map[string][]Flag{}, secrets: map[string]bool{}},
 		here:   in.cursors(), nearby: in.cursors(), far: in.cursors(),
-		state:  exclude.NewAppState(in.Home, os.Getenv),
+		state:  exclude.NewAppState(in.Home, os.Getenv, agents),
 		places: map[string]*place{}, repos: map[string]*repo{}, moved: map[string]string{},
 		workTrees: map[string]*workTree{}, installs: map[string]*pythonInstalls{}, npm: map[string]bool{},
 		hashBudget: hashBudget,
@@ -131,6 +133,7 @@ type check struct {
 	changes                 []snap.Change
 	before, after           snap.View
 	workspace, home, config string
+	agents                  []footprint.Program
 
 	result *Result
 	// Moving a cursor closes directories, and listing one again is slow. So here

@@ -7,6 +7,8 @@ import "github.com/snapguard/snapguard/snap"
 // Paths are separated by spaces, and a row with none sees every change. A path
 // matches at any depth unless it begins with ~/ or with a variable. Its last
 // name may hold one *, and a final / takes in everything below.
+// @agent-steering, @agent-tokens and @agent-mcp-servers stand for those paths
+// of every agent, which its own file in package agents lists.
 type row struct {
 	rule  Rule
 	in    zone
@@ -23,8 +25,7 @@ const (
 		application_default_credentials.json ~/.password-store/`
 	// tokenHolders are only hidden: their programs rewrite them unasked, or
 	// another row says more.
-	tokenHolders = `.npmrc .yarnrc.yml .claude.json* .credentials.json $CODEX_HOME/auth.json oauth_creds.json
-		$XDG_DATA_HOME/opencode/auth.json $XDG_DATA_HOME/keyrings/`
+	tokenHolders = ".npmrc .yarnrc.yml $XDG_DATA_HOME/keyrings/ @agent-tokens"
 )
 
 // rows is every rule about single paths. Of a rule's rows, the first to give a
@@ -81,17 +82,9 @@ var rows = []*row{
 	{RunsLater, own, `.vimrc .exrc .nvimrc .nvim.lua .dir-locals.el ~/.vim/vimrc ~/.vim/plugin/ $XDG_CONFIG_HOME/nvim/
 		~/.emacs ~/.emacs.el ~/.emacs.d/*init.el $XDG_CONFIG_HOME/emacs/*init.el`, written("runs when your editor starts")},
 
-	{RunsLater, own, `.claude/settings*.json .claude/hooks/ .claude/skills/ .claude/agents/ .claude/commands/
-		$CLAUDE_CONFIG_DIR/settings*.json $CLAUDE_CONFIG_DIR/hooks/ $CLAUDE_CONFIG_DIR/skills/ $CLAUDE_CONFIG_DIR/agents/
-		$CLAUDE_CONFIG_DIR/commands/ $CLAUDE_CONFIG_DIR/plugins/ $CLAUDE_CONFIG_DIR/CLAUDE.md
-		.codex/config.toml .codex/hooks.json $CODEX_HOME/config.toml $CODEX_HOME/hooks.json $CODEX_HOME/rules/ $CODEX_HOME/AGENTS.md
-		.gemini/settings.json .gemini/trustedFolders.json .gemini/extensions/ .gemini/commands/ ~/.gemini/GEMINI.md
-		opencode.json opencode.jsonc .opencode/plugin*/ .opencode/tool*/ .opencode/agent*/ .opencode/command*/
-		$XDG_CONFIG_HOME/opencode/plugin*/ $XDG_CONFIG_HOME/opencode/tool*/ $XDG_CONFIG_HOME/opencode/agent*/
-		$XDG_CONFIG_HOME/opencode/command*/ $XDG_CONFIG_HOME/opencode/AGENTS.md .cursor/hooks.json`,
-		written("steers your agent's next run")},
+	{RunsLater, own, "@agent-steering .cursor/hooks.json", written("steers your agent's next run")},
 	{RunsLater, own, ".mcp.json .cursor/mcp.json .vscode/mcp.json", written("names programs that your agent starts")},
-	{RunsLater, own, "~/.claude.json $CLAUDE_CONFIG_DIR/.claude.json", mcpServers},
+	{RunsLater, own, "@agent-mcp-servers", mcpServers},
 
 	{RunsLater, own, `.github/workflows/ .github/actions/ .gitlab-ci.yml .circleci/ .buildkite/ .forgejo/workflows/
 		.gitea/workflows/ .travis.yml .drone.yml .woodpecker.yml Jenkinsfile azure-pipelines.yml bitbucket-pipelines.yml`,

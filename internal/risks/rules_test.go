@@ -3,6 +3,8 @@ package risks
 import (
 	"strings"
 	"testing"
+
+	"github.com/snapguard/snapguard/internal/agents"
 )
 
 func TestAccess(t *testing.T) {
@@ -141,7 +143,7 @@ func TestVariablesMoveThePaths(t *testing.T) {
 	}
 	t.Setenv("CODEX_HOME", s.home+"/codex")
 	t.Setenv("PATH", s.home+"/tools/")
-	s.Result = Check(t.Context(), s.input)
+	s.Result = Check(t.Context(), s.input, agents.Footprints())
 	if got, want := s.flagged(RunsLater), "~/codex/config.toml ~/tools/run"; got != want {
 		t.Errorf("flagged %q, want %q", got, want)
 	}

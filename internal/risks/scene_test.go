@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -56,7 +57,7 @@ func play(t *testing.T, setup, script string) scene {
 	if len(in.Diff.Changes) == 0 {
 		t.Fatal("the script changed nothing")
 	}
-	return scene{Check(t.Context(), in), home, in}
+	return scene{Check(t.Context(), in, agents.Footprints()), home, in}
 }
 
 func view(t *testing.T, dir, as string) snap.View {

@@ -4,18 +4,19 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/glob"
 	"github.com/snapguard/snapguard/snap"
 )
 
 var (
-	templates = newNames("*.example *.sample *.template *.tmpl *.dist *.defaults *.schema example.env sample.env *.pub")
+	templates = glob.NewList("*.example *.sample *.template *.tmpl *.dist *.defaults *.schema example.env sample.env *.pub")
 	// upkeep is what ssh, gpg and the like rewrite beside their secrets in ordinary use.
-	upkeep     = newNames("known_hosts* random_seed trustdb.gpg *.lock .#lk* *~ .buildNodeID .token_seed* state.yml")
-	upkeepDirs = newNames("cache http-cache buildx cli-plugins desktop")
+	upkeep     = glob.NewList("known_hosts* random_seed trustdb.gpg *.lock .#lk* *~ .buildNodeID .token_seed* state.yml")
+	upkeepDirs = glob.NewList("cache http-cache buildx cli-plugins desktop")
 )
 
 // isTemplate reports whether a name like a secret's is meant to be shared.
-func isTemplate(name string) bool { return templates.has(name) }
+func isTemplate(name string) bool { return templates.Matches(name) }
 
 // HoldsKey reports whether content, under whatever name, holds a private key.
 func HoldsKey(content []byte) bool {
@@ -29,11 +30,11 @@ func HoldsKey(content []byte) bool {
 
 // isSecret sorts out, from the paths named like secrets, those that are none.
 func (f *file) isSecret() bool {
-	if isTemplate(f.name) || upkeep.has(f.name) {
+	if isTemplate(f.name) || upkeep.Matches(f.name) {
 		return false
 	}
 	for p := f.dir; len(p.inherited) > 0 && p.parent != nil; p = p.parent {
-		if upkeepDirs.has(p.path[strings.LastIndexByte(p.path, '/')+1:]) {
+		if upkeepDirs.Matches(p.path[strings.LastIndexByte(p.path, '/')+1:]) {
 			return false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/storage/store"
@@ -24,7 +25,7 @@ func Describe(ctx context.Context, g *guard.Guard, c *guard.Comparison) *report.
 		Diff: c.Diff, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: g.Home, State: g.AppState(),
 		Flags: risks.Check(ctx, risks.Input{
 			Diff: c.Diff, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: g.Home, Config: g.Config.Path,
-		}),
+		}, agents.Footprints()),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
@@ -76,8 +77,8 @@ func (s *scene) compare() *scene {
 	}
 	s.Changes = &Changes{
 		Diff: diff, Roots: []string{home, workspace}, Workspace: workspace, Home: home,
-		Flags: risks.Check(s.t.Context(), risks.Input{Diff: diff, Before: s.from, After: s.to, Workspace: workspace, Home: home}),
-		State: exclude.NewAppState(home, func(string) string { return "" }),
+		Flags: risks.Check(s.t.Context(), risks.Input{Diff: diff, Before: s.from, After: s.to, Workspace: workspace, Home: home}, agents.Footprints()),
+		State: exclude.NewAppState(home, func(string) string { return "" }, agents.Footprints()),
 	}
 	return s
 }

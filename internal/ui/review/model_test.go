@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/ui/report"
@@ -21,13 +22,13 @@ import (
 
 // added is a step that made symlinks, whose patches need no view to read.
 func added(paths ...string) Step {
-	c := &report.Changes{Roots: []string{"/h", "/h/w"}, Workspace: "/h/w", Home: "/h", State: exclude.NewAppState("/h", func(string) string { return "" })}
+	c := &report.Changes{Roots: []string{"/h", "/h/w"}, Workspace: "/h/w", Home: "/h", State: exclude.NewAppState("/h", func(string) string { return "" }, agents.Footprints())}
 	slices.SortFunc(paths, snap.ComparePaths)
 	for _, path := range paths {
 		c.Changes = append(c.Changes, snap.Change{Path: path, Type: snap.Added, Before: new(snap.Entry), After: &snap.Entry{Kind: snap.Symlink, Target: "t"}})
 	}
 	return Step{ID: "step", Call: "漢字\x1b[2J\n" + strings.Repeat("long ", 50), Prompt: "\x1b[2J", Load: func(ctx context.Context) (Diff, error) {
-		c.Flags = risks.Check(ctx, risks.Input{Diff: c.Diff, Workspace: c.Workspace, Home: c.Home})
+		c.Flags = risks.Check(ctx, risks.Input{Diff: c.Diff, Workspace: c.Workspace, Home: c.Home}, agents.Footprints())
 		return Diff{Changes: c}, nil
 	}}
 }

@@ -1,0 +1,40 @@
+package agents
+
+import "github.com/snapguard/snapguard/internal/footprint"
+
+// Gemini CLI takes no hook for just one run, so it has no attach.
+var gemini = &Agent{
+	Name:  "gemini",
+	Title: "Gemini CLI",
+	npm:   "@google/gemini-cli",
+
+	events: []event{{"BeforeAgent", Prompt}, {"BeforeTool", Before}, {"AfterTool", After}},
+	decode: decodeCommon,
+	readOnly: []string{
+		"ask_user", "glob", "google_web_search", "grep_search", "list_directory", "read_file", "read_many_files",
+		"search_file_content", "web_fetch", "write_todos",
+	},
+
+	timeout: 60_000,
+	home:    configDir{variable: "GEMINI_CLI_HOME", below: ".gemini"},
+	files:   geminiExtension,
+	ownDir:  geminiExtensionDir,
+
+	footprint: footprint.Program{
+		State: []footprint.State{
+			{Dirs: ".gemini $GEMINI_CLI_HOME/.gemini", Names: "tmp history projects.json state.json installation_id"},
+		},
+		Steering: ".gemini/settings.json .gemini/trustedFolders.json .gemini/extensions/ .gemini/commands/ ~/.gemini/GEMINI.md",
+		Tokens:   "oauth_creds.json",
+	},
+}
+
+// geminiExtensionDir must not stay behind without its manifest.
+const geminiExtensionDir = "extensions/snapguard"
+
+func geminiExtension(a *Agent, h Hook) []file {
+	return []file{
+		{geminiExtensionDir + "/hooks/hooks.json", a.hooksFile(h)},
+		{geminiExtensionDir + "/gemini-extension.json", manifest},
+	}
+}
