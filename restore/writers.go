@@ -1,14 +1,10 @@
 package restore
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/snapguard/snapguard/internal/sys/proc"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -17,35 +13,32 @@ import (
 type writers struct {
 	mu      sync.Mutex
 	expires time.Time
-	open    map[[2]uint64]bool
+	open    map[proc.Inode]bool
 }
 
+// hold reports whether some process has the live file e open for writing.
 func (w *writers) hold(e *snap.Entry) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if start := time.Now(); start.After(w.expires) {
+	start := time.Now()
+	if start.After(w.expires) {
 		w.open = scanWriters()
-		// Fresh enough, without spending most of a long restore on it.
+		// A scan is trusted for ten times as long as it took, so that a long
+		// restore does not spend most of its time scanning.
 		w.expires = time.Now().Add(max(time.Second/4, 10*time.Since(start)))
 	}
-	return w.open[[2]uint64{e.Stamp.Device, e.Stamp.Inode}]
+	return w.open[proc.Inode{Device: e.Stamp.Device, Number: e.Stamp.Inode}]
 }
 
-func scanWriters() map[[2]uint64]bool {
-	open := map[[2]uint64]bool{}
-	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*") // The pattern is well formed.
-	for _, descriptor := range descriptors {
-		// The link's own mode tells how the file was opened.
-		var link unix.Stat_t
-		if unix.Lstat(descriptor, &link) != nil || link.Mode&unix.S_IWUSR == 0 {
-			continue
-		}
-		if target, err := os.Readlink(descriptor); err == nil && !strings.HasPrefix(target, "/") {
-			continue
-		}
-		var st unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, descriptor, unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &st) == nil {
-			open[[2]uint64{unix.Mkdev(st.Dev_major, st.Dev_minor), st.Ino}] = true
+func scanWriters() map[proc.Inode]bool {
+	open := map[proc.Inode]bool{}
+	running, _ := proc.All() // Without /proc, no live tree can be opened either.
+	for _, p := range running {
+		files, _ := p.OpenForWriting() // It has ended, or is another user's.
+		for _, f := range files {
+			if inode, err := f.Inode(); err == nil {
+				open[inode] = true
+			}
 		}
 	}
 	return open

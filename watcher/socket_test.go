@@ -86,7 +86,6 @@ func TestClientWalksWithoutAWholeAnswer(t *testing.T) {
 func FuzzMessages(f *testing.F) {
 	f.Add([]byte("A\x00D/a\x00T/b\xff\x00=token\x00"))
 	f.Add([]byte("dialect\x00/a\x00token\x00"))
-	f.Add([]byte("7f00-7f01 rw-s 00000000 fe:00 12 /a/b\\012c (deleted)\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if q, err := readQuestion(bytes.NewReader(data)); err == nil && !bytes.HasPrefix(data, q.encode()) {
 			t.Errorf("read %+v", q)
@@ -100,10 +99,5 @@ func FuzzMessages(f *testing.F) {
 				t.Errorf("%+v came back as %+v, %v", changes, got, err)
 			}
 		}
-		sharedFiles(data, func(file string) {
-			if !filepath.IsAbs(file) {
-				t.Errorf("mapped file %q", file)
-			}
-		})
 	})
 }

@@ -2,15 +2,14 @@ package hook
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/sys/proc"
 )
 
 // goBetweens are the programs that an agent may run its hook through.
@@ -18,17 +17,12 @@ var goBetweens = []string{"ash", "bash", "busybox", "dash", "env", "fish", "ksh"
 
 // agentProcess returns the process that ran this hook, or zero.
 func agentProcess() int {
-	for pid := os.Getppid(); pid > 1; {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		_, rest, _ := strings.Cut(string(stat), "(")
-		name, rest, _ := strings.Cut(rest, ") ")
-		if !slices.Contains(goBetweens, name) {
-			return pid
+	for p := proc.Process(os.Getppid()); p > 1; {
+		status, err := p.Status()
+		if err != nil || !slices.Contains(goBetweens, status.Name) {
+			return int(p)
 		}
-		var state string
-		if _, err := fmt.Sscan(rest, &state, &pid); err != nil {
-			break
-		}
+		p = status.Parent
 	}
 	return 0
 }

@@ -1,16 +1,13 @@
 package inode
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapguard/snapguard/internal/sys/proc"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -50,22 +47,13 @@ func (m *Mappings) Settle(f *File, filesystem int64) {
 	}
 }
 
-// scan notes the inodes of shared mappings. Devices are left out, because
-// /proc and stat number them differently on btrfs and overlayfs.
+// scan notes the inodes that some process has mapped and shared.
 func (m *Mappings) scan() {
 	m.scanned, m.inodes = time.Now(), map[uint64]bool{}
-	lists, _ := filepath.Glob("/proc/[0-9]*/maps") // The pattern is well formed.
-	for _, list := range lists {
-		text, _ := os.ReadFile(list) // Other users' processes cannot be read.
-		for line := range bytes.Lines(text) {
-			if i := bytes.IndexByte(line, ' '); i < 0 || i+4 >= len(line) || line[i+4] != 's' {
-				continue
-			}
-			if fields := bytes.Fields(line); len(fields) > 4 {
-				if number, err := strconv.ParseUint(string(fields[4]), 10, 64); err == nil {
-					m.inodes[number] = true
-				}
-			}
+	running, _ := proc.All() // Without /proc, no live tree can be opened either.
+	for _, p := range running {
+		for _, mapping := range p.SharedMappings() {
+			m.inodes[mapping.Inode] = true
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package inode reads single paths on disk, always relative to an open
-// directory and never through a symlink. It imports only snap.
+// directory and never through a symlink. It imports only snap and proc.
 package inode
 
 import (
