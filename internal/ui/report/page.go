@@ -4,13 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 // A page is lines of text being fitted to a screen.
 type page struct {
-	style term.Style
-	lines []string
+	style   term.Style
+	suggest suggest.Builder
+	lines   []string
 	// folded is set if some line stands for paths that are not listed.
 	folded bool
 }

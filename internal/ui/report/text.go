@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -17,9 +18,10 @@ type Hint struct{ Label, Command string }
 
 // TextOptions say how the text view is laid out.
 type TextOptions struct {
-	Style term.Style
-	Title string
-	Hints []Hint
+	Style   term.Style
+	Suggest suggest.Builder
+	Title   string
+	Hints   []Hint
 	// Full lists every path. Otherwise directories are folded to fit the screen.
 	Full bool
 }
@@ -54,7 +56,7 @@ const fewestFlagged = 3
 
 // layOut gives the flags and the trees at most budget rows, and returns how many they took.
 func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *page, used int) {
-	p = &page{style: o.Style}
+	p = &page{style: o.Style, suggest: o.Suggest}
 	p.wrap("", o.Title)
 	tops, need := mapped(sections, func(s *section) *node { return s.node }), 0
 	for _, top := range tops {
@@ -102,7 +104,7 @@ func (c *Changes) flagged(p *page, limit int) {
 		return cells{p.style.Yellow("!") + " " + past.paint(p.style, verbOf(l.Change)), name, l.Message}
 	}))
 	if more > 0 {
-		p.line(fmt.Sprintf("  %s and %s more: snapguard diff --full lists them", p.style.Yellow("!"), term.Number(int64(more))))
+		p.line(fmt.Sprintf("  %s and %s more: %s lists them", p.style.Yellow("!"), term.Number(int64(more)), p.suggest.Command("diff", "--full")))
 	}
 }
 

@@ -1,0 +1,81 @@
+package jsonout
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/snap"
+)
+
+type changeObject struct {
+	pathFields
+	Change        snap.ChangeType `json:"change"`
+	Kind          string          `json:"kind"`
+	OldPath       string          `json:"old_path,omitempty"`
+	OldPathBase64 []byte          `json:"old_path_base64,omitempty"`
+	LinesAdded    *int64          `json:"lines_added,omitempty"`
+	LinesRemoved  *int64          `json:"lines_removed,omitempty"`
+	Flags         []flagObject    `json:"flags"`
+}
+
+type flagObject struct {
+	Rule    risks.Rule `json:"rule"`
+	Message string     `json:"message"`
+}
+
+// Diff writes what changed in a span, with every path on a line of its own. It
+// encodes one path at a time, so a large diff is not held in memory twice.
+func Diff(w io.Writer, span guard.Span, c *report.Changes) error {
+	to := now
+	if span.To != nil {
+		to = span.To.ID
+	}
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, `{"from":%q,"to":%q,"changes":`, span.From.ID, to)
+	err := streamList(out, c.Changes, func(change snap.Change) changeObject { return newChange(c, change) })
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(out, `,"uncovered":`)
+	if err := streamList(out, c.Gaps, newGap); err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "}")
+	return out.Flush()
+}
+
+// now stands where a snapshot's id would, for what is on disk.
+const now snap.ID = "now"
+
+func newChange(all *report.Changes, c snap.Change) changeObject {
+	object := changeObject{
+		pathFields: newPath(c.Path), Change: c.Type, Kind: c.Kind().String(),
+		OldPath: c.OldPath, OldPathBase64: bytesIfNotUTF8(c.OldPath),
+		Flags: listOf(all.Flags.Of(c.Path), newFlag),
+	}
+	lines, counted := all.Lines[c.Path]
+	if counted {
+		object.LinesAdded, object.LinesRemoved = &lines.Added, &lines.Removed
+	}
+	return object
+}
+
+func newFlag(f risks.Flag) flagObject { return flagObject{Rule: f.Rule, Message: f.Message} }
+
+func streamList[In, Out any](w io.Writer, list []In, convert func(In) Out) error {
+	fmt.Fprint(w, "[")
+	for i, item := range list {
+		if i > 0 {
+			fmt.Fprint(w, ",")
+		}
+		if err := write(w, convert(item)); err != nil {
+			return err
+		}
+	}
+	fmt.Fprint(w, "]")
+	return nil
+}

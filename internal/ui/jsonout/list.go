@@ -1,0 +1,94 @@
+package jsonout
+
+import (
+	"io"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/snap"
+)
+
+type listObject struct {
+	Snapshots []snapshotObject `json:"snapshots"`
+	Sessions  []sessionObject  `json:"sessions"`
+}
+
+type sessionObject struct {
+	ID              snap.ID      `json:"id"`
+	Workspace       string       `json:"workspace"`
+	WorkspaceBase64 []byte       `json:"workspace_base64,omitempty"`
+	Command         []string     `json:"command"`
+	State           sessionState `json:"state"`
+	Began           time.Time    `json:"began"`
+	Ended           time.Time    `json:"ended,omitzero"`
+	Start           snap.ID      `json:"start,omitempty"`
+	End             snap.ID      `json:"end,omitempty"`
+	Steps           []stepObject `json:"steps"`
+}
+
+type sessionState string
+
+const (
+	sessionEnded   sessionState = "ended"
+	sessionRunning sessionState = "running"
+	// An unfinished session died, or its end snapshot has been dropped.
+	sessionUnfinished sessionState = "unfinished"
+)
+
+type stepObject struct {
+	ID     snap.ID   `json:"id"`
+	To     snap.ID   `json:"to,omitempty"`
+	Time   time.Time `json:"time"`
+	Prompt string    `json:"prompt,omitempty"`
+	Tool   string    `json:"tool,omitempty"`
+	Call   string    `json:"call,omitempty"`
+	Missed int       `json:"missed,omitempty"`
+	Merged bool      `json:"merged,omitempty"`
+}
+
+// A Listed is a snapshot and, if GapsKnown, the paths that it does not cover.
+type Listed struct {
+	Snapshot  *snap.Snapshot
+	Gaps      []snap.Gap
+	GapsKnown bool
+}
+
+// List writes snapshots and sessions.
+func List(w io.Writer, snapshots []Listed, sessions []*guard.PastSession) error {
+	return write(w, listObject{Snapshots: listOf(snapshots, newListed), Sessions: listOf(sessions, newSession)})
+}
+
+func newListed(l Listed) snapshotObject {
+	object := newSnapshot(l.Snapshot)
+	if l.GapsKnown {
+		object.Uncovered = listOf(l.Gaps, newGap)
+	}
+	return object
+}
+
+func newSession(s *guard.PastSession) sessionObject {
+	object := sessionObject{
+		ID: s.ID, Workspace: s.Workspace, WorkspaceBase64: bytesIfNotUTF8(s.Workspace),
+		Command: append([]string{}, s.Command...), Began: s.Began.UTC(), Steps: listOf(s.Steps, newStep),
+	}
+	if s.From.Trigger == snap.SessionStart {
+		object.Start = s.From.ID
+	}
+	switch {
+	case s.To != nil:
+		object.State, object.End, object.Ended = sessionEnded, s.To.ID, s.To.Time.UTC()
+	case s.Live:
+		object.State = sessionRunning
+	default:
+		object.State = sessionUnfinished
+	}
+	return object
+}
+
+func newStep(s guard.Step) stepObject {
+	object := stepObject{ID: s.From.ID, Time: s.From.Time.UTC(), Prompt: s.Prompt, Tool: s.Tool, Call: s.Call, Missed: s.Missed, Merged: s.Merged}
+	if s.To != nil {
+		object.To = s.To.ID
+	}
+	return object
+}

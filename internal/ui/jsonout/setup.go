@@ -1,0 +1,80 @@
+package jsonout
+
+import (
+	"io"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/version"
+	"github.com/snapguard/snapguard/snap"
+)
+
+type doctorObject struct {
+	Healthy  bool            `json:"healthy"`
+	Findings []findingObject `json:"findings"`
+}
+
+type findingObject struct {
+	Check guard.Check `json:"check"`
+	Level guard.Level `json:"level"`
+	// The path is left out of a finding that concerns no one root.
+	*pathFields
+	Backend snap.BackendName `json:"backend,omitempty"`
+	Message string           `json:"message"`
+	Fix     string           `json:"fix,omitempty"`
+	Cost    string           `json:"cost,omitempty"`
+}
+
+// Doctor writes what doctor found.
+func Doctor(w io.Writer, findings []guard.Finding, healthy bool) error {
+	return write(w, doctorObject{Healthy: healthy, Findings: listOf(findings, newFinding)})
+}
+
+func newFinding(f guard.Finding) findingObject {
+	object := findingObject{Check: f.Check, Level: f.Level, Backend: f.Backend, Message: f.Message, Fix: f.Fix, Cost: f.Cost}
+	if f.Path != "" {
+		object.pathFields = new(newPath(f.Path))
+	}
+	return object
+}
+
+type hooksObject struct {
+	Agent  string       `json:"agent"`
+	DryRun bool         `json:"dry_run"`
+	Edited []pathFields `json:"edited"`
+}
+
+// Hooks writes which of an agent's files hooks install or hooks uninstall edited.
+func Hooks(w io.Writer, agent string, edited []string, dryRun bool) error {
+	return write(w, hooksObject{Agent: agent, DryRun: dryRun, Edited: listOf(edited, newPath)})
+}
+
+type serviceObject struct {
+	Unit      string `json:"unit"`
+	Path      string `json:"path"`
+	Installed bool   `json:"installed"`
+	Binary    string `json:"binary,omitempty"`
+}
+
+// ServiceInstalled writes the unit that now runs the daemon.
+func ServiceInstalled(w io.Writer, unit, unitFile, binary string) error {
+	return write(w, serviceObject{Unit: unit, Path: unitFile, Installed: true, Binary: binary})
+}
+
+// ServiceUninstalled writes the unit that is no longer there.
+func ServiceUninstalled(w io.Writer, unit, unitFile string) error {
+	return write(w, serviceObject{Unit: unit, Path: unitFile})
+}
+
+type buildObject struct {
+	Version     string `json:"version"`
+	Commit      string `json:"commit,omitempty"`
+	Go          string `json:"go"`
+	Platform    string `json:"platform"`
+	Btrfs       bool   `json:"btrfs"`
+	StoreFormat int    `json:"store_format"`
+}
+
+// Version writes what this build is, and the store format that it writes.
+func Version(w io.Writer, b version.Build, storeFormat int) error {
+	return write(w, buildObject{Version: b.Version, Commit: b.Commit, Go: b.Go, Platform: b.Platform, Btrfs: b.Btrfs, StoreFormat: storeFormat})
+}

@@ -1,0 +1,39 @@
+package text
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Completion is a word that a shell may offer, and what it stands for.
+type Completion struct{ Word, Description string }
+
+// WhenCompletions are the WHENs that name no one snapshot.
+func WhenCompletions() []Completion {
+	return []Completion{{"start", "of the last session"}, {"end", "of the last session"}, {"5m-ago", "or any other time"}}
+}
+
+// SnapshotCompletions are the words that lead to a snapshot: its session's id,
+// its label if labels are wanted, and its own id.
+func (p Page) SnapshotCompletions(s *snap.Snapshot, withLabel bool) []Completion {
+	var words []Completion
+	where := p.path(s.Roots[0].Path) + ", " + textfmt.Moment(s.Time, p.Now)
+	if s.Session.ID != "" {
+		words = append(words, Completion{string(s.Session.ID), "session in " + where})
+	}
+	if withLabel && isPlainWord(s.Label) {
+		words = append(words, Completion{"@" + s.Label, where})
+	}
+	return append(words, Completion{string(s.ID), string(s.Trigger) + " of " + where})
+}
+
+// isPlainWord reports whether a label is safe to hand to any shell's completion.
+func isPlainWord(label string) bool {
+	isSpecial := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
+	}
+	return label != "" && !strings.ContainsFunc(label, isSpecial)
+}

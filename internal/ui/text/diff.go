@@ -1,0 +1,140 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Diff is the facts on diff's page.
+type Diff struct {
+	Comparison *guard.Comparison
+	Changes    *report.Changes
+	// IsStep is set if one step was asked for.
+	IsStep bool
+	// Running is set if the comparison is of a session that has not ended yet.
+	Running bool
+}
+
+// Diff is the page of the diff command. Unless full, it is folded to fit the screen.
+func (p Page) Diff(d Diff, full bool) string {
+	return d.Changes.Text(report.TextOptions{
+		Style: p.Style, Suggest: p.Suggest, Title: p.DiffTitle(d), Hints: p.diffHints(d), Full: full,
+	})
+}
+
+// DiffTitle says what was compared, and what else the user may have meant.
+func (p Page) DiffTitle(d Diff) string {
+	c := d.Comparison
+	var title []string
+	switch {
+	case c.IsSession:
+		title = append(title, p.sessionDiffTitle(c.Span, d.Running))
+	case d.IsStep:
+		title = append(title, "During step "+p.describe(c.From)+":")
+		if c.From.Step.Tool != "" {
+			title = append(title, "  "+textfmt.Clip(report.Call(c.From.Step), 300))
+		}
+	case c.To == nil:
+		title = append(title, "From snapshot "+p.describe(c.From)+" to now:")
+	default:
+		title = append(title, "From snapshot "+p.describe(c.From)+" to snapshot "+p.describe(c.To)+":")
+	}
+	for _, m := range c.Moments {
+		title = append(title, p.alternatives(m, c.Named)...)
+	}
+	return strings.Join(title, "\n")
+}
+
+func (p Page) sessionDiffTitle(span guard.Span, running bool) string {
+	name, begun := p.sessionName(span), textfmt.Clock(span.From.Time, p.Now)
+	switch {
+	case span.To != nil:
+		return fmt.Sprintf("During session %s, begun %s:", name, begun)
+	case running:
+		return fmt.Sprintf("So far in session %s, begun %s:", name, begun)
+	}
+	return fmt.Sprintf("Session %s, begun %s, has no end snapshot. From its start to now:", name, begun)
+}
+
+// sessionName names a session with how long it lasted, or has lasted so far.
+func (p Page) sessionName(whole guard.Span) string {
+	until := p.Now
+	if whole.To != nil {
+		until = whole.To.Time
+	}
+	return report.SessionName(whole.From.Session, until.Sub(whole.From.Session.Began))
+}
+
+func (p Page) diffHints(d Diff) []report.Hint {
+	c := d.Comparison
+	if len(c.Changes) == 0 {
+		return nil
+	}
+	if !c.IsSession && !d.IsStep {
+		return []report.Hint{{Label: "Go back", Command: p.command("restore").ID(c.From.ID).Paths(c.Named...).String()}}
+	}
+	id := c.From.ID
+	if c.IsSession {
+		id = c.From.Session.ID
+	}
+	undo := p.command("undo").ID(id)
+	if len(c.Named) > 0 {
+		return []report.Hint{{Label: "Take it back", Command: undo.PathsAfterDashes(c.Named...).String()}}
+	}
+	return undoHints(d.Changes, undo)
+}
+
+// undoHints returns the ways to take some changes back.
+func undoHints(c *report.Changes, undo suggest.Command) []report.Hint {
+	var hints []report.Hint
+	first, _ := snap.Search(c.Changes, c.Workspace)
+	if first < len(c.Changes) && snap.Within(c.Changes[first].Path, c.Workspace) {
+		hints = append(hints, report.Hint{Label: "Take it back", Command: undo.String()})
+	}
+	isOutside := func(d report.Damage) bool { return !snap.Within(d.Path, c.Workspace) }
+	if slices.ContainsFunc(c.Damage(), isOutside) {
+		hints = append(hints, report.Hint{Label: "Take back the damage outside the workspace too", Command: undo.Words("--all").String()})
+	}
+	return hints
+}
+
+// MeantAPath adds to an error about a WHEN that is also the name of a file.
+func (p Page) MeantAPath(err error, typed string) error {
+	return fmt.Errorf("%w\n  If you mean the path: %s", err, p.command("diff").PathsAfterDashes(typed))
+}
+
+// LeftOut is the changed paths that a patch does not hold.
+type LeftOut struct {
+	// Outside are those that are not in Base, the directory that the patch is for.
+	Base    string
+	Outside []string
+	Secrets []string
+	// Omitted are those that have a comment in the patch in their place.
+	Omitted []string
+}
+
+// PatchLeavesOut returns a message for each kind of path that a patch lacks.
+func (p Page) PatchLeavesOut(left LeftOut) []string {
+	var messages []string
+	add := func(paths []string, why string) {
+		if len(paths) == 0 {
+			return
+		}
+		what := p.path(paths[0])
+		if len(paths) > 1 {
+			what += " and " + number(len(paths)-1) + " more"
+		}
+		messages = append(messages, "the patch leaves out "+what+": "+why)
+	}
+	add(left.Outside, "not in "+p.path(left.Base)+"; name such a path after --")
+	add(left.Secrets, "secrets are shown only with --secrets")
+	add(left.Omitted, "a comment in the patch says why")
+	return messages
+}

@@ -1,0 +1,59 @@
+package text
+
+import (
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+)
+
+// Doctor is the page of the doctor command: the findings under the root that
+// each is about, and then those about the machine.
+func (p Page) Doctor(findings []guard.Finding, healthy bool) string {
+	var aboutRoots, aboutMachine []guard.Finding
+	for _, f := range findings {
+		if f.Path != "" {
+			aboutRoots = append(aboutRoots, f)
+		} else {
+			aboutMachine = append(aboutMachine, f)
+		}
+	}
+	var out lines
+	for i, f := range aboutRoots {
+		if i == 0 || f.Path != aboutRoots[i-1].Path {
+			out.add(p.Style.Bold(p.path(f.Path)))
+		}
+		p.finding(&out, f)
+	}
+	if len(aboutMachine) > 0 {
+		out.add(p.Style.Bold("This machine"))
+	}
+	for _, f := range aboutMachine {
+		p.finding(&out, f)
+	}
+	out.add("")
+	if healthy {
+		out.add("Snapshots and restores work.")
+	} else {
+		out.addf("Fix what is marked as a problem, then run again: %s", p.command("doctor"))
+	}
+	return out.String()
+}
+
+func (p Page) finding(out *lines, f guard.Finding) {
+	const margin = "           "
+	level := textfmt.Pad(string(f.Level), 8)
+	switch f.Level {
+	case guard.Good:
+		level = p.Style.Green(level)
+	case guard.Advice:
+		level = p.Style.Yellow(level)
+	case guard.Problem:
+		level = p.Style.Red(level)
+	}
+	out.addf("  %s %s", level, strings.ReplaceAll(textfmt.Clean(f.Message), "\n", "\n"+margin))
+	if f.Fix != "" {
+		out.add(margin + "Fix:  " + p.Style.Bold(f.Fix))
+		out.add(margin + "Cost: " + f.Cost)
+	}
+}

@@ -1,0 +1,74 @@
+package text
+
+import (
+	"fmt"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// holdWords say why a snapshot would never be dropped unasked.
+var holdWords = map[snap.Hold]string{
+	snap.HeldNewest:       "is the newest snapshot of a root",
+	snap.HeldSessionStart: "is the start of a workspace's last session, which undo needs",
+	snap.HeldMassDeletion: "is kept because of a mass deletion, and may hold the only copy of those files",
+	snap.HeldShrinking:    "holds files that have just been deleted",
+	snap.HeldSafety:       "holds what a restore replaced",
+	guard.HeldRestore:     "is the source of a restore that has not finished",
+}
+
+// DropPlan shows what prune or delete is about to drop.
+func (p Page) DropPlan(d *guard.Drop) string {
+	var out lines
+	if len(d.Snapshots) == 0 {
+		out.addf("Nothing is due to be dropped, out of %s.", count(d.Kept, "snapshot"))
+		return out.String()
+	}
+	out.addf("To drop: %s of %s, freeing about %s.", number(len(d.Snapshots)), count(len(d.Snapshots)+d.Kept, "snapshot"), textfmt.Size(d.Frees))
+	p.listSnapshots(&out, d.Snapshots)
+	if d.ForRoom > 0 {
+		out.addf("Space is short (store.max_size, store.min_free): %s of them would go early.", number(d.ForRoom))
+	}
+	for _, s := range d.Snapshots {
+		hold := d.Held[s.ID]
+		if hold != "" {
+			out.addf("%s %s %s.", p.Style.Yellow("!"), s.ID, holdWords[hold])
+		}
+	}
+	return out.String()
+}
+
+// Dropped says what prune or delete did, and how much space there is now.
+func (p Page) Dropped(d *guard.Drop, space guard.Space) string {
+	var out lines
+	if len(d.Snapshots) > 0 {
+		out.addf("Dropped %s and freed %s.", count(len(d.Snapshots), "snapshot"), textfmt.Size(d.Frees))
+	} else if d.Frees > 0 {
+		out.addf("Freed %s that no snapshot needed.", textfmt.Size(d.Frees))
+	}
+	out.addf("The store holds %s of a budget of %s.", textfmt.Size(space.Used), textfmt.Size(space.Budget))
+	if space.Room() < 0 {
+		out.addf("Space is still short. See what takes the room with: %s", p.command("status"))
+	}
+	return out.String()
+}
+
+// SpaceNotGivenBack is the message for a drop whose space could not all be released.
+func SpaceNotGivenBack(why error) string {
+	return "some space could not be given back yet, and the next prune tries again: " + why.Error()
+}
+
+// PurgePlan shows what purge is about to remove.
+func (p Page) PurgePlan(plan *guard.Purge) string {
+	if !plan.Exists {
+		return fmt.Sprintf("There is no store in %s.\n", p.path(p.Store))
+	}
+	var out lines
+	out.addf("To remove: the whole store, %s", p.path(p.Store))
+	out.addf("  %s, %s pinned, %s", count(plan.Snapshots, "snapshot"), number(plan.Pinned), textfmt.Size(plan.Bytes))
+	return out.String()
+}
+
+// Purged ends the page of a purge that was carried out.
+const Purged = "Removed. Nothing is protected until the next snapshot.\n"

@@ -1,0 +1,134 @@
+package text
+
+import (
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
+)
+
+// An AgentHook is the state of one agent's permanent hook.
+type AgentHook struct {
+	Agent *agents.Agent
+	agents.Status
+}
+
+// problem returns why the hook may not run, without the advice to install it
+// again that agents adds to some problems, and whether it had that advice.
+func (h AgentHook) problem() (problem string, reinstall bool) {
+	install := suggest.Builder{}.Command("hooks", "install", h.Agent.Name)
+	return strings.CutSuffix(h.Problem, "; run: "+install.String())
+}
+
+// Hooks is what doctor has found out about agents' hooks.
+type Hooks struct {
+	// Failure, if set, is what went wrong in a hook lately, at FailedAt.
+	Failure  string
+	FailedAt time.Time
+	Agents   []AgentHook
+}
+
+// HookFindings words the state of the hooks as findings of doctor's.
+func (p Page) HookFindings(hooks Hooks) []guard.Finding {
+	var findings []guard.Finding
+	if hooks.Failure != "" {
+		findings = append(findings, guard.Finding{
+			Check: guard.CheckHooks, Level: guard.Advice,
+			Message: "a hook failed " + textfmt.Moment(hooks.FailedAt, p.Now) + ": " + strings.TrimSpace(hooks.Failure),
+			Fix:     p.command("snapshot").String(),
+			Cost:    "one more snapshot, to make up for the one that was missed",
+		})
+	}
+	for _, h := range hooks.Agents {
+		switch {
+		case h.Problem != "":
+			problem, _ := h.problem()
+			findings = append(findings, p.adviseInstall(h.Agent, guard.Problem, h.Agent.Title+": "+problem))
+		case h.Installed:
+			findings = append(findings, guard.Finding{Check: guard.CheckHooks, Level: guard.Good, Message: h.Agent.Title + " has the hook"})
+		case h.Used:
+			message := h.Agent.Title + " has no hook, so it gets no session unless it is started with wrap"
+			findings = append(findings, p.adviseInstall(h.Agent, guard.Advice, message))
+		}
+	}
+	if len(findings) == 0 {
+		return []guard.Finding{{Check: guard.CheckHooks, Level: guard.Good, Message: "no agent that takes a hook has been set up by this user"}}
+	}
+	return findings
+}
+
+func (p Page) adviseInstall(agent *agents.Agent, level guard.Level, message string) guard.Finding {
+	return guard.Finding{
+		Check: guard.CheckHooks, Level: level, Message: message,
+		Fix:  p.command("hooks", "install", agent.Name).String(),
+		Cost: "it edits the agent's settings; it shows how, and asks first",
+	}
+}
+
+// SettingsEdit shows an edit to an agent's settings as a patch.
+func (p Page) SettingsEdit(edit *agents.Edit) string {
+	verb := "Edit"
+	if edit.Old == nil {
+		verb = "Create"
+	} else if edit.New == nil {
+		verb = "Remove"
+	}
+	var out lines
+	out.add(p.Style.Bold(verb + " " + p.path(edit.Path) + ":"))
+
+	const contextLines = 1 // No more, since settings can hold keys.
+	old := string(edit.Old)
+	// This fails only for edits that do not fit old, and these were made from it.
+	patch, _ := udiff.ToUnified("", "", old, udiff.Lines(old, string(edit.New)), contextLines)
+	_, hunks, _ := strings.Cut(patch, "@@")
+	for line := range strings.Lines("@@" + hunks) {
+		line = textfmt.Clean(strings.TrimRight(line, "\r\n"))
+		if strings.HasPrefix(line, "+") {
+			line = p.Style.Green(line)
+		} else if strings.HasPrefix(line, "-") {
+			line = p.Style.Red(line)
+		}
+		out.add(line)
+	}
+	return out.String()
+}
+
+// A HookChange is the outcome of hooks install or hooks uninstall.
+type HookChange struct {
+	// AgentHook is the state afterwards.
+	AgentHook
+	Install, DryRun bool
+	// Edited is false if the settings needed no edit.
+	Edited bool
+}
+
+// HookChanged ends the page of hooks install and hooks uninstall.
+func (p Page) HookChanged(c HookChange) string {
+	var out lines
+	switch {
+	case c.Edited && c.DryRun:
+		out.add("Dry run: nothing was changed.")
+	case c.Edited && c.Install:
+		out.addf("Installed. From its next start, %s gets sessions and steps without wrap.", c.Agent.Title)
+		out.addf("Take it out with: %s", p.command("hooks", "uninstall", c.Agent.Name))
+	case c.Edited:
+		out.addf("Uninstalled from %s.", c.Agent.Title)
+	case c.Install:
+		out.addf("Nothing to do: %s has the hook already.", c.Agent.Title)
+	default:
+		out.addf("Nothing to do: %s does not have the hook.", c.Agent.Title)
+	}
+	if c.Install && !c.DryRun && c.Problem != "" {
+		problem, reinstall := c.problem()
+		if reinstall {
+			problem += "; run: " + p.command("hooks", "install", c.Agent.Name).String()
+		}
+		out.add(p.Style.Yellow("It does not run yet. " + textfmt.Clean(problem)))
+	}
+	return out.String()
+}

@@ -1,0 +1,83 @@
+package text
+
+import (
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Log is the page of the log command. idWidth is the length of the store's ids.
+func (p Page) Log(log *guard.Log, idWidth int) string {
+	var out lines
+	out.addf("Versions of %s, oldest first:", p.path(log.Path))
+	if log.Cut {
+		out.addf("  Older ones: %s", p.command("log", "--all").Paths(log.Path))
+	}
+	for _, v := range log.Versions {
+		id, when := "now", ""
+		if v.Snapshot != nil {
+			id, when = string(v.Snapshot.ID), textfmt.Clock(v.Snapshot.Time, p.Now)
+		}
+		out.addf("  %s  %-16s  %s", p.Style.Bold(textfmt.Pad(id, idWidth)), when, describeVersion(log.Path, v))
+		switch {
+		case v.Step != nil && v.Step.Tool != "":
+			out.add(p.clip("        during step " + string(v.Step.From.ID) + "  " + report.Call(v.Step.Step)))
+		case v.Session != nil:
+			out.add(p.clip("        during session " + string(v.Session.ID) + "  " + textfmt.Command(v.Session.Command)))
+		}
+	}
+	offered := versionToOffer(log.Versions)
+	if offered != nil {
+		out.add("")
+		if offered.Entry.Kind == snap.File {
+			out.addf("  See it: %s", p.command("show").ID(offered.Snapshot.ID).Paths(log.Path))
+		}
+		out.addf("  Bring it back: %s", p.command("restore").ID(offered.Snapshot.ID).Paths(log.Path))
+	}
+	return out.String()
+}
+
+// versionToOffer returns the newest version that can be restored. It is the
+// present one only if there is no other.
+func versionToOffer(versions []guard.Version) *guard.Version {
+	var offered *guard.Version
+	for i, v := range versions {
+		canBeRestored := v.Snapshot != nil && v.Entry.Present()
+		isPresentOne := i == len(versions)-1
+		if canBeRestored && (offered == nil || !isPresentOne) {
+			offered = &versions[i]
+		}
+	}
+	return offered
+}
+
+func describeVersion(path string, v guard.Version) string {
+	if v.Entry.Gap != 0 {
+		return "not covered (" + v.Entry.Gap.String() + ")"
+	}
+	var words []string
+	switch {
+	case len(v.Changes) == 0:
+		words = append(words, "first seen")
+	case len(v.Changes) == 1 && v.Changes[0].Path == path:
+		words = append(words, string(v.Changes[0].Type))
+		detail := report.Detail(&v.Changes[0])
+		if detail != "" {
+			words = append(words, detail)
+		}
+	default:
+		inside := report.Changes{Diff: snap.Diff{Changes: v.Changes}, Roots: []string{path}, Flags: new(risks.Result)}
+		words = append(words, inside.Brief())
+	}
+	if v.Entry.Kind == snap.File {
+		words = append(words, textfmt.Size(v.Entry.Size))
+	}
+	if v.Snapshot != nil && v.Snapshot.Trigger == snap.BeforeRestore {
+		words = append(words, savedBeforeARestore)
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,103 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Restored says what a restore or an undo did or, in a dry run, would do.
+func Restored(r *guard.Restoration, done restore.Report, dryRun bool) string {
+	nothingToDo := r.Empty() && len(done.Skipped) == 0
+	written, removed := count(len(done.Written), "path"), number(len(done.Removed))
+	switch {
+	case nothingToDo && r.OnlyMissing:
+		return "Nothing to do: nothing is missing. What has changed is left as it is.\n"
+	case nothingToDo:
+		return "Nothing to do: it is all as it was.\n"
+	case dryRun:
+		return fmt.Sprintf("Dry run: %s would be written and %s removed.\n", written, removed)
+	}
+	return fmt.Sprintf("Done: %s written, %s removed.\n", written, removed)
+}
+
+// RestoreWarnings returns a warning for each restored file that may not be whole.
+func (p Page) RestoreWarnings(done restore.Report) []string {
+	var warnings []string
+	for _, item := range done.Written {
+		if item.Reason == snap.Changing {
+			warnings = append(warnings, p.path(item.Path)+" was changing while it was captured, so it may be a mix of two versions")
+		}
+	}
+	return warnings
+}
+
+// NotRestored lists the paths that a restore skipped, if there are any.
+func (p Page) NotRestored(skipped []restore.Item) string {
+	if len(skipped) == 0 {
+		return ""
+	}
+	gaps := make([]snap.Gap, len(skipped))
+	for i, item := range skipped {
+		gaps[i] = snap.Gap{Path: item.Path, Reason: item.Reason}
+	}
+	var out lines
+	out.addf("NOT restored: %s.", count(len(skipped), "path"))
+	p.listGaps(&out, gaps)
+	return out.String()
+}
+
+// DamageOutside tells of the damage outside the workspace.
+func (p Page) DamageOutside(outside *guard.Outside) string {
+	return fmt.Sprintf("There is damage outside the workspace too: %s, such as %s.\n",
+		count(len(outside.Items), "deleted or flagged path"), p.path(outside.Items[0].Path))
+}
+
+// DamageLeft tells of the damage that a restore left alone, and how to repair it.
+func (p Page) DamageLeft(r *guard.Restoration) string {
+	var out lines
+	if r.Outside != nil {
+		out.WriteString(p.DamageOutside(r.Outside))
+		out.add("  Bring that back with: " + r.Outside.Command)
+	}
+	for _, deletion := range r.Elsewhere {
+		out.addf("%s has lost %s too.", p.path(deletion.Root), textfmt.Count(deletion.Files, "file"))
+		out.addf("  Bring them back with: %s", p.command("restore", "--missing").ID(deletion.Before).Paths(deletion.Root))
+	}
+	return out.String()
+}
+
+// AfterRestore ends a restore's page with what to type next. dirReplaced says
+// that the current directory was deleted, and another has been made in its place.
+func (p Page) AfterRestore(r *guard.Restoration, done restore.Report, dirReplaced bool) string {
+	var out lines
+	var takeBack []string
+	if r.Safety != "" {
+		isRewritten := func(item restore.Item) bool { return item.Change == snap.Modified }
+		if r.KeepsOldTimes() && slices.ContainsFunc(done.Written, isRewritten) {
+			out.add("The files have their old times, so make may not rebuild; --touch gives them the current time.")
+		}
+		if dirReplaced {
+			out.add(`Your shell is still in the directory that was deleted. Leave it with: cd "$PWD"`)
+		}
+		takeBack = append(takeBack, p.command("restore").ID(r.Safety).String())
+	}
+	if r.Earlier != "" {
+		takeBack = append(takeBack, p.command("restore").ID(r.Earlier).String())
+	}
+	if len(takeBack) > 0 {
+		out.add("Take it back with: " + strings.Join(takeBack, " && "))
+	}
+	return out.String()
+}
+
+// RestoreUnfinished adds to the error of a restore that had begun to write.
+func (p Page) RestoreUnfinished(err error, safety snap.ID) error {
+	return fmt.Errorf("%w\n  The restore is unfinished. Run the same command to finish it, or take it back with: %s",
+		err, p.command("restore").ID(safety))
+}

@@ -1,0 +1,120 @@
+package text
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Plan shows what a restore or an undo is about to do.
+func (p Page) Plan(r *guard.Restoration, planned restore.Report) string {
+	var out lines
+	title, notes := p.planTitle(r), p.planNotes(r)
+	changes := p.planAsChanges(r, planned)
+	if len(changes.Changes) > 0 {
+		// The notes, the branches that move and the question must fit below it.
+		const linesBelow, fewestLines = 6, 12
+		style := p.Style
+		style.Height = max(style.Height-linesBelow-len(notes), fewestLines)
+		out.WriteString(changes.Text(report.TextOptions{Style: style, Suggest: p.Suggest, Title: title + ":"}))
+	} else {
+		out.add(title + ".")
+	}
+	for _, note := range notes {
+		out.add(note)
+	}
+	return out.String()
+}
+
+func (p Page) planTitle(r *guard.Restoration) string {
+	source := r.Source.Snapshot
+	switch {
+	case r.To != "":
+		return "Write " + p.fewPaths(r.Paths) + " as of snapshot " + p.describe(source) + " into " + p.path(r.To)
+	case r.Picked:
+		return "Undo what you marked in session " + string(source.Session.ID)
+	case r.IsSession:
+		return "Undo " + report.SessionName(source.Session, 0) + ", back to snapshot " + p.describe(source)
+	case r.Undone.From != nil:
+		return strings.TrimSpace("Undo step " + p.describe(source) + " " + report.Call(source.Step))
+	}
+	return "Restore " + p.fewPaths(r.Paths) + " to snapshot " + p.describe(source)
+}
+
+// fewPaths names up to three paths, and counts more than that.
+func (p Page) fewPaths(paths []string) string {
+	if len(paths) > 3 {
+		return count(len(paths), "path")
+	}
+	var shown []string
+	for _, path := range paths {
+		shown = append(shown, p.path(path))
+	}
+	return strings.Join(shown, ", ")
+}
+
+func (p Page) planNotes(r *guard.Restoration) []string {
+	notes := p.alternatives(r.Source, r.Paths)
+	if r.Undone.From != nil && r.Undone.To == nil && !r.Picked {
+		notes = append(notes, "It is still running, or was killed, so all that has changed up to now counts as part of it.")
+	}
+	if r.Resumed {
+		notes = append(notes, "This finishes a restore that was cut off.")
+	}
+	for _, path := range r.Worktrees {
+		notes = append(notes, "The linked worktree "+p.path(path)+" and its branch stay as they are.")
+	}
+	return notes
+}
+
+// planAsChanges turns a plan into the changes that it makes, to be laid out as a diff is.
+func (p Page) planAsChanges(r *guard.Restoration, planned restore.Report) *report.Changes {
+	// The layout needs only the kind of each entry, so all of one kind share one.
+	entryOf := map[snap.Kind]*snap.Entry{}
+	for kind := range snap.BlockDevice + 1 {
+		entryOf[kind] = &snap.Entry{Kind: kind}
+	}
+	c := &report.Changes{Roots: r.Roots(), Home: p.Home, Flags: new(risks.Result), Plan: true}
+	for _, item := range slices.Concat(planned.Written, planned.Removed) {
+		c.Changes = append(c.Changes, snap.Change{Path: item.Path, Type: item.Change, Before: entryOf[item.Was], After: entryOf[item.Kind]})
+	}
+	slices.SortFunc(c.Changes, func(a, b snap.Change) int { return snap.ComparePaths(a.Path, b.Path) })
+	return c
+}
+
+// RefsWouldMove tells of the git refs that a plan would move.
+func (p Page) RefsWouldMove(moves []guard.Move) string { return p.refMoves("would move", moves) }
+
+// RefsMoved tells of the git refs that a restore has moved.
+func (p Page) RefsMoved(moves []guard.Move) string { return p.refMoves("moved", moves) }
+
+// refMoves names every branch that moves, and counts the other refs.
+func (p Page) refMoves(verb string, moves []guard.Move) string {
+	var out lines
+	others := 0
+	for _, m := range moves {
+		branch, isBranch := strings.CutPrefix(m.Ref, "refs/heads/")
+		if !isBranch {
+			others++
+			continue
+		}
+		out.addf("Branch %s %s from %s to %s in %s.", textfmt.Quote(branch), verb, shortCommit(m.From), shortCommit(m.To), p.path(m.GitDir))
+	}
+	if others > 0 {
+		out.addf("%s %s too (tags, remote branches, the stash).", count(others, "other ref"), verb)
+	}
+	return out.String()
+}
+
+func shortCommit(id string) string {
+	if id == "" {
+		return "nothing"
+	}
+	return id[:min(len(id), 8)]
+}

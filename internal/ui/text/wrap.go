@@ -1,0 +1,78 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A FirstRun is what a first capture of home is about to store.
+type FirstRun struct {
+	guard.Survey
+	// Space is nil if the store could not be measured.
+	Space      *guard.Space
+	ConfigFile string
+}
+
+// FirstRun is the message that announces a first capture of home.
+func (p Page) FirstRun(run FirstRun) string {
+	size := textfmt.Count(run.Files, "file") + ", " + textfmt.Size(run.Bytes)
+	if !run.Complete {
+		size = "at least " + size
+	}
+	sentences := []string{
+		"first run: saving home too (" + size + ").",
+		"It is compressed, caches are left out, and later runs save only what changed.",
+	}
+	var largest []string
+	for _, share := range run.Largest {
+		if share.Bytes > run.Bytes/100 {
+			largest = append(largest, p.path(share.Path)+" "+textfmt.Size(share.Bytes))
+		}
+	}
+	if len(largest) > 0 {
+		sentences = append(sentences, "Largest: "+strings.Join(largest, ", ")+".")
+	}
+	if run.Space != nil {
+		most := run.Space.Used + max(run.Space.Room(), 0)
+		sentences = append(sentences, "The store, "+p.path(p.Store)+", will take at most "+textfmt.Size(most)+".")
+	}
+	sentences = append(sentences, "To save less: home.exclude in "+p.path(run.ConfigFile)+", or --no-home.")
+	return strings.Join(sentences, "\n  ")
+}
+
+// StartGaps returns the messages that say what a session's start snapshot lacks.
+func (p Page) StartGaps(start *guard.Taken) []string {
+	var messages []string
+	if len(start.NewGaps) > 0 {
+		messages = append(messages, Warning(p.gapsInBrief("NOT protected", start.NewGaps)))
+	}
+	for _, root := range start.Snapshot.Roots {
+		totals := root.Totals()
+		if totals.Pending > 0 {
+			messages = append(messages, fmt.Sprintf(
+				"the rest of %s (%s or more) is being saved in the background.\n  Until a file has been reached, it is not protected.",
+				p.path(root.Path), textfmt.Size(totals.PendingBytes)))
+		}
+	}
+	return messages
+}
+
+// HookNotAttached warns that an agent could not be given the hook.
+func HookNotAttached(agent *agents.Agent, why error) string {
+	return agent.Title + " runs without snapguard's hook, so only timed checkpoints are taken: " + why.Error()
+}
+
+// StepUnreadable warns that the summary could not look into a step.
+func StepUnreadable(id snap.ID, why error) string {
+	return "step " + string(id) + " cannot be read: " + why.Error()
+}
+
+// NoSummary is the message for a wrap that stopped waiting for its summary.
+func (p Page) NoSummary(why error) string {
+	return fmt.Sprintf("%v\n  See what changed with: %s", why, p.command("diff"))
+}
