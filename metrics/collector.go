@@ -13,14 +13,14 @@ import (
 // A collector describes nothing in advance, so that each metric is written down
 // in one place and costs the program's other commands nothing at start-up.
 type collector struct {
-	tally counters.File
+	file  counters.File
 	state func() State
 }
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	counts, err := c.tally.Read()
+	counts, err := c.file.Read()
 	if err != nil {
 		// Zeros would read as a restart, and as a root that was never captured.
 		metrics <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)

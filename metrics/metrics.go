@@ -1,5 +1,5 @@
 // Package metrics serves /metrics and /healthz. The counts come from the store's
-// tally, so they cover every process on the store; the rest comes from the
+// counters, so they cover every process on the store; the rest comes from the
 // daemon. Beside the code are alert rules and a Grafana dashboard.
 //
 // It imports snap, the watcher's figures and leaf packages.

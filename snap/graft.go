@@ -27,32 +27,32 @@ func graft(dir string, n Node, view View, below []string) Node {
 	if len(below) > 0 && n.IsDir() {
 		e.Digest, e.Totals = Digest{}, Totals{}
 	}
-	return Node{&e, &scion{dir, n, view, below}}
+	return Node{&e, &graftPoint{dir, n, view, below}}
 }
 
-// A scion opens one node of a graft, whichever entry stands for it.
-type scion struct {
+// A graftPoint opens one node of a graft, whichever entry stands for it.
+type graftPoint struct {
 	dir   string
 	node  Node
 	view  View
 	below []string
 }
 
-func (s *scion) Entries() []Entry             { return nil }
-func (s *scion) Close()                       {}
-func (s *scion) File(*Entry) (Content, error) { return s.node.Open() }
+func (s *graftPoint) Entries() []Entry             { return nil }
+func (s *graftPoint) Close()                       {}
+func (s *graftPoint) File(*Entry) (Content, error) { return s.node.Open() }
 
-func (s *scion) Dir(*Entry) (Tree, error) {
+func (s *graftPoint) Dir(*Entry) (Tree, error) {
 	tree, err := s.node.In.Dir(s.node.Entry)
 	if err != nil || len(s.below) == 0 {
 		return tree, err
 	}
-	g := &grafted{Tree: tree, entries: slices.Clone(tree.Entries()), scions: map[string]Tree{}}
+	g := &grafted{Tree: tree, entries: slices.Clone(tree.Entries()), points: map[string]Tree{}}
 	for _, inner := range s.below {
 		name := Steps(s.dir, inner)[0]
 		child := Join(s.dir, name)
 		i, found := slices.BinarySearchFunc(g.entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
-		if !found || g.scions[name] != nil {
+		if !found || g.points[name] != nil {
 			continue
 		}
 		n, replaced := s.view[child]
@@ -61,7 +61,7 @@ func (s *scion) Dir(*Entry) (Tree, error) {
 		}
 		deeper := slices.DeleteFunc(slices.Clone(s.below), func(p string) bool { return p == child || !Within(p, child) })
 		n = graft(child, n, s.view, deeper)
-		g.entries[i], g.scions[name] = *n.Entry, n.In
+		g.entries[i], g.points[name] = *n.Entry, n.In
 	}
 	return g, nil
 }
@@ -70,13 +70,13 @@ func (s *scion) Dir(*Entry) (Tree, error) {
 type grafted struct {
 	Tree
 	entries []Entry
-	scions  map[string]Tree
+	points  map[string]Tree
 }
 
 func (g *grafted) Entries() []Entry { return g.entries }
 
 func (g *grafted) from(e *Entry) Tree {
-	if tree := g.scions[e.Name]; tree != nil {
+	if tree := g.points[e.Name]; tree != nil {
 		return tree
 	}
 	return g.Tree

@@ -42,7 +42,7 @@ type backend struct {
 }
 
 func (b backend) Collect(ctx context.Context, records backends.Records) error {
-	return errors.Join(b.Backend.Collect(ctx, records), b.driver.removeEmptyAnnexes(ctx, records))
+	return errors.Join(b.Backend.Collect(ctx, records), b.driver.removeEmptyExternalDirs(ctx, records))
 }
 
 type driver struct{ store string }
@@ -75,7 +75,7 @@ func (d driver) Volume(req backends.Request) (v native.Volume, err error) {
 		return v, native.Refuse(native.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
 	}
 	v.Top = top
-	if v.Shelf.Dir, err = d.shelfFor(req); err != nil {
+	if v.Shelf.Dir, err = d.snapshotDirFor(req); err != nil {
 		return v, err
 	}
 	if v.Nested, err = subvolumesBelow(req.Path); err != nil {
@@ -105,7 +105,7 @@ func isMountPoint(at inode.At) bool {
 }
 
 func (d driver) Take(_ context.Context, v native.Volume, name string) error {
-	err := d.makeShelf(v.Shelf.Dir)
+	err := d.makeSnapshotDir(v.Shelf.Dir)
 	if err == nil {
 		err = snapshot(filepath.Join(v.Shelf.Dir, name), v.Top)
 	}

@@ -100,20 +100,20 @@ func TestAPlainStoreIsNeverInItsOwnSnapshots(t *testing.T) {
 	}
 }
 
-func TestAStoreElsewhereGetsASealedAnnex(t *testing.T) {
+func TestAStoreElsewhereGetsASealedExternalDir(t *testing.T) {
 	dir, store := setUp(t, `touch f`), t.TempDir()
 	b := btrfs.New(store, nil)
 	part, _, err := b.Capture(t.Context(), backends.Request{Path: dir + "/root"})
 	testenv.Must(t, err)
-	annexes := btrfs.Annexes(store)
-	if len(annexes) != 1 || !snap.Within(dir, filepath.Dir(annexes[0])) {
-		t.Fatalf("annexes: %q", annexes)
+	external := btrfs.Annexes(store)
+	if len(external) != 1 || !snap.Within(dir, filepath.Dir(external[0])) {
+		t.Fatalf("external: %q", external)
 	}
-	sh(t, dir, "! rm -rf "+annexes[0])
+	sh(t, dir, "! rm -rf "+external[0])
 	_, err = b.Open(part)
 	testenv.Must(t, err)
 	testenv.Must(t, b.Collect(t.Context(), noRecords{}))
-	if _, err := os.Lstat(annexes[0]); err == nil || len(btrfs.Annexes(store)) > 0 {
-		t.Error("the empty annex is still there")
+	if _, err := os.Lstat(external[0]); err == nil || len(btrfs.Annexes(store)) > 0 {
+		t.Error("the empty directory is still there")
 	}
 }

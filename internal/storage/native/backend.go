@@ -110,14 +110,14 @@ func (b *Backend) Capture(ctx context.Context, req backends.Request) (snap.Part,
 	// The snapshot is whole even if counting it fails.
 	if !req.Quick {
 		part.Totals, _ = Count(ctx, top)
-	} else if previous.Path == "" || previous.Totals.Counted && previous.Totals.Files < glance {
-		part.Totals, _ = count(ctx, top, glance)
+	} else if previous.Path == "" || previous.Totals.Counted && previous.Totals.Files < quickCountLimit {
+		part.Totals, _ = count(ctx, top, quickCountLimit)
 	}
 	return part, nested, nil
 }
 
-// glance is how many paths can be counted in about the time of a snapshot.
-const glance = 1000
+// quickCountLimit is how many paths can be counted in about the time of a snapshot.
+const quickCountLimit = 1000
 
 // take makes a snapshot, and keeps it only if it can be read back.
 func (b *Backend) take(ctx context.Context, v Volume, req backends.Request, r ref) (part snap.Part, top snap.Node, err error) {
