@@ -42,13 +42,16 @@ func (s Set) Resume(ctx context.Context, req Request, earlier []snap.Part) ([]sn
 		if err != nil {
 			return nil, err
 		}
-		one, pace := req, *req.Pace
-		one.Path, one.Pace, pace.Resume = part.Path, &pace, &part
-		var nested []string
-		if parts[i], nested, err = backend.Capture(ctx, one); err != nil {
+		pace := *req.Pace
+		pace.Resume = &part
+		partReq := req
+		partReq.Path, partReq.Pace = part.Path, &pace
+		resumed, nested, err := backend.Capture(ctx, partReq)
+		if err != nil {
 			return nil, err
 		}
-		parts[i].Mount, parts[i].Fallback = part.Mount, part.Fallback
+		resumed.Mount, resumed.Fallback = part.Mount, part.Fallback
+		parts[i] = resumed
 		found = append(found, slices.DeleteFunc(nested, func(path string) bool { return hasPart(earlier, path) })...)
 	}
 	return s.captureAll(ctx, req, parts, found)
@@ -75,39 +78,52 @@ func (s Set) captureAll(ctx context.Context, req Request, parts []snap.Part, que
 	for ; len(queue) > 0; queue = queue[1:] {
 		req.Path = queue[0]
 		filesystem, isMount := types[req.Path]
-		unwanted := isMount && (!exclude.LocalFilesystem(filesystem) || rules.Excluded(req.Path, true))
-		if len(parts) > 0 && (unwanted || s.Leave != nil && s.Leave(req.Path)) {
-			continue
-		}
-		if len(parts) > 0 && hasPart(req.Done, req.Path) {
-			for _, done := range req.Done {
-				if snap.Within(done.Path, req.Path) && !hasPart(parts, done.Path) {
-					parts = append(parts, done)
-				}
+		// The first part is the root itself, which is always captured.
+		if len(parts) > 0 {
+			unwantedMount := isMount && (!exclude.LocalFilesystem(filesystem) || rules.Excluded(req.Path, true))
+			if unwantedMount || (s.Leave != nil && s.Leave(req.Path)) {
+				continue
 			}
-			continue
+			if hasPart(req.Done, req.Path) {
+				parts = appendPartsWithin(parts, req.Done, req.Path)
+				continue
+			}
 		}
 		part, nested, err := s.capturePart(ctx, req)
 		if err != nil {
 			return nil, err
 		}
 		part.Mount = isMount
-		parts, queue = append(parts, part), append(queue, nested...)
+		parts = append(parts, part)
+		queue = append(queue, nested...)
 	}
 	return parts, nil
 }
 
-// capturePart finds the backend by trying. A bare ErrUnsupported means that the
-// filesystem is another, which is no news to the user.
+// appendPartsWithin adds to parts those of done that are within dir and not yet among them.
+func appendPartsWithin(parts, done []snap.Part, dir string) []snap.Part {
+	for _, part := range done {
+		if snap.Within(part.Path, dir) && !hasPart(parts, part.Path) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// capturePart tries the candidates in order, and notes in Part.Fallback why the
+// better ones refused. A bare ErrUnsupported is not noted: it only means that
+// the path is on another kind of filesystem.
 func (s Set) capturePart(ctx context.Context, req Request) (part snap.Part, nested []string, err error) {
 	candidates := s.Candidates
-	if info, err := os.Lstat(req.Path); err != nil || !info.IsDir() {
+	info, statErr := os.Lstat(req.Path)
+	if statErr != nil || !info.IsDir() {
 		// That a root is gone must be recorded, whichever backend was asked for.
 		candidates = s.All[len(s.All)-1:]
 	}
 	var reasons []string
 	for _, backend := range candidates {
-		if part, nested, err = backend.Capture(ctx, req); !errors.Is(err, ErrUnsupported) {
+		part, nested, err = backend.Capture(ctx, req)
+		if !errors.Is(err, ErrUnsupported) {
 			part.Fallback = strings.Join(reasons, "; ")
 			return part, nested, err
 		}
@@ -132,7 +148,7 @@ func (s Set) Open(parts []snap.Part) (snap.Node, error) {
 		}
 		top, err := backend.Open(part)
 		if errors.Is(err, snap.ErrDamaged) && len(nested) > 0 {
-			top = snap.Node{Entry: &snap.Entry{Kind: snap.Dir}, In: lost{err}}
+			top = snap.Node{Entry: &snap.Entry{Kind: snap.Dir}, In: lostPart{err}}
 		} else if err != nil {
 			return snap.Node{}, err
 		}
@@ -141,13 +157,15 @@ func (s Set) Open(parts []snap.Part) (snap.Node, error) {
 	return snap.Graft(parts[0].Path, nested), nil
 }
 
-type lost struct{ err error }
+// A lostPart stands in for a nested part that is gone, and fails whenever it is read.
+type lostPart struct{ err error }
 
-func (l lost) Entries() []snap.Entry                  { return nil }
-func (l lost) Dir(*snap.Entry) (snap.Tree, error)     { return nil, l.err }
-func (l lost) File(*snap.Entry) (snap.Content, error) { return nil, l.err }
-func (l lost) Close()                                 {}
+func (l lostPart) Entries() []snap.Entry                  { return nil }
+func (l lostPart) Dir(*snap.Entry) (snap.Tree, error)     { return nil, l.err }
+func (l lostPart) File(*snap.Entry) (snap.Content, error) { return nil, l.err }
+func (l lostPart) Close()                                 {}
 
+// holder returns the backend that can open part.
 func (s Set) holder(part snap.Part) (Backend, error) {
 	i := slices.IndexFunc(s.All, func(b Backend) bool { return b.Name() == part.Backend })
 	if i < 0 {

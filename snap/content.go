@@ -21,6 +21,7 @@ func SameContent(a, b Node) (bool, error) {
 	case a.Digest.Known() && a.Digest == b.Digest:
 		return true, nil
 	case a.Digest.Known() && b.Digest.Known() && !a.Sparse && !b.Sparse:
+		// A digest also depends on where the holes are, so sparse files must be read.
 		return false, nil
 	case a.Untouched(b.Entry):
 		return true, nil
@@ -48,7 +49,7 @@ func sameBytes(a, b Content) (bool, error) {
 	defer compareBuffers.Put(buffers)
 	extents := slices.Concat(a.Data(), b.Data())
 	slices.SortFunc(extents, func(x, y Extent) int { return cmp.Compare(x.Offset, y.Offset) })
-	var at int64
+	var at int64 // The extents may overlap; all before this offset has been compared.
 	for _, extent := range extents {
 		at = max(at, extent.Offset)
 		for end := extent.Offset + extent.Length; at < end; {

@@ -20,11 +20,12 @@ var errNoDuration = errors.New("is not a length of time")
 // "5 minutes", in any letter case. m is minutes, and a day is 24 hours. The error
 // reads on from the text: "has no unit".
 func ParseDuration(text string) (time.Duration, error) {
-	const gaps = " \t"
+	const blanks = " \t"
 	var sum time.Duration
 	rest := strings.ToLower(text)
+	// take cuts from rest any blanks and then the wanted characters, which it returns.
 	take := func(wanted func(rune) bool) string {
-		from := strings.TrimLeft(rest, gaps)
+		from := strings.TrimLeft(rest, blanks)
 		rest = strings.TrimLeftFunc(from, wanted)
 		return from[:len(from)-len(rest)]
 	}
@@ -47,7 +48,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		}
 		whole, fraction := math.Modf(n)
 		sum += time.Duration(whole)*unit + time.Duration(math.Round(fraction*float64(unit)))
-		if strings.TrimLeft(rest, gaps) == "" {
+		if strings.TrimLeft(rest, blanks) == "" {
 			return sum, nil
 		}
 	}

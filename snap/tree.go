@@ -67,7 +67,8 @@ func (n Node) Open() (Content, error) { return n.In.File(n.Entry) }
 type Listing struct {
 	Entries []Entry
 	tree    Tree
-	rest    Reason
+	// rest is why the names that are not in Entries are unknown, or zero if they are absent.
+	rest Reason
 }
 
 // List opens n. Below an unknown path everything is unknown, and below
@@ -81,7 +82,7 @@ func (n Node) List() (Listing, error) {
 	if err != nil {
 		return Listing{rest: GapOf(err)}, err
 	}
-	return Listing{tree.Entries(), tree, n.Rest}, nil
+	return Listing{Entries: tree.Entries(), tree: tree, rest: n.Rest}, nil
 }
 
 // At returns the i'th child.
@@ -117,6 +118,8 @@ func Names(listings ...Listing) []string {
 	for i := range names {
 		names[i] = listings[0].Entries[i].Name
 	}
+	// The listings mostly hold the same names. So each is compared with the first,
+	// and sorting is needed only if one adds a name.
 	sorted := len(names)
 	for _, l := range listings[1:] {
 		next := 0
@@ -139,13 +142,17 @@ func Names(listings ...Listing) []string {
 // directories whose totals wanted refuses; a nil wanted enters all. A directory
 // that proves unknown is visited with its gap set.
 func Walk(path string, n Node, wanted func(Totals) bool, visit func(path string, n Node) error) error {
-	if !n.IsDir() || wanted != nil && n.Totals.Counted && !wanted(n.Totals) {
+	if !n.IsDir() {
+		return visit(path, n)
+	}
+	if wanted != nil && n.Totals.Counted && !wanted(n.Totals) {
 		return visit(path, n)
 	}
 	list, err := n.List()
 	if why := GapOf(err); why != 0 {
 		return visit(path, n.WithGap(why))
-	} else if err != nil {
+	}
+	if err != nil {
 		return At(path, err)
 	}
 	defer list.Close()

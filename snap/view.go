@@ -13,10 +13,12 @@ type View map[string]Node
 // A Cursor finds paths in a view, for one goroutine. It keeps the directories
 // on the way to the last path open, so sorted paths are cheap to find.
 type Cursor struct {
-	view  View
+	view View
+	// top is the view's directory in which the last path lay. open are the
+	// directories from there down, and names the child that was taken in each.
 	top   string
-	names []string
 	open  []Listing
+	names []string
 }
 
 // Cursor returns a new cursor, which the caller closes.
@@ -25,34 +27,41 @@ func (v View) Cursor() *Cursor { return &Cursor{view: v} }
 // Find returns the node at path, following no symlink. It can be opened until
 // the next Find or Close. A path outside the view is unknown.
 func (c *Cursor) Find(path string) (Node, error) {
-	top := ""
-	for dir := range c.view {
-		if Within(path, dir) && len(dir) > len(top) {
-			top = dir
-		}
-	}
+	top := c.view.innermost(path)
 	if top == "" {
 		return Unknown(Outside), nil
 	}
 	if top != c.top {
-		c.keep(0)
+		c.closeFrom(0)
 		c.top = top
 	}
 	n := c.view[top]
 	for depth, name := range Steps(top, path) {
 		if depth == len(c.open) {
 			list, err := n.List()
+			// A gap is no error here: the listing then answers that each name is unknown.
 			if err != nil && GapOf(err) == 0 {
 				return Node{}, At(path, err)
 			}
 			c.open, c.names = append(c.open, list), append(c.names, name)
 		} else if c.names[depth] != name {
-			c.keep(depth + 1)
+			c.closeFrom(depth + 1)
 			c.names[depth] = name
 		}
 		n = c.open[depth].Get(name)
 	}
 	return n, nil
+}
+
+// innermost returns the view's deepest directory that path is within, or "".
+func (v View) innermost(path string) string {
+	top := ""
+	for dir := range v {
+		if Within(path, dir) && len(dir) > len(top) {
+			top = dir
+		}
+	}
+	return top
 }
 
 // ReadFile returns up to limit bytes from the start of the regular file at
@@ -74,7 +83,8 @@ func (c *Cursor) ReadFile(path string, limit int64) ([]byte, error) {
 	return data, At(path, err)
 }
 
-func (c *Cursor) keep(depth int) {
+// closeFrom closes the directories at depth and below.
+func (c *Cursor) closeFrom(depth int) {
 	for i := len(c.open) - 1; i >= depth; i-- {
 		c.open[i].Close()
 	}
@@ -82,4 +92,4 @@ func (c *Cursor) keep(depth int) {
 }
 
 // Close releases the open directories.
-func (c *Cursor) Close() { c.keep(0) }
+func (c *Cursor) Close() { c.closeFrom(0) }

@@ -78,10 +78,17 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	if err == nil && at.After(now) {
 		err = fmt.Errorf("is in the future; it is now %s", now.Format("2006-01-02 15:04:05 MST"))
 	}
-	if withSeconds := strings.Count(text[:min(len(text), len(time.DateTime))], ":") == 2; withSeconds && !strings.ContainsAny(text, ".,") {
-		at = at.Add(time.Second - 1)
+	if isToTheSecond(text) {
+		at = at.Add(time.Second - time.Nanosecond)
 	}
 	return at, err
+}
+
+// isToTheSecond reports whether a time has seconds, and no fraction of one.
+func isToTheSecond(text string) bool {
+	// What is past this length is a zone, which may have a colon too.
+	dateAndTime := text[:min(len(text), len(time.DateTime))]
+	return strings.Count(dateAndTime, ":") == 2 && !strings.ContainsAny(text, ".,")
 }
 
 // parseAgo reads what comes before "ago". As in git, dots may stand for spaces.
@@ -89,12 +96,15 @@ func parseAgo(text string, now time.Time) (time.Time, error) {
 	spaced := []byte(text)
 	isDigit := func(i int) bool { return i < len(text) && '0' <= text[i] && text[i] <= '9' }
 	for i := 1; i < len(text); i++ {
-		if c := text[i]; c == '-' || c == '_' || c == '.' && (!isDigit(i-1) || !isDigit(i+1)) {
+		c := text[i]
+		isDecimalPoint := c == '.' && isDigit(i-1) && isDigit(i+1)
+		if c == '-' || c == '_' || c == '.' && !isDecimalPoint {
 			spaced[i] = ' '
 		}
 	}
 	text = string(spaced)
-	if article, unit, _ := strings.Cut(text, " "); article == "a" || article == "an" {
+	article, unit, _ := strings.Cut(text, " ")
+	if article == "a" || article == "an" {
 		text = "1" + unit
 	}
 	length, err := ParseDuration(strings.TrimSpace(text))
@@ -113,8 +123,9 @@ func parseClock(text string, now time.Time) (time.Time, error) {
 	case "YESTERDAY":
 		text = wallClock(now).Add(-day).Format(time.DateOnly) + " " + clock
 	}
-	if date := len(time.DateOnly); len(text) > date && text[date] == 'T' {
-		text = text[:date] + " " + text[date+1:]
+	const dateEnd = len(time.DateOnly)
+	if len(text) > dateEnd && text[dateEnd] == 'T' {
+		text = text[:dateEnd] + " " + text[dateEnd+1:]
 	}
 	if _, err := time.Parse(time.DateOnly, text); err == nil {
 		return time.Time{}, fmt.Errorf(`needs a time of day, as in "%s 14:30"`, text)
@@ -127,7 +138,7 @@ func parseClock(text string, now time.Time) (time.Time, error) {
 			at, err := time.Parse(time.DateOnly+" "+clock+zone, text)
 			switch {
 			case err == nil && zone == "":
-				return only(instants(at, now.Location()))
+				return exactlyOne(instants(at, now.Location()))
 			case err == nil:
 				return at, nil
 			}
@@ -144,7 +155,7 @@ func lastAt(clock, now time.Time) (time.Time, error) {
 	if len(past) == 0 && wall.After(today) {
 		past = instants(wall.Add(-day), now.Location())
 	}
-	return only(past)
+	return exactlyOne(past)
 }
 
 // wallClock returns what t's local clock shows, as if that were UTC.
@@ -166,7 +177,8 @@ func instants(wall time.Time, local *time.Location) (found []time.Time) {
 	return found
 }
 
-func only(times []time.Time) (time.Time, error) {
+// exactlyOne returns the one instant in times, or says why there is none or more.
+func exactlyOne(times []time.Time) (time.Time, error) {
 	switch len(times) {
 	case 0:
 		return time.Time{}, errors.New("never came, because the clocks went forward then; name an earlier or a later time")

@@ -25,19 +25,24 @@ func Choose(snapshots []Snapshot, at time.Time, covers func(*Snapshot) bool, wor
 	var older, next *Snapshot
 	after := 0
 	for i := range slices.Backward(snapshots) {
-		if s := &snapshots[i]; !s.Time.After(at) && eligible(s) {
+		s := &snapshots[i]
+		if !s.Time.After(at) && eligible(s) {
 			older, after = s, i+1
 			break
 		}
 	}
-	for i := after; i < len(snapshots) && next == nil; i++ {
+	for i := after; i < len(snapshots); i++ {
 		if eligible(&snapshots[i]) {
 			next = &snapshots[i]
+			break
 		}
 	}
-	if next != nil && next.Trigger == SessionStart && (workspace == "" || next.Session.Workspace == workspace) &&
-		(older == nil || next.Time.Sub(at) < at.Sub(older.Time)) && !otherSession(snapshots, at, next, covers, live) {
-		return Choice{Snapshot: next, Older: older}, true
+	if next != nil && next.Trigger == SessionStart {
+		inWorkspace := workspace == "" || next.Session.Workspace == workspace
+		nearer := older == nil || next.Time.Sub(at) < at.Sub(older.Time)
+		if inWorkspace && nearer && !otherSession(snapshots, at, next, covers, live) {
+			return Choice{Snapshot: next, Older: older}, true
+		}
 	}
 	return Choice{Snapshot: older}, older != nil
 }
@@ -52,11 +57,14 @@ func otherSession(snapshots []Snapshot, at time.Time, start *Snapshot, covers fu
 		if id == "" || id == start.Session.ID || s.Trigger == BeforeRestore || !s.Session.Began.Before(start.Time) {
 			continue
 		}
-		does, seen := overlaps[id]
-		overlaps[id] = does || s.Time.After(at) || !seen && live(id)
+		// A session that began before start overlaps if it has a snapshot after
+		// at, or is still live. That is asked only once for each.
+		overlapped, seen := overlaps[id]
+		overlaps[id] = overlapped || s.Time.After(at) || (!seen && live(id))
 	}
 	for i := range snapshots {
-		if s := &snapshots[i]; overlaps[s.Session.ID] && covers(s) {
+		s := &snapshots[i]
+		if overlaps[s.Session.ID] && covers(s) {
 			return true
 		}
 	}

@@ -22,13 +22,15 @@ const (
 // if events were lost.
 func (j *journal) record(events []byte) bool {
 	for len(events) > 0 {
+		// This is a struct inotify_event: watch, mask, cookie, length and name.
 		watch := int32(binary.NativeEndian.Uint32(events))
 		mask := binary.NativeEndian.Uint32(events[4:])
 		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
 		name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
 		events = events[end:]
 
-		if mask&unix.IN_Q_OVERFLOW != 0 || watch == j.cookieWatch && mask&lostEvents != 0 {
+		cookieDirGone := watch == j.cookieWatch && mask&lostEvents != 0
+		if mask&unix.IN_Q_OVERFLOW != 0 || cookieDirGone {
 			return false
 		}
 		if n := j.watches[watch]; n != nil {
@@ -58,7 +60,8 @@ func userWatches() int {
 	limit := 0
 	for _, file := range []string{"/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches"} {
 		text, _ := os.ReadFile(file) // A file that cannot be read gives no number.
-		if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (limit == 0 || n < limit) {
+		n, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err == nil && (limit == 0 || n < limit) {
 			limit = n
 		}
 	}

@@ -36,6 +36,8 @@ type journal struct {
 	// walked when the watches run out.
 	unscanned []*node
 
+	// cookieWatch is the watch on Options.Dir. cookies are closed when the event
+	// of the file of that name arrives; see Watcher.catchUp.
 	cookieWatch int32
 	cookies     map[string]chan struct{}
 
@@ -60,13 +62,15 @@ func newJournal(opts Options, rules []snap.Rules) (*journal, error) {
 			return nil, err
 		}
 		j.roots = append(j.roots, root{r, matcher})
-		j.plant(r.Root)
+		j.ensureRoot(r.Root)
 	}
 	var err error
-	if j.mounts, err = openMountTable(); err != nil {
+	j.mounts, err = openMountTable()
+	if err != nil {
 		return nil, err
 	}
-	if j.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
+	j.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
 		j.mounts.close()
 		return nil, fmt.Errorf("cannot start inotify (is fs.inotify.max_user_instances reached?): %w", err)
 	}
@@ -90,15 +94,16 @@ func (j *journal) close() {
 func (j *journal) rootOf(dir string) *root {
 	var best *root
 	for i := range j.roots {
-		if r := &j.roots[i]; snap.Within(dir, r.Root) && (best == nil || len(r.Root) > len(best.Root)) {
+		r := &j.roots[i]
+		if snap.Within(dir, r.Root) && (best == nil || len(r.Root) > len(best.Root)) {
 			best = r
 		}
 	}
 	return best
 }
 
-// plant sees to it that a root is watched, or about to be.
-func (j *journal) plant(root string) {
+// ensureRoot sees to it that a root is watched, or about to be.
+func (j *journal) ensureRoot(root string) {
 	n := j.top
 	for _, name := range snap.Steps("/", root) {
 		n = n.child(name)
@@ -158,23 +163,23 @@ func (j *journal) followMounts() error {
 	return err
 }
 
+// since answers for dir, and begins a new epoch.
 func (j *journal) since(dir, token string) backends.Changes {
 	r := j.rootOf(dir)
 	if r == nil || j.followMounts() != nil {
 		return backends.Changes{All: true}
 	}
-	j.plant(r.Root)
+	j.ensureRoot(r.Root)
 	changes := backends.Changes{Token: fmt.Sprintf("%s.%d", j.id, j.now)}
 	j.now++
 
-	id, number, _ := strings.Cut(token, ".")
-	then, err := strconv.ParseUint(number, 10, 64)
+	then, valid := j.parseToken(token)
 	n := j.top.find(dir)
-	if id != j.id || err != nil || epoch(then) >= j.now || n == nil || n.watch == 0 || n.watched > epoch(then) {
+	if !valid || n == nil || !n.watchedSince(then) {
 		changes.All = true
 		return changes
 	}
-	j.collect(n, dir, epoch(then), &changes)
+	j.collect(n, dir, then, &changes)
 	// A file that is mounted over another has its events in its own directory.
 	for point := range j.mounts.points {
 		if snap.Within(path.Dir(point), dir) {
@@ -184,12 +189,19 @@ func (j *journal) since(dir, token string) backends.Changes {
 	return changes
 }
 
+// parseToken accepts only a token that this journal can have given out.
+func (j *journal) parseToken(token string) (then epoch, valid bool) {
+	id, number, _ := strings.Cut(token, ".")
+	n, err := strconv.ParseUint(number, 10, 64)
+	return epoch(n), id == j.id && err == nil && epoch(n) < j.now
+}
+
 // collect enters only the subtrees that have something to report.
 func (j *journal) collect(n *node, dir string, then epoch, changes *backends.Changes) {
 	if n.watch == 0 {
 		j.queue(n) // Whatever stood in the way of a watch may be gone.
 	}
-	if n.watch == 0 || n.watched > then {
+	if !n.watchedSince(then) {
 		changes.Trees = append(changes.Trees, dir)
 		return
 	}

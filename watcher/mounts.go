@@ -15,7 +15,8 @@ import (
 type mountTable struct {
 	// fd polls as exceptional once after each change. It is kept from Go's
 	// poller, which would use that up.
-	fd     int
+	fd int
+	// stale is set from a change until the table has been read again.
 	stale  bool
 	points map[string]mountinfo.Info
 }
@@ -38,7 +39,10 @@ func (m *mountTable) close() { unix.Close(m.fd) }
 // changes returns the mount points that differ from the last call's.
 func (m *mountTable) changes() ([]string, error) {
 	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(m.fd), Events: unix.POLLPRI}}, 0)
-	if m.stale = m.stale || ready != 0 || errors.Is(err, unix.EINTR); !m.stale {
+	if ready != 0 || errors.Is(err, unix.EINTR) {
+		m.stale = true
+	}
+	if !m.stale {
 		return nil, nil
 	}
 	mounts, err := mountinfo.GetMounts(nil)
@@ -68,7 +72,8 @@ func (m *mountTable) changes() ([]string, error) {
 // touch dir, since a dead server would hang that.
 func (m *mountTable) local(dir string) bool {
 	for ; ; dir = path.Dir(dir) {
-		if mount, ok := m.points[dir]; ok || dir == "/" {
+		mount, isMountPoint := m.points[dir]
+		if isMountPoint || dir == "/" {
 			return exclude.LocalFilesystem(mount.FSType) || mount.FSType == "overlay"
 		}
 	}

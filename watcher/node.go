@@ -44,10 +44,14 @@ func (n *node) path() string {
 	return "/" + strings.Join(names, "/")
 }
 
+// watchedSince reports whether n has had its watch from that epoch on.
+func (n *node) watchedSince(then epoch) bool { return n.watch != 0 && n.watched <= then }
+
 // find returns the node at path, or nil. n is the top of the tree.
 func (n *node) find(path string) *node {
 	for _, name := range snap.Steps("/", path) {
-		if n = n.children[name]; n == nil {
+		n = n.children[name]
+		if n == nil {
 			break
 		}
 	}

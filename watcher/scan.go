@@ -17,7 +17,6 @@ const cacheTag = "CACHEDIR.TAG"
 var errMoved = errors.New("the parent directory has moved")
 
 // scanNext tries to watch one directory, and reports whether there was one.
-// Every failure leaves the directory unwatched, which is always safe.
 func (j *journal) scanNext() bool {
 	last := len(j.unscanned) - 1
 	if last < 0 {
@@ -27,27 +26,44 @@ func (j *journal) scanNext() bool {
 	n := j.unscanned[last]
 	j.unscanned = j.unscanned[:last]
 	n.queued = false
+	j.tryWatch(n)
+	return true
+}
+
+// tryWatch gives n a watch and queues its subdirectories. Every failure leaves n
+// unwatched, which is always safe.
+func (j *journal) tryWatch(n *node) {
 	if j.followMounts() != nil || n.removed || n.watch != 0 {
-		return true
+		return
 	}
 	at := n.path()
 	r := j.rootOf(at)
-	if r == nil || at != r.Root && n.parent.watch == 0 || !j.mounts.local(at) {
-		return true
+	if r == nil || !j.mounts.local(at) {
+		return
 	}
-	dir, err := openDir(n, at, at == r.Root)
+	isRoot := at == r.Root
+	if !isRoot && n.parent.watch == 0 {
+		return
+	}
+	dir, err := openDir(n, at, isRoot)
 	if (errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)) && n.parent != nil {
 		j.unwatch(n)
 		n.remove()
 	}
 	if err != nil {
-		return true
+		return
 	}
 	defer dir.Close()
-	if len(j.watches) < j.maxWatches && !r.leavesOut(dir) && j.addWatch(n, dir) && j.addChildren(n, dir) != nil {
+	if len(j.watches) >= j.maxWatches || r.leavesOut(dir) {
+		return
+	}
+	added := j.addWatch(n, dir)
+	if !added {
+		return
+	}
+	if err := j.addChildren(n, dir); err != nil {
 		j.unwatch(n)
 	}
-	return true
 }
 
 // openDir opens n, making sure that it is the child of the directory that its
@@ -56,7 +72,8 @@ func openDir(n *node, at string, isRoot bool) (*os.File, error) {
 	parent, name := unix.AT_FDCWD, at
 	if !isRoot {
 		var err error
-		if parent, err = unix.Open(path.Dir(at), unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		parent, err = unix.Open(path.Dir(at), unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
 			return nil, errMoved
 		}
 		defer unix.Close(parent)
@@ -75,9 +92,15 @@ func openDir(n *node, at string, isRoot bool) (*os.File, error) {
 
 // leavesOut reports whether a watch on dir would be wasted.
 func (r *root) leavesOut(dir *os.File) bool {
+	if slices.Contains(r.Hidden, dir.Name()) || r.matcher.Excluded(dir.Name(), true) {
+		return true
+	}
+	if !r.InHome {
+		return false
+	}
 	var st unix.Stat_t
-	return slices.Contains(r.Hidden, dir.Name()) || r.matcher.Excluded(dir.Name(), true) ||
-		r.InHome && unix.Fstatat(int(dir.Fd()), cacheTag, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && r.matcher.CacheDir(dir.Name())
+	hasTag := unix.Fstatat(int(dir.Fd()), cacheTag, &st, unix.AT_SYMLINK_NOFOLLOW) == nil
+	return hasTag && r.matcher.CacheDir(dir.Name())
 }
 
 func (j *journal) addWatch(n *node, dir *os.File) bool {
@@ -113,7 +136,8 @@ func (j *journal) addChildren(n *node, dir *os.File) error {
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

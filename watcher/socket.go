@@ -28,7 +28,8 @@ func (w *Watcher) Serve() (stop func(), err error) {
 	}
 	var listener net.Listener
 	// A socket that is there already is a dead process's.
-	if err = os.Remove(address); err == nil || errors.Is(err, fs.ErrNotExist) {
+	err = os.Remove(address)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		listener, err = net.Listen("unix", address)
 	}
 	if err != nil {
@@ -120,7 +121,8 @@ func (c Client) ask(ctx context.Context, q question) (backends.Changes, error) {
 // socketIn returns an address that fits in a sockaddr_un however long the
 // directory's path is. It is good until dir is closed.
 func socketIn(path string) (dir *os.File, address string, err error) {
-	if dir, err = os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0); err != nil {
+	dir, err = os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
 		return nil, "", err
 	}
 	return dir, inode.FdPath(int(dir.Fd())) + "/socket", nil

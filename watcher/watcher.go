@@ -103,8 +103,8 @@ func (w *Watcher) Stats() Stats {
 
 // Since implements backends.Journal.
 func (w *Watcher) Since(ctx context.Context, path, token string) backends.Changes {
-	// Before the cookie, so that a writer is either seen here or has closed
-	// its file, which is an event.
+	// Writers are looked for before catching up with the events. Then a writer is
+	// either seen here, or has closed its file, which is an event.
 	written, err := w.writers.within(path)
 	j := w.catchUp(ctx)
 	w.mu.Lock()
@@ -120,7 +120,8 @@ func (w *Watcher) Since(ctx context.Context, path, token string) backends.Change
 }
 
 // catchUp returns the journal once it holds every event from before the call,
-// or nil. Events arrive in order, so that is when a new file's event has come.
+// or nil. It creates a file, the cookie, and waits for that file's event: events
+// arrive in order, so all earlier ones have then come too.
 func (w *Watcher) catchUp(ctx context.Context) *journal {
 	w.mu.Lock()
 	j, seen := w.journal, make(chan struct{})

@@ -43,7 +43,8 @@ func (q question) encode() []byte {
 func readQuestion(r io.Reader) (q question, err error) {
 	in := bufio.NewReader(io.LimitReader(r, maxQuestion))
 	for _, field := range []*string{&q.dialect, &q.path, &q.token} {
-		if *field, err = readField(in); err != nil {
+		*field, err = readField(in)
+		if err != nil {
 			return question{}, err
 		}
 	}
@@ -70,12 +71,14 @@ func writeAnswer(out *bufio.Writer, changes backends.Changes) {
 
 func readAnswer(r io.Reader) (backends.Changes, error) {
 	var changes backends.Changes
-	for in := bufio.NewReader(io.LimitReader(r, maxAnswer)); ; {
+	in := bufio.NewReader(io.LimitReader(r, maxAnswer))
+	for {
 		field, err := readField(in)
 		if err != nil || field == "" {
 			return backends.Changes{}, errGarbled
 		}
-		switch tag, text := field[0], field[1:]; {
+		tag, text := field[0], field[1:]
+		switch {
 		case tag == tagToken:
 			changes.Token = text
 			return changes, nil

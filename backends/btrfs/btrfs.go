@@ -1,5 +1,5 @@
 // Package btrfs keeps parts as read-only snapshots of the btrfs subvolume that
-// holds them, without root. It imports backends, snap, frozen and inode.
+// holds them, without root. It imports backends, snap, native and inode.
 package btrfs
 
 import (
@@ -47,6 +47,7 @@ func (b backend) Collect(ctx context.Context, records backends.Records) error {
 
 type driver struct{ store string }
 
+// dir is this backend's directory in the store.
 func (d driver) dir() string { return filepath.Join(d.store, "btrfs") }
 
 // topInode is the inode number of the top directory of every subvolume.
@@ -75,10 +76,12 @@ func (d driver) Volume(req backends.Request) (v native.Volume, err error) {
 		return v, native.Refuse(native.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
 	}
 	v.Top = top
-	if v.Shelf.Dir, err = d.snapshotDirFor(req); err != nil {
+	v.Shelf.Dir, err = d.snapshotDirFor(req)
+	if err != nil {
 		return v, err
 	}
-	if v.Nested, err = subvolumesBelow(req.Path); err != nil {
+	v.Nested, err = subvolumesBelow(req.Path)
+	if err != nil {
 		return v, native.Refuse(native.Failed, req.Path, "btrfs does not list its nested subvolumes: %v", err)
 	}
 	return v, nil
@@ -98,6 +101,7 @@ func subvolumeOf(path string) (top string, st unix.Stat_t, ok bool) {
 	return "", st, false
 }
 
+// isMountPoint also reports true if it cannot tell.
 func isMountPoint(at inode.At) bool {
 	var st unix.Statx_t
 	err := unix.Statx(at.Dir, at.Name, unix.AT_SYMLINK_NOFOLLOW, 0, &st)

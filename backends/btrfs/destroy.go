@@ -14,8 +14,8 @@ import (
 	"github.com/snapguard/snapguard/internal/sys/inode"
 )
 
-// Destroy does without the library's, which goes on to the subvolumes below a
-// path that it cannot delete.
+// Destroy does not use the library's SubvolDelete. If that cannot delete a path,
+// it goes on to delete the subvolumes below it.
 func (driver) Destroy(ctx context.Context, shelf native.Shelf, name string) error {
 	path := filepath.Join(shelf.Dir, name)
 	if nameIoctl(path, iocSnapDestroy) == nil {
@@ -27,7 +27,8 @@ func (driver) Destroy(ctx context.Context, shelf native.Shelf, name string) erro
 		// remove a subvolume that is empty.
 		err = removeAll(ctx, inode.At{Dir: unix.AT_FDCWD, Name: path})
 	}
-	if _, gone := os.Lstat(path); errors.Is(gone, fs.ErrNotExist) {
+	_, statErr := os.Lstat(path)
+	if errors.Is(statErr, fs.ErrNotExist) {
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -50,19 +51,29 @@ func removeAll(ctx context.Context, at inode.At) error {
 	if err != nil {
 		return err
 	}
-	_ = unix.Chmod(inode.FdPath(handle), 0o700) // Another user's may be open to us, or empty.
-	dir, first := inode.At{Dir: handle, Name: "."}.OpenDir(false)
+	// This fails on another user's directory, which may still be open to us, or empty.
+	_ = unix.Chmod(inode.FdPath(handle), 0o700)
+	dir, childErr := inode.At{Dir: handle, Name: "."}.OpenDir(false)
 	unix.Close(handle)
-	if first == nil {
-		var names []string
-		names, first = dir.Names()
-		for i := 0; i < len(names) && ctx.Err() == nil; i++ {
-			first = cmp.Or(first, removeAll(ctx, inode.At{Dir: dir.Fd, Name: names[i]}))
-		}
+	if childErr == nil {
+		childErr = removeChildren(ctx, dir)
 		dir.Close()
 	}
 	if err := unix.Unlinkat(at.Dir, at.Name, unix.AT_REMOVEDIR); err != nil {
-		return cmp.Or(first, err)
+		return cmp.Or(childErr, err)
 	}
 	return nil
+}
+
+// removeChildren goes on after a failure, and returns the first.
+func removeChildren(ctx context.Context, dir inode.Dir) error {
+	names, firstErr := dir.Names()
+	for _, name := range names {
+		if ctx.Err() != nil {
+			break
+		}
+		err := removeAll(ctx, inode.At{Dir: dir.Fd, Name: name})
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return firstErr
 }

@@ -81,7 +81,8 @@ func subvolumesBelow(dir string) ([]string, error) {
 	}
 	for more := true; more; {
 		err := ioctl(dir, iocGetRootRefs, &list)
-		if more = errors.Is(err, unix.EOVERFLOW); err != nil && !more {
+		more = errors.Is(err, unix.EOVERFLOW) // The list is full, and list.from says where to go on.
+		if err != nil && !more {
 			return nil, err
 		}
 		for _, ref := range list.refs[:list.count] {

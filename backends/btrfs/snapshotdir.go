@@ -20,12 +20,16 @@ import (
 )
 
 // A snapshot must lie on the filesystem of its source. Where that is not the
-// store's, it goes into an externalDir: a directory there that is sealed as the store
-// is, and that a link in the store points to.
+// store's, it goes into an external directory on that filesystem. A symlink in
+// the store points to each external directory.
 const (
-	snapshotsName      = "snapshots"
+	// snapshotsName is the child, of the backend's directory or an external one, that holds snapshots.
+	snapshotsName = "snapshots"
+	// externalLinkPrefix begins the names of the symlinks.
 	externalLinkPrefix = "annex-"
-	sealedMode         = 0o100
+	// sealedMode lets a directory be passed through, but not listed or written
+	// to, so that rm -rf cannot empty it. The store's seal has the same mode.
+	sealedMode = 0o100
 )
 
 // Annexes returns the directories outside a store in which it keeps snapshots.
@@ -45,6 +49,7 @@ func Annexes(store string) []string {
 	return externalDirs
 }
 
+// linkTo returns the path of the store's symlink to an external directory.
 func (d driver) linkTo(externalDir string) string {
 	sum := sha256.Sum256([]byte(externalDir))
 	return filepath.Join(d.dir(), fmt.Sprintf("%s%x", externalLinkPrefix, sum[:8]))
@@ -69,11 +74,13 @@ func (d driver) snapshotDirFor(req backends.Request) (string, error) {
 		return !slices.ContainsFunc(protected, func(root string) bool { return root != "" && snap.Within(path, root) })
 	}
 	for _, externalDir := range Annexes(d.store) {
-		if snapshots := filepath.Join(externalDir, snapshotsName); outside(externalDir) && filesystemOf(snapshots) == filesystem {
+		snapshots := filepath.Join(externalDir, snapshotsName)
+		if outside(externalDir) && filesystemOf(snapshots) == filesystem {
 			return snapshots, nil
 		}
 	}
-	// The directories above the path, from the top, then the other mounts.
+	// A new external directory goes into the first of these that will do: the
+	// directories above the path, from the top, then the other mounts.
 	var places []string
 	for dir := req.Path; dir != "/"; {
 		dir = filepath.Dir(dir)
@@ -101,9 +108,8 @@ func (d driver) makeSnapshotDir(snapshots string) error {
 	if externalDir == d.dir() {
 		return os.MkdirAll(snapshots, 0o700)
 	}
-	var st unix.Stat_t
-	if unix.Lstat(externalDir, &st) == nil && st.Mode == unix.S_IFDIR|sealedMode && int(st.Uid) == os.Geteuid() &&
-		slices.Contains(Annexes(d.store), externalDir) && unix.Access(snapshots, unix.W_OK) == nil {
+	mode, owned := ownedDirMode(externalDir)
+	if owned && mode == sealedMode && slices.Contains(Annexes(d.store), externalDir) && unix.Access(snapshots, unix.W_OK) == nil {
 		return nil
 	}
 	// The link comes first, so that a crash leaves nothing that we cannot find.
@@ -114,10 +120,19 @@ func (d driver) makeSnapshotDir(snapshots string) error {
 		return err
 	}
 	// The directory above may be one that others write to.
-	if unix.Lstat(externalDir, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFDIR || int(st.Uid) != os.Geteuid() {
+	if _, owned := ownedDirMode(externalDir); !owned {
 		return fmt.Errorf("%s is not this user's directory", externalDir)
 	}
 	return errors.Join(os.Chmod(externalDir, 0o700), os.MkdirAll(snapshots, 0o700), os.Chmod(externalDir, sealedMode))
+}
+
+// ownedDirMode returns the permissions of path, if it is a directory of this user's.
+func ownedDirMode(path string) (mode uint32, owned bool) {
+	var st unix.Stat_t
+	if unix.Lstat(path, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFDIR || int(st.Uid) != os.Geteuid() {
+		return 0, false
+	}
+	return st.Mode &^ unix.S_IFMT, true
 }
 
 // removeEmptyExternalDirs leaves alone those whose filesystem is not mounted.

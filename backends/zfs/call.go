@@ -18,9 +18,9 @@ import (
 
 type driver struct {
 	timeout time.Duration
-	// hung counts the calls that timed out and ended only lately, or not yet. On a
-	// suspended pool not even SIGKILL ends them, so they must not pile up; nor
-	// must each part of a snapshot wait again.
+	// hung counts the calls that timed out, until ten timeouts after they end.
+	// While there is one, other calls fail at once. On a suspended pool not even
+	// SIGKILL ends a call, so they would pile up, and each would be waited for.
 	hung atomic.Int32
 }
 
@@ -47,7 +47,7 @@ func (d *driver) call(ctx context.Context, run func() error) error {
 	err := errHung
 	select {
 	case err := <-done:
-		return plain(err)
+		return simplify(err)
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-timer.C:
@@ -71,13 +71,14 @@ func killChildren(thread int) {
 	}
 }
 
-// plain reduces the library's error, which does not unwrap, to what zfs said.
-func plain(err error) error {
+// simplify reduces the library's error, which does not unwrap, to what zfs said.
+func simplify(err error) error {
 	failure, ok := errors.AsType[*gozfs.Error](err)
 	if !ok {
 		return err
 	}
-	if line, _, _ := strings.Cut(strings.TrimSpace(failure.Stderr), "\n"); line != "" {
+	line, _, _ := strings.Cut(strings.TrimSpace(failure.Stderr), "\n")
+	if line != "" {
 		return errors.New("zfs: " + line)
 	}
 	if errors.Is(failure.Err, exec.ErrNotFound) {
@@ -86,8 +87,9 @@ func plain(err error) error {
 	return fmt.Errorf("zfs: %w", failure.Err)
 }
 
-// says looks at the end of the message only, after the names in it.
-func says(err error, words string) bool {
+// messageHas looks for words only after the last colon in an error, since the
+// names of datasets come before that, and could hold the same words.
+func messageHas(err error, words string) bool {
 	text := err.Error()
 	return strings.Contains(strings.ToLower(text[strings.LastIndex(text, ": ")+1:]), words)
 }

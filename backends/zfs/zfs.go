@@ -1,5 +1,5 @@
 // Package zfs keeps parts as snapshots of the ZFS dataset that holds them, and
-// reads them through its .zfs directory. It imports backends, snap and frozen.
+// reads them through its .zfs directory. It imports backends, snap and native.
 package zfs
 
 import (
@@ -44,10 +44,13 @@ func (*driver) Volume(req backends.Request) (native.Volume, error) {
 	if err != nil {
 		return native.Volume{}, err
 	}
+	// The innermost mount of the path's device holds it, and of equal ones the last.
 	var holder *mountinfo.Info
 	for _, m := range mounts {
-		if snap.Within(req.Path, m.Mountpoint) && unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == st.Dev &&
-			(holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
+		if !snap.Within(req.Path, m.Mountpoint) || unix.Mkdev(uint32(m.Major), uint32(m.Minor)) != st.Dev {
+			continue
+		}
+		if holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint) {
 			holder = m
 		}
 	}
@@ -89,7 +92,7 @@ func (d *driver) Take(ctx context.Context, v native.Volume, name string) error {
 		return err
 	case errors.Is(err, exec.ErrNotFound):
 		return native.Refuse(native.NoProgram, dataset.Name, "the zfs program is not on PATH")
-	case says(err, "permission denied"):
+	case messageHas(err, "permission denied"):
 		return native.Refuse(native.NoRight, dataset.Name, "this user has no right to snapshot the dataset %s", dataset.Name)
 	default:
 		return native.Refuse(native.Failed, v.Top, "%v", err)
@@ -132,12 +135,12 @@ func (d *driver) Destroy(ctx context.Context, shelf native.Shelf, name string) e
 		return err
 	case errors.Is(err, errHung) || errors.Is(err, exec.ErrNotFound):
 		return native.Refuse(native.Failed, shelf.Dataset, "cannot destroy old snapshots of %s: %v", shelf.Dataset, err)
-	case says(err, "permission denied"):
+	case messageHas(err, "permission denied"):
 		return native.Refuse(native.NoDestroy, shelf.Dataset,
 			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", shelf.Dataset)
-	case says(err, "busy") || says(err, "being held"):
+	case messageHas(err, "busy") || messageHas(err, "being held"):
 		return native.Refuse(native.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
-	case says(err, "could not find"):
+	case messageHas(err, "could not find"):
 		return nil
 	}
 	return err

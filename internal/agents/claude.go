@@ -51,7 +51,8 @@ var claude = &Agent{
 // the variable, unlike an option, goes with any of its subcommands.
 func attachClaude(a *Agent, h Hook, run *launch) error {
 	const variable = "CLAUDE_CODE_PLUGIN_DIRS"
-	if dirs := filepath.SplitList(run.getenv(variable)); strings.Contains(run.dir, ":") {
+	dirs := filepath.SplitList(run.getenv(variable))
+	if strings.Contains(run.dir, ":") { // The variable cannot hold such a path.
 		run.argv = slices.Insert(run.argv, run.first, "--plugin-dir="+run.dir)
 	} else if !slices.Contains(dirs, run.dir) {
 		run.setenv(variable, strings.Join(append(dirs, run.dir), ":"))
@@ -62,7 +63,8 @@ func attachClaude(a *Agent, h Hook, run *launch) error {
 func whyClaudeHookIsOff(a *Agent, _ Hook) string {
 	path := a.home.path(a.settings)
 	text, _ := readSettings(path)
-	if doc, err := parseDocument(text); err == nil && textOf(member(&doc.root, "disableAllHooks")) == "true" {
+	doc, err := parseDocument(text)
+	if err == nil && textOf(member(&doc.root, "disableAllHooks")) == "true" {
 		return "disableAllHooks is set in " + path + "; take it out."
 	}
 	return ""

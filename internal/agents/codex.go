@@ -52,7 +52,8 @@ func attachCodex(a *Agent, h Hook, run *launch) error {
 			continue
 		}
 		key, _, _ := strings.Cut(setting, "=")
-		if top, _, _ := strings.Cut(strings.TrimSpace(key), "."); top == "hooks" {
+		top, _, _ := strings.Cut(strings.TrimSpace(key), ".")
+		if top == "hooks" {
 			return errors.New("the command sets hooks of its own with -c, which snapguard's would replace")
 		}
 		at = i

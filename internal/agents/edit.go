@@ -56,9 +56,11 @@ func readSettings(path string) ([]byte, error) {
 
 // Apply makes the edit in one step, unless the file has changed since.
 func (e *Edit) Apply() error {
-	if now, err := readSettings(e.Path); err != nil {
+	now, err := readSettings(e.Path)
+	if err != nil {
 		return err
-	} else if !bytes.Equal(now, e.Old) {
+	}
+	if !bytes.Equal(now, e.Old) {
 		return fmt.Errorf("%s has changed meanwhile and is left alone; try again", e.Path)
 	}
 	if e.New != nil {
@@ -95,7 +97,9 @@ func (e *Edit) write() error {
 	if err != nil {
 		return err
 	}
-	if err := unix.Access(path, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// A rename would replace a read-only file without complaint.
+	err = unix.Access(path, unix.W_OK)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is read-only; make it writable, or make the edit by hand", path)
 	}
 	temp, err := os.CreateTemp(filepath.Dir(path), ".snapguard-")
@@ -109,7 +113,8 @@ func (e *Edit) write() error {
 		_ = temp.Chown(int(owner.Uid), int(owner.Gid)) // Only root may keep another's.
 		err = errors.Join(err, temp.Chmod(info.Mode().Perm()))
 	}
-	if err = errors.Join(err, temp.Sync()); err == nil {
+	err = errors.Join(err, temp.Sync())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {

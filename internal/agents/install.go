@@ -97,18 +97,29 @@ func (a *Agent) Check(h Hook) Status {
 	if err != nil {
 		status.Problem = err.Error()
 	}
-	if status.Installed = len(present) > 0; !status.Installed {
-		return status
-	}
-	again := "; run: snapguard hooks install " + a.Name
-	if edits, err := a.Install(h); err != nil {
-		status.Problem = err.Error()
-	} else if len(edits) > 0 {
-		status.Problem = "the hook is incomplete, out of date or for another store" + again
-	} else if info, err := os.Stat(h.Binary); err != nil || info.Mode()&0o100 == 0 {
-		status.Problem = "the program that the hook runs is missing" + again
-	} else if a.whyOff != nil {
-		status.Problem = a.whyOff(a, h)
+	status.Installed = len(present) > 0
+	if status.Installed {
+		status.Problem = a.problemWithInstalled(h)
 	}
 	return status
+}
+
+// problemWithInstalled says why the installed hook may not run as h would, or returns "".
+func (a *Agent) problemWithInstalled(h Hook) string {
+	again := "; run: snapguard hooks install " + a.Name
+	edits, err := a.Install(h)
+	if err != nil {
+		return err.Error()
+	}
+	if len(edits) > 0 {
+		return "the hook is incomplete, out of date or for another store" + again
+	}
+	info, err := os.Stat(h.Binary)
+	if err != nil || info.Mode()&0o100 == 0 {
+		return "the program that the hook runs is missing" + again
+	}
+	if a.whyOff != nil {
+		return a.whyOff(a, h)
+	}
+	return ""
 }

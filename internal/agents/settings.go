@@ -2,9 +2,9 @@ package agents
 
 import "github.com/tailscale/hujson"
 
-// ours returns the way down to snapguard's hook in an event's list: the root,
+// findHook returns the way down to snapguard's hook in an event's list: the root,
 // "hooks", the list, a group, its "hooks", and the hook. It is nil if there is none.
-func (a *Agent) ours(doc *document, event string) []*hujson.Value {
+func (a *Agent) findHook(doc *document, event string) []*hujson.Value {
 	events := member(&doc.root, "hooks")
 	list := member(events, event)
 	for _, group := range items(list, '[') {
@@ -26,16 +26,23 @@ func (a *Agent) withHook(settings []byte, h Hook) ([]byte, error) {
 		return nil, err
 	}
 	for _, e := range a.events {
-		if way := a.ours(doc, e.name); way == nil {
-			err = doc.add([]string{"hooks", e.name}, a.group(h))
-		} else if command := member(way[len(way)-1], "command"); textOf(command) != a.command(h) {
-			err = doc.replace(command, literal(a.command(h)))
-		}
-		if err != nil {
+		if err := a.setHook(doc, e.name, h); err != nil {
 			return nil, err
 		}
 	}
 	return []byte(doc.text), nil
+}
+
+func (a *Agent) setHook(doc *document, event string, h Hook) error {
+	way := a.findHook(doc, event)
+	if way == nil {
+		return doc.add([]string{"hooks", event}, a.group(h))
+	}
+	command := member(way[len(way)-1], "command")
+	if textOf(command) == a.command(h) {
+		return nil
+	}
+	return doc.replace(command, literal(a.command(h)))
 }
 
 // withoutHook takes the hook out, with whatever held nothing else.
@@ -45,8 +52,10 @@ func (a *Agent) withoutHook(settings []byte) ([]byte, error) {
 		return nil, err
 	}
 	for _, e := range a.events {
-		for way := a.ours(doc, e.name); way != nil; way = a.ours(doc, e.name) {
-			const group = 3 // Its matcher is no reason to keep it.
+		for way := a.findHook(doc, e.name); way != nil; way = a.findHook(doc, e.name) {
+			// Go up for as long as the parent holds nothing else. A group counts as
+			// such even if it has a matcher.
+			const group = 3 // Its place in way.
 			at := len(way) - 1
 			for at > 1 && (at-1 == group || doc.holdsOnly(way[at-1])) {
 				at--

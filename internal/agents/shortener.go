@@ -35,7 +35,8 @@ func (s *shortener) keep(c byte) bool {
 	case s.length == 0 && c != '"':
 		return true
 	case s.escaped:
-		if s.escaped = false; c == 'u' {
+		s.escaped = false
+		if c == 'u' {
 			s.digits = 4
 		}
 	case s.digits > 0:

@@ -46,7 +46,8 @@ func Compile(rules snap.Rules) (*Matcher, error) {
 		return nil, err
 	}
 	for i := range m.home.patterns {
-		if p := &m.home.patterns[i]; p.negated && !p.segments[0].anyDepth {
+		p := &m.home.patterns[i]
+		if p.negated && !p.segments[0].anyDepth {
 			m.takeBacks = append(m.takeBacks, i)
 		}
 	}
@@ -59,14 +60,16 @@ func (m *Matcher) Excluded(p string, isDir bool) bool {
 	if p == m.root {
 		return false
 	}
-	if i := m.everywhere.last(p, isDir); i >= 0 && !m.everywhere.patterns[i].negated {
+	i := m.everywhere.last(p, isDir)
+	if i >= 0 && !m.everywhere.patterns[i].negated {
 		return true
 	}
-	i := m.decisive(p, isDir)
+	i = m.decisive(p, isDir)
 	if i < 0 || m.home.patterns[i].negated || !m.InHome(p) {
 		return false
 	}
-	return !isDir || !m.leadsBack(p, i)
+	// An excluded directory is still entered if something below it is wanted.
+	return !isDir || !m.leadsToWanted(p, i)
 }
 
 // InHome reports whether home's rules apply at a path.
@@ -77,11 +80,13 @@ func (m *Matcher) InHome(p string) bool {
 // CacheDir reports whether a valid CACHEDIR.TAG in a directory excludes it. A !
 // pattern for the tag, the directory, or a path above or below it says no.
 func (m *Matcher) CacheDir(dir string) bool {
-	if dir == m.root || !m.InHome(dir) || m.leadsBack(dir, -1) {
+	if dir == m.root || !m.InHome(dir) || m.leadsToWanted(dir, -1) {
 		return false
 	}
-	for p, isDir := snap.Join(dir, "CACHEDIR.TAG"), false; len(p) > len(m.root); p, isDir = path.Dir(p), true {
-		if i := m.home.last(p, isDir); i >= 0 && m.home.patterns[i].negated {
+	tag := snap.Join(dir, "CACHEDIR.TAG")
+	for p := tag; len(p) > len(m.root); p = path.Dir(p) {
+		i := m.home.last(p, p != tag)
+		if i >= 0 && m.home.patterns[i].negated {
 			return false
 		}
 	}
@@ -100,15 +105,15 @@ func (m *Matcher) decisive(p string, isDir bool) int {
 			return i
 		}
 		p, isDir = p[:max(strings.LastIndexByte(p, '/'), 0)], true
-		if len(p) <= len(m.root) || !m.leadsBack(p, -1) {
+		if len(p) <= len(m.root) || !m.leadsToWanted(p, -1) {
 			return -1
 		}
 	}
 }
 
-// leadsBack reports whether dir is on the way to a workspace, or to a path that
+// leadsToWanted reports whether dir is on the way to a workspace, or to a path that
 // a home pattern past the given position takes back.
-func (m *Matcher) leadsBack(dir string, past int) bool {
+func (m *Matcher) leadsToWanted(dir string, past int) bool {
 	for _, i := range m.takeBacks {
 		if i > past && m.home.patterns[i].reachesBelow(dir) {
 			return true
@@ -152,7 +157,8 @@ func (l *list) last(p string, isDir bool) int {
 	if len(l.patterns) == 0 {
 		return -1
 	}
-	name, found := p[strings.LastIndexByte(p, '/')+1:], -1
+	name := p[strings.LastIndexByte(p, '/')+1:]
+	found := -1
 	for _, positions := range [][]int{l.byName[name], l.wild} {
 		for _, i := range slices.Backward(positions) {
 			if i > found && l.patterns[i].matches(p, name, isDir) {

@@ -85,9 +85,9 @@ func (f File) Snapshot(trigger snap.Trigger, result Result, start time.Time, too
 			c.Successes[Label(root)] = start.UTC()
 		}
 		for len(c.Successes) > maxListed {
-			delete(c.Successes, slices.MinFunc(slices.Collect(maps.Keys(c.Successes)), func(a, b string) int {
-				return c.Successes[a].Compare(c.Successes[b])
-			}))
+			labels := slices.Collect(maps.Keys(c.Successes))
+			oldest := slices.MinFunc(labels, func(a, b string) int { return c.Successes[a].Compare(c.Successes[b]) })
+			delete(c.Successes, oldest)
 		}
 	})
 }
@@ -99,13 +99,20 @@ func (f File) Restore(result Result) {
 
 // Verify notes that the store, or a share of it, was verified.
 func (f File) Verify(at time.Time, sound bool) {
-	f.update(func(c *Counts) { c.Verifies, c.LastVerify, c.VerifyFailed = c.Verifies+1, at.UTC(), !sound })
+	f.update(func(c *Counts) {
+		c.Verifies++
+		c.LastVerify = at.UTC()
+		c.VerifyFailed = !sound
+	})
 }
 
 // MassDeletion counts one, under a name by which a later daemon knows it again.
 func (f File) MassDeletion(name string) {
 	f.update(func(c *Counts) {
 		c.MassDeletions++
-		c.Reported = append(c.Reported[max(len(c.Reported)+1-maxListed, 0):], name)
+		c.Reported = append(c.Reported, name)
+		if len(c.Reported) > maxListed {
+			c.Reported = c.Reported[len(c.Reported)-maxListed:]
+		}
 	})
 }

@@ -23,12 +23,12 @@ const (
 	maxSize  = 1 << 20
 )
 
-// A File is the tally of one store. It holds a line of JSON and a line with its
+// A File keeps the counts of one store. It holds a line of JSON and a line with its
 // checksum. It is rewritten in place and never synced, so that counting is
 // cheap and goes on when the disk is full.
 type File struct{ path string }
 
-// In returns the tally of the store in dir.
+// In returns the File of the store in dir.
 func In(dir string) File { return File{filepath.Join(dir, "tally")} }
 
 // Read returns the counts, which are zero if the file is missing or damaged.
@@ -36,7 +36,8 @@ func (f File) Read() (Counts, error) {
 	file, counts, err := f.open(os.O_RDONLY, unix.LOCK_SH)
 	if errors.Is(err, fs.ErrNotExist) {
 		return decode(nil), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Counts{}, err
 	}
 	return counts, file.Close()

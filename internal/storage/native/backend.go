@@ -94,12 +94,10 @@ func (b *Backend) Capture(ctx context.Context, req backends.Request) (snap.Part,
 	if err != nil {
 		return snap.Part{}, nil, err
 	}
-	var previous snap.Part
-	if i := slices.IndexFunc(req.Previous, func(p snap.Part) bool { return p.Path == req.Path }); i >= 0 {
-		previous = req.Previous[i]
-	}
+	previous, hasPrevious := previousPart(req)
 	if !req.Quick && previous.Backend == b.Kind {
-		if top, err := b.Open(previous); err == nil && unchanged(ctx, top, live) {
+		top, err := b.Open(previous)
+		if err == nil && unchanged(ctx, top, live) {
 			return previous, nested, nil
 		}
 	}
@@ -107,13 +105,24 @@ func (b *Backend) Capture(ctx context.Context, req backends.Request) (snap.Part,
 	if err != nil {
 		return snap.Part{}, nil, err
 	}
-	// The snapshot is whole even if counting it fails.
+	// The snapshot is whole even if counting it fails. In a hurry, only a part
+	// that may be small is counted.
+	wasSmall := previous.Totals.Counted && previous.Totals.Files < quickCountLimit
 	if !req.Quick {
 		part.Totals, _ = Count(ctx, top)
-	} else if previous.Path == "" || previous.Totals.Counted && previous.Totals.Files < quickCountLimit {
+	} else if !hasPrevious || wasSmall {
 		part.Totals, _ = count(ctx, top, quickCountLimit)
 	}
 	return part, nested, nil
+}
+
+func previousPart(req backends.Request) (snap.Part, bool) {
+	for _, part := range req.Previous {
+		if part.Path == req.Path {
+			return part, true
+		}
+	}
+	return snap.Part{}, false
 }
 
 // quickCountLimit is how many paths can be counted in about the time of a snapshot.
@@ -121,11 +130,12 @@ const quickCountLimit = 1000
 
 // take makes a snapshot, and keeps it only if it can be read back.
 func (b *Backend) take(ctx context.Context, v Volume, req backends.Request, r ref) (part snap.Part, top snap.Node, err error) {
-	if err = errors.Join(ctx.Err(), b.aboveFloor(v.Top), b.readable(v)); err != nil {
+	if err = errors.Join(ctx.Err(), b.checkFreeSpace(v.Top), b.checkNotStuck(v)); err != nil {
 		return part, top, err
 	}
 	r.taken = time.Now()
-	if r.name, err = b.newName(r.taken); err != nil {
+	r.name, err = b.newName(r.taken)
+	if err != nil {
 		return part, top, err
 	}
 	r.below = strings.TrimPrefix(req.Path, strings.TrimSuffix(v.Top, "/"))
@@ -133,7 +143,8 @@ func (b *Backend) take(ctx context.Context, v Volume, req backends.Request, r re
 		return part, top, err
 	}
 	part = snap.Part{Path: req.Path, Backend: b.Kind, Ref: r.String(), Digest: sha256.Sum256([]byte(r.name))}
-	if r, err = parseRef(part.Ref); err == nil {
+	r, err = parseRef(part.Ref)
+	if err == nil {
 		top, err = b.open(v.Shelf, r, req.Path)
 	}
 	if err != nil {
@@ -143,12 +154,15 @@ func (b *Backend) take(ctx context.Context, v Volume, req backends.Request, r re
 	return part, top, nil
 }
 
-// aboveFloor refuses a nearly full filesystem. A snapshot costs nothing when it
+// checkFreeSpace refuses a nearly full filesystem. A snapshot costs nothing when it
 // is taken, but from then on deleting a file frees no space.
-func (b *Backend) aboveFloor(path string) error {
+func (b *Backend) checkFreeSpace(path string) error {
 	var fs unix.Statfs_t
-	if err := unix.Statfs(path, &fs); err != nil || b.Floor == nil {
+	if err := unix.Statfs(path, &fs); err != nil {
 		return snap.At(path, err)
+	}
+	if b.Floor == nil {
+		return nil
 	}
 	block := uint64(fs.Bsize)
 	if int64(fs.Bavail*block) < b.Floor(int64(fs.Blocks*block)) {
@@ -169,7 +183,9 @@ func (b *Backend) Open(part snap.Part) (snap.Node, error) {
 	}
 	// The dataset may have been renamed or moved since, so every shelf is a
 	// candidate. The likely ones go first, since another's pool may be hanging.
-	slices.SortStableFunc(shelves, func(x, y Shelf) int { return shared(y.Dir, part.Path) - shared(x.Dir, part.Path) })
+	slices.SortStableFunc(shelves, func(x, y Shelf) int {
+		return commonPrefixLen(y.Dir, part.Path) - commonPrefixLen(x.Dir, part.Path)
+	})
 	for _, shelf := range shelves {
 		if unix.Lstat(filepath.Join(shelf.Dir, r.name), new(unix.Stat_t)) == nil {
 			return b.open(shelf, r, part.Path)
@@ -179,8 +195,7 @@ func (b *Backend) Open(part snap.Part) (snap.Node, error) {
 		snap.ErrDamaged, b.Kind, r.name)
 }
 
-// shared returns the length of the prefix that a and b have in common.
-func shared(a, b string) (n int) {
+func commonPrefixLen(a, b string) (n int) {
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}

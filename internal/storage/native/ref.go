@@ -42,9 +42,11 @@ func parseRef(text string) (ref, error) {
 		Root: v.Get("root"), Exclude: v["exclude"], Home: v.Get("home"), InHome: v.Has("in-home"),
 		HomeExclude: v["home-exclude"], Workspaces: v["workspace"], Hidden: v["hidden"],
 	}}
-	taken, badTime := strconv.ParseInt(v.Get("taken"), 10, 64)
+	taken, timeErr := strconv.ParseInt(v.Get("taken"), 10, 64)
 	r.taken = time.Unix(0, taken)
-	if err != nil || badTime != nil || !Ours(r.name) || r.below != "" && path.Join("/", r.below) != r.below {
+	// A ".." in below could lead out of the snapshot.
+	belowIsClean := r.below == "" || path.Join("/", r.below) == r.below
+	if err != nil || timeErr != nil || !Ours(r.name) || !belowIsClean {
 		return r, fmt.Errorf("%w: the record of a native snapshot cannot be read", snap.ErrDamaged)
 	}
 	return r, nil

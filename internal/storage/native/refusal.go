@@ -48,27 +48,30 @@ func (r *Refusal) Error() string { return r.text }
 
 // Is lets a lack of space also count as one, so that old snapshots are thinned out.
 func (r *Refusal) Is(target error) bool {
-	return target == backends.ErrUnsupported || r.Cause == LowSpace && target == backends.ErrNoRoom
+	return target == backends.ErrUnsupported || (r.Cause == LowSpace && target == backends.ErrNoRoom)
 }
 
 func unreadable(shelf Shelf, err error) error {
 	return Refuse(Unreachable, shelf.Dir, "snapshots in %s cannot be read from here: %v", shelf.Dir, err)
 }
 
-// stuck is a link to a snapshot that could be neither read nor destroyed. While
-// that is so, more would only pile up beside it.
-func (b *Backend) stuck() string { return filepath.Join(b.Dir, "stuck") }
+// stuckLink is the path of a symlink to a snapshot that could be neither read
+// nor destroyed.
+func (b *Backend) stuckLink() string { return filepath.Join(b.Dir, "stuck") }
 
+// discard destroys a new snapshot that cannot be read, or else notes it as stuck.
 func (b *Backend) discard(ctx context.Context, shelf Shelf, name string) {
 	if b.Driver.Destroy(context.WithoutCancel(ctx), shelf, name) != nil {
 		// Without the link, the next capture merely tries again.
-		_ = os.Remove(b.stuck())
-		_ = os.Symlink(filepath.Join(shelf.Dir, name), b.stuck())
+		_ = os.Remove(b.stuckLink())
+		_ = os.Symlink(filepath.Join(shelf.Dir, name), b.stuckLink())
 	}
 }
 
-func (b *Backend) readable(v Volume) error {
-	path, err := os.Readlink(b.stuck())
+// checkNotStuck refuses a volume whose stuck snapshot is still there and still
+// unreadable. More snapshots would only pile up beside it.
+func (b *Backend) checkNotStuck(v Volume) error {
+	path, err := os.Readlink(b.stuckLink())
 	if err != nil || filepath.Dir(path) != v.Shelf.Dir {
 		return nil
 	}
@@ -77,7 +80,8 @@ func (b *Backend) readable(v Volume) error {
 	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == filepath.Base(path) }) {
 		return nil
 	}
-	if err = b.Driver.Whole(path); err == nil && v.Isolated {
+	err = b.Driver.Whole(path)
+	if err == nil && v.Isolated {
 		err = errors.New("new mounts do not reach this mount namespace")
 	}
 	if err != nil {

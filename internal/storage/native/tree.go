@@ -24,21 +24,22 @@ func (b *Backend) open(shelf Shelf, r ref, path string) (snap.Node, error) {
 	if err == nil && !n.IsDir() {
 		err = s.damaged(errors.New("it does not hold the directory that was captured"))
 	}
-	return snap.Node{Entry: n.Entry, In: entrance{tree{n.In, s}, opts}}, err
+	return snap.Node{Entry: n.Entry, In: topTree{tree{n.In, s}, opts}}, err
 }
 
-// An entrance holds only the top directory of a part.
-type entrance struct {
+// A topTree is the Tree that holds the top directory of a part.
+type topTree struct {
 	tree
 	opts dirtree.Options
 }
 
 // Dir starts afresh if it must: ZFS unmounts a snapshot that is idle for some
 // minutes, as at a prompt, and mounts it again as another device.
-func (t entrance) Dir(e *snap.Entry) (snap.Tree, error) {
+func (t topTree) Dir(e *snap.Entry) (snap.Tree, error) {
 	sub, err := t.tree.Dir(e)
 	if errors.Is(err, snap.ErrDamaged) {
-		if n, _ := dirtree.Open(t.opts); n.Entry != nil && n.IsDir() {
+		n, _ := dirtree.Open(t.opts)
+		if n.Entry != nil && n.IsDir() {
 			return tree{n.In, t.snapshot}.Dir(n.Entry)
 		}
 	}
@@ -53,7 +54,8 @@ type snapshot struct {
 
 func (s *snapshot) whole() error { return s.damaged(s.driver.Whole(s.path)) }
 
-// damaged keeps only the text of err, which must no longer pass for a gap.
+// damaged makes snap.ErrDamaged of err. It keeps only the text, since a wrapped
+// snap.GapError would still be taken for a gap.
 func (s *snapshot) damaged(err error) error {
 	if err == nil {
 		return nil
@@ -89,8 +91,10 @@ func (t tree) Dir(e *snap.Entry) (snap.Tree, error) {
 	entries := sub.Entries()
 	for i := range entries {
 		e := &entries[i]
-		// The live file can have been written again within the same tick.
-		if ctime := e.Stamp.Ctime; t.taken.Sub(ctime.Time()) < inode.Granularity(ctime) {
+		// The live file may have been written again within the same tick of the
+		// clock, so a ctime this close to the snapshot proves nothing.
+		ctime := e.Stamp.Ctime
+		if t.taken.Sub(ctime.Time()) < inode.Granularity(ctime) {
 			e.Stamp.Ctime = snap.Time{}
 		}
 		markUnreadable(sub, e)
@@ -107,10 +111,15 @@ func (t tree) File(e *snap.Entry) (snap.Content, error) {
 // as a capture that copies finds by trying.
 func markUnreadable(in snap.Tree, e *snap.Entry) {
 	dir, ok := in.(*dirtree.Dir)
-	if !ok || e.Gap != 0 || e.Kind != snap.File || inode.Mine(e.UID) && e.Mode&unix.S_IRUSR != 0 {
+	if !ok || e.Gap != 0 || e.Kind != snap.File {
 		return
 	}
-	if at := dir.At(e.Name); errors.Is(unix.Faccessat(at.Dir, at.Name, unix.R_OK, 0), unix.EACCES) {
+	if inode.Mine(e.UID) && e.Mode&unix.S_IRUSR != 0 {
+		return
+	}
+	at := dir.At(e.Name)
+	err := unix.Faccessat(at.Dir, at.Name, unix.R_OK, 0)
+	if errors.Is(err, unix.EACCES) {
 		e.Gap = snap.Unreadable
 	}
 }

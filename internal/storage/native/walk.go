@@ -23,6 +23,7 @@ func unchanged(ctx context.Context, old, live snap.Node) bool {
 	return compare(ctx, workpool.New(), old, live) == nil
 }
 
+// compare returns errDiffers at the first difference, or at any doubt.
 func compare(ctx context.Context, workers *workpool.Crew, old, live snap.Node) error {
 	switch {
 	case old.Gap != live.Gap || old.Kind != live.Kind:
@@ -32,8 +33,9 @@ func compare(ctx context.Context, workers *workpool.Crew, old, live snap.Node) e
 	case old.Mtime != live.Mtime || !old.SameMetadata(live.Entry):
 		return errDiffers
 	case old.Kind != snap.Dir:
-		// The inode stands for the file's hard links.
-		if same, _ := snap.SameContent(old, live); !same || old.Stamp.Inode != live.Stamp.Inode {
+		same, _ := snap.SameContent(old, live)
+		// Another inode means that the file may have other hard links.
+		if !same || old.Stamp.Inode != live.Stamp.Inode {
 			return errDiffers
 		}
 		return nil
@@ -84,7 +86,8 @@ func count(ctx context.Context, top snap.Node, limit int64) (snap.Totals, error)
 
 type counter struct {
 	workers *workpool.Crew
-	left    atomic.Int64
+	// left is how many more paths may be seen.
+	left atomic.Int64
 }
 
 // dir sets the Totals of a directory, or its Gap.
@@ -94,7 +97,8 @@ func (c *counter) dir(ctx context.Context, n snap.Node) error {
 	}
 	list, err := n.List()
 	defer list.Close()
-	if n.Gap = snap.GapOf(err); n.Gap != 0 {
+	n.Gap = snap.GapOf(err)
+	if n.Gap != 0 {
 		return nil
 	}
 	if err := errors.Join(err, ctx.Err()); err != nil {
@@ -103,7 +107,8 @@ func (c *counter) dir(ctx context.Context, n snap.Node) error {
 	c.left.Add(-int64(len(list.Entries)))
 	group := c.workers.Group()
 	for i := range list.Entries {
-		if child := list.At(i); child.IsDir() {
+		child := list.At(i)
+		if child.IsDir() {
 			group.Go(func() error { return c.dir(ctx, child) })
 		}
 	}

@@ -101,7 +101,7 @@ func (r *Reader) Uint() uint64 {
 // Int reads a signed number.
 func (r *Reader) Int() int64 {
 	v := r.Uint()
-	return int64(v>>1) ^ -int64(v&1)
+	return int64(v>>1) ^ -int64(v&1) // The lowest bit is the sign, as binary.AppendVarint writes it.
 }
 
 // Size reads a signed number that must not be negative.
@@ -119,7 +119,9 @@ func (r *Reader) Size() int64 {
 // cannot make its caller allocate much.
 func (r *Reader) Count(itemSize int) int {
 	n := r.Uint()
-	if rest := uint64(len(r.rest)); n > rest || n*uint64(itemSize) > rest {
+	rest := uint64(len(r.rest))
+	// The first test keeps the product in the second from overflowing.
+	if n > rest || n*uint64(itemSize) > rest {
 		r.Fail()
 		return 0
 	}

@@ -20,14 +20,16 @@ type File struct {
 }
 
 // OpenFile opens a regular file, and does not hang if a FIFO has taken its place.
+// With unlock, a file that its owner has made unreadable is opened all the same.
 func (a At) OpenFile(unlock bool) (*File, error) {
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK
 	fd, err := a.Open(flags | unix.O_NOATIME)
-	if errors.Is(err, unix.EPERM) {
+	if errors.Is(err, unix.EPERM) { // Only the owner may ask for O_NOATIME.
 		fd, err = a.Open(flags)
 	}
 	if unlock && errors.Is(err, unix.EACCES) {
-		if relock, failure := a.Unlock(unix.S_IRUSR); failure == nil {
+		relock, unlockErr := a.Unlock(unix.S_IRUSR)
+		if unlockErr == nil {
 			fd, err = a.Open(flags)
 			relock()
 		}
@@ -37,7 +39,8 @@ func (a At) OpenFile(unlock bool) (*File, error) {
 	}
 	f := &File{Fd: fd}
 	now := time.Now()
-	if err = unix.Fstat(fd, &f.stat); err == nil && f.stat.Mode&unix.S_IFMT != unix.S_IFREG {
+	err = unix.Fstat(fd, &f.stat)
+	if err == nil && f.stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		err = unix.EINVAL
 	}
 	if err != nil {
@@ -82,32 +85,39 @@ const smallestHole = 512
 // Data returns the ranges that are not holes. Where the filesystem cannot
 // tell, that is the whole file.
 func (f *File) Data() []snap.Extent {
-	if f.data != nil || f.stat.Size == 0 {
-		return f.data
+	if f.data == nil && f.stat.Size > 0 {
+		f.data = f.findData()
 	}
+	return f.data
+}
+
+func (f *File) findData() []snap.Extent {
 	size := f.stat.Size
-	f.data = []snap.Extent{{Length: size}}
+	whole := []snap.Extent{{Length: size}}
 	if size < smallestHole {
-		return f.data
+		return whole
 	}
-	if hole, err := unix.Seek(f.Fd, 0, unix.SEEK_HOLE); err != nil || hole >= size {
-		return f.data
+	firstHole, err := unix.Seek(f.Fd, 0, unix.SEEK_HOLE)
+	if err != nil || firstHole >= size {
+		return whole
 	}
 	extents := []snap.Extent{}
 	for at := int64(0); at < size; {
 		start, err := unix.Seek(f.Fd, at, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) || start >= size {
-			break
-		} else if err != nil {
-			return f.data
+			break // The rest is a hole.
 		}
-		if at, err = unix.Seek(f.Fd, start, unix.SEEK_HOLE); err != nil || at <= start {
-			return f.data
+		if err != nil {
+			return whole
 		}
-		extents = append(extents, snap.Extent{Offset: start, Length: min(at, size) - start})
+		end, err := unix.Seek(f.Fd, start, unix.SEEK_HOLE)
+		if err != nil || end <= start {
+			return whole
+		}
+		extents = append(extents, snap.Extent{Offset: start, Length: min(end, size) - start})
+		at = end
 	}
-	f.data = extents
-	return f.data
+	return extents
 }
 
 // Check does nothing, since a file on disk has no checksum of ours.

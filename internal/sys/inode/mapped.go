@@ -33,18 +33,27 @@ func (m *Mappings) Settle(f *File, filesystem int64) {
 	if f.Entry.Size == 0 || f.Entry.Stamp.Ctime == (snap.Time{}) {
 		return
 	}
-	// Elsewhere, as on tmpfs and overlayfs, a flush does not protect the pages again.
+	// Elsewhere, as on tmpfs and overlayfs, a write after a flush moves no timestamp either.
 	flushWorks := filesystem == unix.EXT4_SUPER_MAGIC || filesystem == unix.XFS_SUPER_MAGIC ||
 		filesystem == unix.BTRFS_SUPER_MAGIC || filesystem == unix.F2FS_SUPER_MAGIC
-	if !flushWorks || f.Entry.Size > blindFlushSize || m.flushed.Add(1) > blindFlushes {
-		m.once.Do(m.scan)
-		if !m.inodes[f.Entry.Stamp.Inode] && !ChangedSince(&f.Entry, m.scanned.Add(-Tick)) {
+	flushBlindly := flushWorks && f.Entry.Size <= blindFlushSize && m.flushed.Add(1) <= blindFlushes
+	if !flushBlindly && !m.mayBeMapped(&f.Entry) {
+		return
+	}
+	if flushWorks {
+		err := unix.SyncFileRange(f.Fd, 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE)
+		if err == nil {
 			return
 		}
 	}
-	if !flushWorks || unix.SyncFileRange(f.Fd, 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE) != nil {
-		f.Entry.Stamp.Ctime = snap.Time{}
-	}
+	f.Entry.Stamp.Ctime = snap.Time{}
+}
+
+// mayBeMapped reports whether e was mapped when /proc was read, or has changed
+// since, as it does at the first write through a newer mapping.
+func (m *Mappings) mayBeMapped(e *snap.Entry) bool {
+	m.once.Do(m.scan)
+	return m.inodes[e.Stamp.Inode] || ChangedSince(e, m.scanned.Add(-Tick))
 }
 
 // scan notes the inodes that some process has mapped and shared.

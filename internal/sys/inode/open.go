@@ -31,7 +31,8 @@ func (a At) Unlock(bits uint32) (relock func(), err error) {
 		return nil, err
 	}
 	var st unix.Stat_t
-	if err = unix.Fstat(fd, &st); err == nil {
+	err = unix.Fstat(fd, &st)
+	if err == nil {
 		err = unix.Chmod(FdPath(fd), st.Mode&^unix.S_IFMT|bits)
 	}
 	if err != nil {
@@ -53,25 +54,31 @@ type Dir struct {
 // OpenDir opens a directory whose children can be listed and looked at. With
 // unlock, one that its owner has locked is unlocked until it is closed.
 func (a At) OpenDir(unlock bool) (Dir, error) {
-	// Through ".", so that it fails unless the directory can be searched too.
-	open := func() (int, error) {
-		handle, err := a.Open(unix.O_PATH | unix.O_DIRECTORY)
-		if err != nil {
-			return -1, err
-		}
-		defer unix.Close(handle)
-		return At{handle, "."}.Open(unix.O_RDONLY | unix.O_DIRECTORY)
+	fd, err := a.openSearchable()
+	if !unlock || !errors.Is(err, unix.EACCES) {
+		return Dir{Fd: fd}, AsGap(err)
 	}
-	fd, err := open()
-	if unlock && errors.Is(err, unix.EACCES) {
-		if relock, failure := a.Unlock(unix.S_IRUSR | unix.S_IXUSR); failure == nil {
-			if fd, err = open(); err == nil {
-				return Dir{fd, relock}, nil
-			}
-			relock()
-		}
+	relock, unlockErr := a.Unlock(unix.S_IRUSR | unix.S_IXUSR)
+	if unlockErr != nil {
+		return Dir{Fd: fd}, AsGap(err)
 	}
-	return Dir{Fd: fd}, AsGap(err)
+	fd, err = a.openSearchable()
+	if err != nil {
+		relock()
+		return Dir{Fd: fd}, AsGap(err)
+	}
+	return Dir{Fd: fd, relock: relock}, nil
+}
+
+// openSearchable opens a directory by way of its own ".", so that it fails
+// unless the directory can be both listed and searched.
+func (a At) openSearchable() (int, error) {
+	handle, err := a.Open(unix.O_PATH | unix.O_DIRECTORY)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(handle)
+	return At{Dir: handle, Name: "."}.Open(unix.O_RDONLY | unix.O_DIRECTORY)
 }
 
 // Close closes the directory.
@@ -91,7 +98,10 @@ func (d Dir) Names() ([]string, error) {
 	var names []string
 	for {
 		var n int
-		err := Retry(func() (err error) { n, err = unix.Getdents(d.Fd, buf[:]); return err })
+		err := Retry(func() (err error) {
+			n, err = unix.Getdents(d.Fd, buf[:])
+			return err
+		})
 		if err != nil {
 			return nil, AsGap(err)
 		}

@@ -43,7 +43,8 @@ func (a At) Stat() (snap.Entry, error) {
 	err := Retry(func() error { return unix.Fstatat(a.Dir, a.Name, &st, unix.AT_SYMLINK_NOFOLLOW) })
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return snap.Entry{Name: a.Name}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return snap.Entry{Name: a.Name}, AsGap(err)
 	}
 	return FromStat(a.Name, &st, now), nil
@@ -66,7 +67,8 @@ func (a At) Describe(e *snap.Entry, unlock bool) error {
 	var err error
 	e.Xattrs, err = readXattrs(a.Path())
 	if unlock && errors.Is(err, unix.EACCES) {
-		if relock, failure := a.Unlock(unix.S_IRUSR); failure == nil {
+		relock, unlockErr := a.Unlock(unix.S_IRUSR)
+		if unlockErr == nil {
 			e.Xattrs, err = readXattrs(a.Path())
 			relock()
 		}
@@ -74,8 +76,9 @@ func (a At) Describe(e *snap.Entry, unlock bool) error {
 	return AsGap(err)
 }
 
-// lacksXattrs answers for most paths without the way through /proc, which costs
-// more than their stat. Before Linux 6.13 it cannot tell.
+// lacksXattrs reports whether the path is known to have no xattrs, as most have
+// none. That saves reading them by a path through /proc, which costs more than a
+// stat. Before Linux 6.13 it cannot tell, and reports false.
 func (a At) lacksXattrs() bool {
 	if noListxattrat.Load() {
 		return false
@@ -114,6 +117,7 @@ func FromStat(name string, st *unix.Stat_t, now time.Time) snap.Entry {
 	return e
 }
 
+// kinds is indexed by the S_IFMT bits of a mode.
 var kinds = [16]snap.Kind{
 	unix.S_IFREG >> 12: snap.File, unix.S_IFDIR >> 12: snap.Dir, unix.S_IFLNK >> 12: snap.Symlink,
 	unix.S_IFIFO >> 12: snap.FIFO, unix.S_IFSOCK >> 12: snap.Socket,
@@ -127,7 +131,8 @@ func TypeBits(kind snap.Kind) uint32 { return uint32(slices.Index(kinds[:], kind
 const Tick = 20 * time.Millisecond
 
 // Granularity returns how far a timestamp may be from the moment it stands
-// for. Whole seconds betray a filesystem that keeps nothing finer.
+// for. A time in whole seconds is taken to come from a filesystem that keeps
+// nothing finer, which may even round to two.
 func Granularity(t snap.Time) time.Duration {
 	if t.Nsec == 0 {
 		return 2*time.Second + Tick
@@ -135,8 +140,8 @@ func Granularity(t snap.Time) time.Duration {
 	return Tick
 }
 
-// ChangedSince reports whether e may have changed after t. Whoever relies on
-// it lets a Tick pass between t and the changes that matter.
+// ChangedSince reports whether e may have changed after t. The kernel's clock
+// lags, so only a change that was made at least a Tick after t is sure to show.
 func ChangedSince(e *snap.Entry, t time.Time) bool {
 	ctime := e.Stamp.Ctime
 	return ctime == snap.Time{} || ctime.Time().Add(Granularity(ctime)-Tick).After(t)
@@ -145,14 +150,16 @@ func ChangedSince(e *snap.Entry, t time.Time) bool {
 // readXattrs returns the extended attributes of path itself, sorted by name.
 func readXattrs(path string) ([]snap.Xattr, error) {
 	size, err := unix.Llistxattr(path, nil)
-	if size == 0 && err == nil || errors.Is(err, unix.ENOTSUP) {
+	if (size == 0 && err == nil) || errors.Is(err, unix.ENOTSUP) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	buf := xattrBuffers.Get().(*[xattrMax]byte)
 	defer xattrBuffers.Put(buf)
-	if size, err = unix.Llistxattr(path, buf[:]); err != nil {
+	size, err = unix.Llistxattr(path, buf[:])
+	if err != nil {
 		return nil, err
 	}
 	var xattrs []snap.Xattr
@@ -163,7 +170,8 @@ func readXattrs(path string) ([]snap.Xattr, error) {
 		n, err := unix.Lgetxattr(path, name, buf[:])
 		if name == "" || errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		xattrs = append(xattrs, snap.Xattr{Name: name, Value: string(buf[:n])})
