@@ -142,7 +142,7 @@ func TestMissedCheckpointIsRecorded(t *testing.T) {
 	t.Parallel()
 	testenv.NeedPrograms(t, "flock")
 	for name, jam := range map[string]struct{ on, off string }{
-		"locked":     {`exec 9<"$1/use.lock"; flock 9; deadline=2s`, `flock -u 9; deadline=`},
+		"locked":     {`exec 9<"$1/use.lock"; flock 9; deadline=1s`, `flock -u 9; deadline=; while compgen -G "$1/hooks/*.late" >/dev/null; do sleep 0.05; done`},
 		"unwritable": {`chmod 400 "$1"/catalog.?; chmod 500 "$1"`, `chmod 700 "$1"; chmod 600 "$1"/catalog.?`},
 	} {
 		t.Run(name, func(t *testing.T) {

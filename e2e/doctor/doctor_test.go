@@ -63,9 +63,9 @@ func TestAStoreThatCannotBeMade(t *testing.T) {
 
 func TestARestoreThatFailsIsAProblem(t *testing.T) {
 	w := world.New(t)
-	// Nothing can be made in a directory that comes out without its owner's rights.
+	// With a limit of zero on the size of files, nothing can be written.
 	w.Snapshot()
-	r := w.TrySh(`umask 777; snapguard doctor`).Exits(1)
+	r := w.TrySh(`ulimit -f 0; snapguard doctor`).Exits(1)
 	r.Says("a restore tried in ~ failed").Omits("Snapshots and restores work")
 }
 

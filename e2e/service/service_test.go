@@ -135,5 +135,8 @@ func TestSystemUnit(t *testing.T) {
 	a.awaitLog(`msg=snapshot .*root=/home/bob-b `)
 	a.root(`systemctl is-enabled snapguard@$NAME; kill -STOP "$(systemctl show -P MainPID snapguard@$NAME)"`)
 	a.await(`journalctl -u snapguard@$NAME | grep -q 'Watchdog timeout' && [ "$(systemctl show -P NRestarts snapguard@$NAME)" -gt 0 ] && systemctl is-active snapguard@$NAME`)
+	terminated := a.root(`systemctl show -P MainPID snapguard@$NAME`)
+	a.root(`kill -TERM ` + terminated)
+	a.await(`[ "$(systemctl show -P MainPID snapguard@$NAME)" != ` + terminated + ` ] && systemctl is-active snapguard@$NAME`)
 	a.root(`"$BINARY" service uninstall --system "$NAME"; ! systemctl is-active snapguard@$NAME && [ -z "$(find /etc/systemd/system -name "*$NAME*")" ]`)
 }

@@ -97,6 +97,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 func (a *app) run(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.running = true
+		keepOwnersRights()
 		signals := []os.Signal{syscall.SIGTERM}
 		if !signal.Ignored(os.Interrupt) {
 			signals = append(signals, os.Interrupt)
@@ -106,6 +107,13 @@ func (a *app) run(work func(ctx context.Context, args []string) error) func(*cob
 		context.AfterFunc(ctx, stop) // A second signal kills.
 		return work(ctx, args)
 	}
+}
+
+// keepOwnersRights takes the owner's bits out of the umask, so that snapguard can
+// use the files and directories that it makes. wrap must not call it before it has
+// started its command, which inherits the umask.
+func keepOwnersRights() {
+	syscall.Umask(syscall.Umask(0o077) &^ 0o700)
 }
 
 func usage(err error) error { return &guard.Error{Failure: guard.Usage, Err: err} }

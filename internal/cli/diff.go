@@ -88,10 +88,6 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 		return withPathHint(g, err, o.From, o.To)
 	}
 	changes := session.Describe(ctx, g, c)
-	if o.patch {
-		defer c.Close()
-		return a.printPatch(ctx, g, c, changes, o.secrets)
-	}
 	if o.stat {
 		changes.Lines, err = report.CountLines(ctx, c.Before, c.After, c.Changes)
 	}
@@ -100,10 +96,12 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 	switch err = errors.Join(err, ctx.Err()); {
 	case err != nil:
 		return err
+	case o.patch:
+		return g.CutShort(a.printPatch(ctx, g, c, changes, o.secrets), c.From, c.To)
 	case a.json && c.To == nil:
-		return changes.WriteJSON(os.Stdout, string(c.From.ID), "now")
+		return changes.WriteJSON(report.EscapeJSON(os.Stdout), string(c.From.ID), "now")
 	case a.json:
-		return changes.WriteJSON(os.Stdout, string(c.From.ID), string(c.To.ID))
+		return changes.WriteJSON(report.EscapeJSON(os.Stdout), string(c.From.ID), string(c.To.ID))
 	}
 	_, err = fmt.Print(changes.Text(report.TextOptions{
 		Style: term.StyleFor(os.Stdout), Title: diffTitle(g, c, o.Step != ""), Hints: diffHints(g, c, changes, o), Full: o.full,
@@ -181,7 +179,6 @@ func (a *app) printPatch(ctx context.Context, g *guard.Guard, c *guard.Compariso
 	}
 	p := report.NewPatcher(c.Before, c.After, options)
 	defer p.Close()
-	a.clearBar()
 	if len(c.Moments) > 0 {
 		a.say(diffTitle(g, c, false))
 	}

@@ -57,6 +57,7 @@ Exit status: always 0.`,
 
 // hook takes the first of words that names an agent.
 func (a *app) hook(words []string, deadline time.Duration) {
+	keepOwnersRights()
 	opts, err := a.place()
 	if err != nil {
 		return

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -56,8 +57,13 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 	}
 	stop := a.bar("Reading the snapshots")
 	log, err := history.Log(ctx, typed, most)
+	history.Close() // Before printing, since a pager may keep us waiting.
 	stop()
-	history.Close()
+	if log != nil {
+		for _, warning := range log.Warnings {
+			a.warn(warning)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -65,10 +71,10 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 	if a.json {
 		return printJSON(newLogObject(path, versions))
 	}
-	style := term.StyleFor(os.Stdout)
-	fmt.Printf("Versions of %s, oldest first:\n", term.Path(path, g.Home))
+	style, out := term.StyleFor(os.Stdout), bufio.NewWriter(os.Stdout)
+	fmt.Fprintf(out, "Versions of %s, oldest first:\n", term.Path(path, g.Home))
 	if log.Cut {
-		fmt.Println("  Older ones: snapguard log --all " + term.ShellPath(path, g.Home) + g.Flags)
+		fmt.Fprintln(out, "  Older ones: snapguard log --all "+term.ShellPath(path, g.Home)+g.Flags)
 	}
 	var previous *guard.Version // The newest before the present one, of those that can be restored.
 	for i, v := range versions {
@@ -79,22 +85,23 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 		if v.Snapshot != nil && v.Entry.Present() && (previous == nil || i < len(versions)-1) {
 			previous = &versions[i]
 		}
-		fmt.Printf("  %s  %-16s  %s\n", style.Bold(term.Pad(id, len(history.Snapshots[0].ID))), at, versionWords(path, v))
+		fmt.Fprintf(out, "  %s  %-16s  %s\n", style.Bold(term.Pad(id, len(history.Snapshots[0].ID))), at, versionWords(path, v))
 		switch {
 		case v.Step != nil && v.Step.Tool != "":
-			fmt.Println(clip(style, "        during step "+string(v.Step.From.ID)+"  "+report.Call(v.Step.Step)))
+			fmt.Fprintln(out, clip(style, "        during step "+string(v.Step.From.ID)+"  "+report.Call(v.Step.Step)))
 		case v.Session != nil:
-			fmt.Println(clip(style, "        during session "+string(v.Session.ID)+"  "+term.Command(v.Session.Command)))
+			fmt.Fprintln(out, clip(style, "        during session "+string(v.Session.ID)+"  "+term.Command(v.Session.Command)))
 		}
 	}
 	if previous != nil {
 		args := string(previous.Snapshot.ID) + " " + term.ShellPath(path, g.Home) + g.Flags
-		if fmt.Println(); previous.Entry.Kind == snap.File {
-			fmt.Println("  See it: snapguard show " + args)
+		fmt.Fprintln(out)
+		if previous.Entry.Kind == snap.File {
+			fmt.Fprintln(out, "  See it: snapguard show "+args)
 		}
-		fmt.Println("  Bring it back: snapguard restore " + args)
+		fmt.Fprintln(out, "  Bring it back: snapguard restore "+args)
 	}
-	return nil
+	return out.Flush()
 }
 
 func versionWords(path string, v guard.Version) string {

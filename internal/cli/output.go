@@ -6,11 +6,12 @@ import (
 	"os"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 func printJSON[T any](object T) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(report.EscapeJSON(os.Stdout))
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(object)
 }

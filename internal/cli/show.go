@@ -86,8 +86,12 @@ func printClean(content io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if fmt.Print(term.Clean(string(line))); !partial {
-			fmt.Println()
+		text := term.Clean(string(line))
+		if !partial {
+			text += "\n"
+		}
+		if _, err := fmt.Print(text); err != nil {
+			return err
 		}
 	}
 }
@@ -102,7 +106,7 @@ func printContent(id snap.ID, path string, e *snap.Entry, content io.Reader) err
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
+	out := bufio.NewWriter(report.EscapeJSON(os.Stdout))
 	fmt.Fprintf(out, `%s,"content_base64":"`, bytes.TrimSuffix(head, []byte("}")))
 	encoder := base64.NewEncoder(base64.StdEncoding, out)
 	if _, err := io.Copy(encoder, content); err != nil {

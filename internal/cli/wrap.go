@@ -108,6 +108,7 @@ func (a *app) offerUndo(req guard.UndoRequest) {
 	if answer != "y" && answer != "yes" {
 		return
 	}
+	keepOwnersRights()
 	os.Stdout, a.json = os.Stderr, false // Stdout was the command's.
 	err := a.takeBack(ctx, &consent{yes: true}, func(g *guard.Guard) (*guard.Restoration, error) { return g.PlanUndo(ctx, req) })
 	if _, told := errors.AsType[exit](err); err != nil && !told {

@@ -112,7 +112,7 @@ func parseSchedule(text string) (Schedule, error) {
 	if !strings.HasPrefix(text, "@") && !strings.Contains(text, " ") {
 		return Schedule{}, errors.New("is not in cron syntax")
 	}
-	schedule, err := cron.ParseStandard(text)
+	schedule, err := cron.ParseStandard(sundayAsZero(text))
 	if err != nil {
 		return Schedule{}, fmt.Errorf("is not in cron syntax (%s)", excerpt(err.Error(), 120))
 	}

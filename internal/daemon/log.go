@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snapguard/snapguard/internal/ui/report"
 )
 
 // NewLog returns the daemon's logger. To systemd's journal, which keeps the time
@@ -16,7 +18,7 @@ func NewLog(out *os.File, asJSON bool) *slog.Logger {
 	var st unix.Stat_t
 	switch {
 	case asJSON:
-		return slog.New(slog.NewJSONHandler(out, nil))
+		return slog.New(slog.NewJSONHandler(report.EscapeJSON(out), nil))
 	case unix.Fstat(int(out.Fd()), &st) != nil || os.Getenv("JOURNAL_STREAM") != fmt.Sprintf("%d:%d", st.Dev, st.Ino):
 		return slog.New(slog.NewTextHandler(out, nil))
 	}

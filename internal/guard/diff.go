@@ -33,7 +33,7 @@ type Comparison struct {
 
 // Diff compares two moments.
 func (g *Guard) Diff(ctx context.Context, req DiffRequest) (_ *Comparison, err error) {
-	snapshots, release, err := g.share(ctx)
+	snapshots, release, err := g.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (g *Guard) compare(ctx context.Context, c *Comparison, paths []string, snap
 
 // Compare compares all the roots that two snapshots share. To may be nil, for now.
 func (g *Guard) Compare(ctx context.Context, span Span) (*Comparison, error) {
-	snapshots, release, err := g.share(ctx)
+	snapshots, release, err := g.read(ctx)
 	if err != nil {
 		return nil, err
 	}

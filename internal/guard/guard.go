@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -78,6 +80,7 @@ func Open(opts Options) (*Guard, error) {
 		return nil, &Error{BadStore, err}
 	}
 	g.catalog, g.portable = catalog.In(g.store.Dir), portable.Open(g.store.Dir)
+	g.announceWaits()
 	g.backends = g.chooseBackends()
 	return g, nil
 }
@@ -86,8 +89,15 @@ func Open(opts Options) (*Guard, error) {
 func (g *Guard) With(change func(*Options)) *Guard {
 	other := &Guard{Options: g.Options, store: g.store, catalog: g.catalog, portable: g.portable}
 	change(&other.Options)
+	other.announceWaits()
 	other.backends = other.chooseBackends()
 	return other
+}
+
+// announceWaits has a long wait for a lock reported to whatever Warn is by then.
+func (g *Guard) announceWaits() {
+	notice := func(message string) { g.Warn(message) }
+	g.store.Notice, g.catalog.Notice = notice, notice
 }
 
 // StoreDir returns the directory, below the seal, that holds the store's data.
@@ -172,18 +182,29 @@ func (g *Guard) makeStore(ctx context.Context) error {
 // share keeps collection out until release is called, and returns the
 // snapshots, all of which can be read until then.
 func (g *Guard) share(ctx context.Context) (snapshots []snap.Snapshot, release func(), err error) {
-	if state, _ := g.store.Check(); state == store.Missing { // Open has reported what is wrong.
+	if g.isMissing() {
 		return nil, func() {}, nil
 	}
 	lock, err := g.store.Share(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if snapshots, err = g.Snapshots(); err != nil {
+	return g.snapshotsUnder(lock)
+}
+
+func (g *Guard) isMissing() bool {
+	state, _ := g.store.Check() // Open has reported what is wrong.
+	return state == store.Missing
+}
+
+// snapshotsUnder reads the snapshots, and releases the lock if it cannot.
+func (g *Guard) snapshotsUnder(lock *flock.Lock) (snapshots []snap.Snapshot, release func(), err error) {
+	snapshots, err = g.Snapshots()
+	if err != nil {
 		lock.Release()
 		return nil, nil, err
 	}
-	return snapshots, lock.Release, nil
+	return snapshots, sync.OnceFunc(lock.Release), nil
 }
 
 // show returns a path as messages print it, and arg as printed commands do.

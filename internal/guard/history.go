@@ -33,7 +33,7 @@ type PastSession struct {
 // History opens the store for reading. The caller closes the result.
 func (g *Guard) History(ctx context.Context) (*History, error) {
 	live := g.LiveSessions() // First, so that one that ends meanwhile is not taken for dead.
-	snapshots, release, err := g.share(ctx)
+	snapshots, release, err := g.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (h *History) Session(prefix string) (*PastSession, error) {
 	})
 	switch len(found) {
 	case 0:
-		return nil, fail(NotFound, "no session has the id %s; snapguard list shows the ids", term.Quote(prefix))
+		return nil, fail(NotFound, "no session in the store %s has the id %s; snapguard list shows the ids", h.g.show(h.g.Store), term.Quote(prefix))
 	case 1:
 		return found[0], nil
 	}

@@ -28,6 +28,8 @@ type Log struct {
 	Versions []Version
 	// Cut is set if there are older versions.
 	Cut bool
+	// Warnings name the damaged snapshots that were passed over.
+	Warnings []string
 }
 
 // Log returns the newest versions of a path, up to most, or all if most is zero.
@@ -52,9 +54,6 @@ func (h *History) Log(ctx context.Context, typed string, most int) (*Log, error)
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range l.warnings {
-		h.g.Warn(warning)
-	}
 	live, err := h.g.liveView(lastWhole, snap.View{lastWhole.Root(l.path).Path: {}}, h.Snapshots)
 	if err == nil {
 		err = l.look(ctx, nil, live)
@@ -62,7 +61,7 @@ func (h *History) Log(ctx context.Context, typed string, most int) (*Log, error)
 	if err == nil && len(l.versions) == 0 {
 		err = fail(NotFound, "%s is in no snapshot, and not on disk; snapguard diff --full lists what has changed", h.g.show(l.path))
 	}
-	log := &Log{Path: l.path, Versions: l.versions, Cut: most > 0 && len(l.versions) > most}
+	log := &Log{Path: l.path, Versions: l.versions, Warnings: l.warnings, Cut: most > 0 && len(l.versions) > most}
 	if log.Cut {
 		log.Versions = l.versions[len(l.versions)-most:]
 	}

@@ -72,7 +72,7 @@ const deletionNews = 7 * 24 * time.Hour
 
 // Status changes nothing.
 func (g *Guard) Status(ctx context.Context) (*Status, error) {
-	snapshots, release, err := g.share(ctx)
+	snapshots, release, err := g.read(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -39,3 +39,12 @@ func TestWordsStayWords(t *testing.T) {
 		t.Errorf("no %s in\n%s", want, text)
 	}
 }
+
+// The daemon exits with status 0 on SIGTERM, whoever sent it.
+func TestUnitsRestartAfterACleanExit(t *testing.T) {
+	for _, s := range []Service{{}, {User: "ann"}} {
+		if text := s.text(Command{Binary: "/a"}); !strings.Contains(text, "\nRestart=always\n") {
+			t.Errorf("no Restart=always in\n%s", text)
+		}
+	}
+}

@@ -41,7 +41,8 @@ func (c Call) Run() {
 	now := time.Now()
 	r := &request{Sent: now, Deadline: now.Add(c.Deadline)}
 	timedOut := fmt.Errorf("no checkpoint was taken within %v", c.Deadline)
-	if err := within(c.Deadline, timedOut, func() error { return c.deliver(r) }); err != nil {
+	// A call to a session ends by itself at the deadline, and then needs a moment to mark it.
+	if err := within(c.Deadline+markGrace, timedOut, func() error { return c.deliver(r) }); err != nil {
 		c.Store.NoteFailure(fmt.Errorf("%s: %w", c.Agent.Name, err))
 	}
 }
@@ -84,13 +85,20 @@ func (c Call) deliver(r *request) (err error) {
 	if r.Event, unreadable = c.read(); r.Kind == agents.Other {
 		return nil
 	}
-	if c.Session != "" && c.SessionStore.send(socketOf(c.Session), r) == nil {
-		return unreadable
+	if c.Session != "" {
+		err = c.SessionStore.send(socketOf(c.Session), r)
+		if !errors.Is(err, errNoSession) {
+			return cmp.Or(unreadable, err)
+		}
 	}
 	r.PID = agentProcess()
 	dir := cmp.Or(r.Dir, c.WorkDir)
 	name := nameFor(c.Agent.Name, dir, linkSuffix)
-	if c.Store.send(name, r) == nil || unreadable != nil || r.Kind == agents.After {
+	err = c.Store.send(name, r)
+	if !errors.Is(err, errNoSession) {
+		return cmp.Or(unreadable, err)
+	}
+	if unreadable != nil || r.Kind == agents.After {
 		return unreadable
 	}
 	// A keeper that is just ending, or just beginning, can spoil a try.
@@ -110,8 +118,18 @@ func (d Dir) send(name string, r *request) error {
 		return errNoSession
 	}
 	defer func() { _ = conn.Close() }()
+	mark := d.lateMark(name)
+	defer limitWait(conn, mark, r.Deadline)()
 	var answer reply
-	if json.NewEncoder(conn).Encode(r) != nil || json.NewDecoder(conn).Decode(&answer) != nil || answer.Elsewhere {
+	err = json.NewEncoder(conn).Encode(r)
+	if err == nil {
+		err = json.NewDecoder(conn).Decode(&answer)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = os.WriteFile(mark, nil, 0o600) // Without it, the next call waits too.
+		return errLate
+	}
+	if err != nil || answer.Elsewhere {
 		return errNoSession
 	}
 	return nil
@@ -135,8 +153,11 @@ func (c Call) startKeeper(dir string, send func() error) error {
 	}
 	news := bufio.NewReader(out)
 	first, _ := news.ReadString('\n')
-	if first == Ready && send() == nil {
-		return nil
+	if first == Ready {
+		err = send()
+		if !errors.Is(err, errNoSession) {
+			return err
+		}
 	}
 	rest, _ := io.ReadAll(news)
 	if failure := strings.TrimSpace(first + string(rest)); failure != "" {
@@ -146,7 +167,7 @@ func (c Call) startKeeper(dir string, send func() error) error {
 }
 
 // Checkpoint asks a session that another process holds for a checkpoint, and
-// waits until it has been taken.
+// waits until it has been taken, or for as long as a hook would.
 func (d Dir) Checkpoint(session snap.ID) error {
-	return d.send(socketOf(session), &request{Event: agents.Event{Kind: tick}})
+	return d.send(socketOf(session), &request{Event: agents.Event{Kind: tick}, Deadline: time.Now().Add(Deadline)})
 }

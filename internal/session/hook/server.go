@@ -93,6 +93,7 @@ func (s *Server) accept(l *listener, admit func(*request) bool) {
 	})
 	s.done.Go(func() {
 		for conn := range queue {
+			l.clearMark()
 			s.answer(conn, admit)
 		}
 	})

@@ -97,6 +97,7 @@ func (d Dir) listen(name string) (*listener, error) {
 func (l *listener) close() {
 	l.closing.Do(func() {
 		_ = os.Remove(l.path) // If it stays, it only refuses calls.
+		l.clearMark()
 		_ = l.Close()
 	})
 }

@@ -21,12 +21,14 @@ import (
 
 // A Catalog is the catalog in one directory.
 type Catalog struct {
-	dir  string
-	memo *memo
+	// Notice is told whom a wait for the catalog's lock is for.
+	Notice flock.Notice
+	dir    string
+	memo   *memo
 }
 
 // In returns the catalog in dir.
-func In(dir string) Catalog { return Catalog{dir, new(memo)} }
+func In(dir string) Catalog { return Catalog{dir: dir, memo: new(memo)} }
 
 // Contents is what a catalog says.
 type Contents struct {
@@ -104,7 +106,7 @@ func (c Catalog) Read() (Contents, error) {
 }
 
 func (c Catalog) locked(ctx context.Context, work func() error) error {
-	lock, err := flock.Patiently(ctx, filepath.Join(c.dir, "catalog.lock"), flock.Exclusive)
+	lock, err := c.Notice.Patiently(ctx, filepath.Join(c.dir, "catalog.lock"), flock.Exclusive)
 	if err != nil {
 		return err
 	}

@@ -20,24 +20,32 @@ const (
 	gateTurns = 5
 )
 
-// Share keeps collection out until the lock is released. Whoever captures or
-// reads holds it.
+// Share keeps collection out until the lock is released. Whoever captures holds it.
 func (s Store) Share(ctx context.Context) (*flock.Lock, error) {
-	brief, cancel := context.WithTimeout(ctx, 2*gateTime)
-	defer cancel()
-	if gate, err := flock.Wait(brief, s.Path(gateLock), flock.Shared); err == nil {
+	if gate, err := flock.WhileRunning(ctx, 2*gateTime, s.Path(gateLock), flock.Shared); err == nil {
 		defer gate.Release()
 	}
-	return flock.Patiently(ctx, s.Path(useLock), flock.Shared)
+	return s.Notice.Patiently(ctx, s.Path(useLock), flock.Shared)
 }
 
-// Exclusive shuts out every other user of the store, or gives flock.ErrBusy.
-// The caller must not hold the shared lock.
+// ShareBriefly is Share for a reader, who can do without the lock and does not wait long.
+func (s Store) ShareBriefly(ctx context.Context) (*flock.Lock, error) {
+	if gate, err := flock.Briefly(ctx, s.Path(gateLock), flock.Shared); err == nil {
+		defer gate.Release()
+	}
+	return flock.Briefly(ctx, s.Path(useLock), flock.Shared)
+}
+
+// Exclusive shuts out every other user of the store, or gives flock.ErrBusy. It
+// does not wait for one that is stopped. The caller must not hold the shared lock.
 func (s Store) Exclusive(ctx context.Context) (*flock.Lock, error) {
 	for turn := 1; ; turn++ {
 		lock, err := s.closeGate(ctx)
-		if !errors.Is(err, flock.ErrBusy) || turn == gateTurns || ctx.Err() != nil {
+		if !errors.Is(err, flock.ErrBusy) || flock.HolderStopped(err) || turn == gateTurns || ctx.Err() != nil {
 			return lock, err
+		}
+		if turn == 1 {
+			s.Notice.Tell(err)
 		}
 		time.Sleep(gateTime / 10)
 	}
@@ -46,10 +54,10 @@ func (s Store) Exclusive(ctx context.Context) (*flock.Lock, error) {
 func (s Store) closeGate(ctx context.Context) (*flock.Lock, error) {
 	ctx, cancel := context.WithTimeout(ctx, gateTime)
 	defer cancel()
-	gate, err := flock.Wait(ctx, s.Path(gateLock), flock.Exclusive)
+	gate, err := flock.WhileRunning(ctx, gateTime, s.Path(gateLock), flock.Exclusive)
 	if err != nil {
 		return nil, err
 	}
 	defer gate.Release()
-	return flock.Wait(ctx, s.Path(useLock), flock.Exclusive)
+	return flock.WhileRunning(ctx, gateTime, s.Path(useLock), flock.Exclusive)
 }

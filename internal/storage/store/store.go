@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/sys/durable"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
@@ -34,10 +35,12 @@ const (
 type Store struct {
 	// Top is the directory that the user names. Dir, below the seal, holds the data.
 	Top, Dir string
+	// Notice is told whom a wait for one of the store's locks is for.
+	Notice flock.Notice
 }
 
 // At returns the store at an absolute path.
-func At(top string) Store { return Store{top, filepath.Join(top, sealDir, "store")} }
+func At(top string) Store { return Store{Top: top, Dir: filepath.Join(top, sealDir, "store")} }
 
 // Default returns where this user's store is unless another is named. Root
 // ignores modes, so a seal in its home would not hold.
