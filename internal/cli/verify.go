@@ -9,6 +9,7 @@ import (
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/snap"
 )
 
 func newVerify(a *app) *cobra.Command {
@@ -18,7 +19,8 @@ func newVerify(a *app) *cobra.Command {
 		GroupID: groupUpkeep,
 		Long: `Read and check all the data in the store, and rebuild its indexes. Damaged data
 is taken out of use, so the next snapshot captures those files afresh; where
-they have not changed, that makes older snapshots whole again too.
+they have not changed, that makes older snapshots whole again too. If records of
+snapshots are lost, what their data still allows is salvaged, as pinned snapshots.
 
 Exit status: 0 every snapshot is whole, 1 some are not or verify failed, 2
 wrong usage.`,
@@ -80,9 +82,7 @@ func printVerdict(g *guard.Guard, v *guard.Verdict) {
 			fmt.Println("    " + path)
 		}
 	}
-	if v.LostRecords > 0 {
-		fmt.Printf("LOST: %s, damaged in both copies of the catalog.\n", term.Count(int64(v.LostRecords), "snapshot record"))
-	}
+	printLoss(g, v)
 	for _, mend := range v.Mended {
 		fmt.Println(mendWords[mend])
 	}
@@ -99,6 +99,30 @@ func printVerdict(g *guard.Guard, v *guard.Verdict) {
 	}
 }
 
+// printLoss tells of lost records, and of what was salvaged in their place.
+func printLoss(g *guard.Guard, v *guard.Verdict) {
+	if v.CatalogLost {
+		fmt.Println("LOST: both copies of the catalog, and with them every session, label and pin.")
+	} else if v.LostRecords > 0 {
+		fmt.Printf("LOST: %s, damaged in both copies of the catalog.\n", term.Count(int64(v.LostRecords), "snapshot record"))
+	}
+	if len(v.Salvaged) > 0 {
+		fmt.Println("Salvaged, and pinned until you unpin or delete them:")
+	}
+	for _, s := range v.Salvaged {
+		path := s.Roots[0].Path
+		if snap.Within(path, guard.SalvageDir) {
+			fmt.Printf("  %s  %s of directories whose paths are lost\n    Write them out with: snapguard restore %[1]s --all --to DIR%[3]s\n",
+				s.ID, term.Count(int64(len(s.Roots)), "earlier state"), g.Flags)
+		} else {
+			fmt.Printf("  %s  %s as last captured, %s\n", s.ID, term.Path(path, g.Home), term.Moment(s.Time, g.Now()))
+		}
+	}
+	if v.NativeLost {
+		fmt.Println("btrfs and ZFS snapshots cannot be salvaged. Copy what you need out of them now:\nafter the next verify, prune destroys them.")
+	}
+}
+
 func printVerdictJSON(v *guard.Verdict) error {
 	type damage struct {
 		snapshotBrief
@@ -112,14 +136,19 @@ func printVerdictJSON(v *guard.Verdict) error {
 			damaged[i].Paths = append(damaged[i].Paths, report.NewPath(path))
 		}
 	}
+	salvaged := make([]report.Snapshot, len(v.Salvaged))
+	for i := range v.Salvaged {
+		salvaged[i] = report.NewSnapshot(&v.Salvaged[i], nil)
+	}
 	return printJSON(struct {
-		Sound       bool         `json:"sound"`
-		Snapshots   int          `json:"snapshots"`
-		Bytes       int64        `json:"bytes"`
-		Clones      int          `json:"unchecked_clones"`
-		Native      int          `json:"unchecked_native"`
-		Mended      []guard.Mend `json:"mended"`
-		LostRecords int          `json:"lost_records"`
-		Damaged     []damage     `json:"damaged"`
-	}{v.Sound(), v.Snapshots, v.Bytes, v.Clones, v.Native, append([]guard.Mend{}, v.Mended...), v.LostRecords, damaged})
+		Sound       bool              `json:"sound"`
+		Snapshots   int               `json:"snapshots"`
+		Bytes       int64             `json:"bytes"`
+		Clones      int               `json:"unchecked_clones"`
+		Native      int               `json:"unchecked_native"`
+		Mended      []guard.Mend      `json:"mended"`
+		LostRecords int               `json:"lost_records"`
+		Damaged     []damage          `json:"damaged"`
+		Salvaged    []report.Snapshot `json:"salvaged"`
+	}{v.Sound(), v.Snapshots, v.Bytes, v.Clones, v.Native, append([]guard.Mend{}, v.Mended...), v.LostRecords, damaged, salvaged})
 }

@@ -134,7 +134,7 @@ func (g *Guard) contents() (catalog.Contents, error) {
 	}
 	// Another process may have just finished making the store.
 	if contents, err = g.catalog.Read(); errors.Is(err, catalog.ErrGone) {
-		err = fail(Damaged, "%w, so no snapshot in %s can be found; snapguard purge removes the store, and a new one can then begin", err, g.show(g.Store))
+		err = fail(Damaged, "%w, so no snapshot in %s can be found.\n  Salvage what the store still holds with: snapguard verify%s", err, g.show(g.Store), g.Flags)
 	}
 	return contents, err
 }

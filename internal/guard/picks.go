@@ -21,7 +21,7 @@ type Pick struct {
 // Pickable returns the session that an id names or, with none, this workspace's
 // last one. The id may also be one of its steps'.
 func (g *Guard) Pickable(ctx context.Context, id string) (whole Span, steps []Step, err error) {
-	snapshots, release, err := g.share(ctx)
+	snapshots, release, err := g.read(ctx)
 	if err != nil {
 		return whole, nil, err
 	}

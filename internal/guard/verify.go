@@ -24,7 +24,12 @@ type Verdict struct {
 	Mended []Mend
 	// LostRecords counts snapshots whose records are gone for good.
 	LostRecords int
-	Damaged     []Damage
+	// CatalogLost is set if both copies were gone, so that the count is only the
+	// least. NativeLost is set if native snapshots may then be left with no record.
+	CatalogLost, NativeLost bool
+	// Salvaged are the snapshots that were made of what lost records left behind.
+	Salvaged []snap.Snapshot
+	Damaged  []Damage
 }
 
 // A Mend is a part of the store that Verify has rebuilt.
@@ -57,8 +62,14 @@ func (g *Guard) Verify(ctx context.Context, n, shares int) (*Verdict, error) {
 	if g.isNew() {
 		return v, nil
 	}
+	if _, err := g.contents(); shares > 1 && errors.Is(err, catalog.ErrGone) {
+		return v, err // The daemon leaves that to the user, who must see what is salvaged.
+	}
 	g.store.SpendReserve()
 	err := g.verifyRecords(ctx, v)
+	if err == nil && v.LostRecords > 0 {
+		err = g.salvage(ctx, v)
+	}
 	// The daemon checks shares, and may be an older snapguard than the copy is.
 	if err == nil && shares == 1 {
 		g.renewCopies(ctx)
@@ -66,8 +77,9 @@ func (g *Guard) Verify(ctx context.Context, n, shares int) (*Verdict, error) {
 	if err == nil {
 		err = g.verifyData(ctx, v, portable.Share{N: n, Of: shares})
 	}
-	if err == nil && v.LostRecords > 0 {
-		// Now that they have been reported, collection may go on without them.
+	if err == nil && v.LostRecords > 0 && !v.NativeLost {
+		// Now that they have been reported, collection may go on without them. Native
+		// snapshots cannot be salvaged, so the user first gets to copy from them.
 		_, err = g.catalog.Update(ctx, func(c *catalog.Contents) (bool, error) {
 			c.Lost = max(c.Lost-v.LostRecords, 0)
 			return true, nil
@@ -81,7 +93,7 @@ func (g *Guard) Verify(ctx context.Context, n, shares int) (*Verdict, error) {
 
 // verifyRecords mends the format file, the seal and the catalog.
 func (g *Guard) verifyRecords(ctx context.Context, v *Verdict) error {
-	if _, err := g.contents(); err != nil {
+	if err := g.replaceLostCatalog(ctx, v); err != nil {
 		return err
 	}
 	if state, _ := g.store.Check(); state != store.Ready { // Open has reported what else is wrong.

@@ -5,7 +5,6 @@ package catalog
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,8 +86,10 @@ func (c Catalog) load(thorough bool) (state, error) {
 		s.appendable = s.appendable && clean && bytes.Equal(first, second)
 		return s, nil
 	}
-	if err := cmp.Or(errFirst, errSecond); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return state{}, err
+	for _, err := range []error{errFirst, errSecond} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return state{}, err
+		}
 	}
 	return state{}, ErrGone
 }
@@ -115,12 +116,18 @@ func (c Catalog) locked(ctx context.Context, work func() error) error {
 }
 
 // Create makes an empty catalog, unless there is one.
-func (c Catalog) Create(ctx context.Context) error {
+func (c Catalog) Create(ctx context.Context) error { return c.begin(ctx, Contents{}) }
+
+// Replace is Create in place of a catalog that is gone. No one knows how many
+// records that held, so the new one counts one as lost.
+func (c Catalog) Replace(ctx context.Context) error { return c.begin(ctx, Contents{Lost: 1}) }
+
+func (c Catalog) begin(ctx context.Context, contents Contents) error {
 	return c.locked(ctx, func() error {
 		if _, err := c.load(false); !errors.Is(err, ErrGone) {
 			return err
 		}
-		return c.rewrite(1, Contents{})
+		return c.rewrite(1, contents)
 	})
 }
 
