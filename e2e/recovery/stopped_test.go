@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -90,15 +91,9 @@ func TestAStoppedSessionDelaysOneHookCall(t *testing.T) {
 			w.Start(w.Command(command[0], append(command[1:], "-ec", calls, "bash", strings.TrimSuffix(inStore(w, ""), "/"))...)).Wait().Exits(0)
 			holder := "/proc/" + strings.TrimSpace(w.Read(w.Top+"/tmp/holder")) + "/fd/0"
 			testenv.Eventually(t, "the session to end", func() bool { return !w.Exists(holder) })
-			w.Run("list", "--all").Says("3 added; checkpoint missed")
-			var steps []string
-			for _, s := range w.List().Snapshots {
-				if s.Trigger == "checkpoint" {
-					steps = append(steps, s.ID)
-				}
-			}
-			if changes := w.Diff("--step", steps[len(steps)-1]).Changes; len(changes) != 1 || changes[0].Text != w.Path("fourth") {
-				t.Errorf("the step after the session went on has %+v", changes)
+			listed := w.Run("list", "--all").Says("touch first & touch second & touch third", "3 added; checkpoint missed")
+			if !regexp.MustCompile(`Bash: touch fourth +1 added\n`).MatchString(listed.Stdout) {
+				t.Errorf("the call after the session went on has no step of its own: %s", listed)
 			}
 		})
 	}

@@ -41,6 +41,13 @@ func limitWait(conn net.Conn, mark string, deadline time.Time) (stop func()) {
 	return func() { timer.Stop() }
 }
 
+// hasLeft reports whether the hook has stopped waiting. One that has not skips
+// the space, as any reader of JSON does.
+func hasLeft(conn net.Conn) bool {
+	_, err := conn.Write([]byte(" "))
+	return err != nil
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

@@ -127,7 +127,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	// Once the hook has given up, the tool runs, and a checkpoint would show some
 	// of its work. The reply fails if the hook is no longer there.
 	step := s.calls.step()
-	if time.Now().After(r.Deadline) || !s.begin(step) || !say(reply{}) {
+	if time.Now().After(r.Deadline) || hasLeft(conn) || !s.begin(step) || !say(reply{}) {
 		s.recorder.Retract()
 		if r.Kind == agents.Before {
 			s.miss(r.Event, step)

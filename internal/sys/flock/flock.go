@@ -1,5 +1,5 @@
 // Package flock takes locks that die with their process, so that none is ever
-// left to clear. It imports no other part of snapguard.
+// left to clear. Of snapguard it imports only proc.
 package flock
 
 import (

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/snapguard/snapguard/internal/sys/proc"
 )
 
 // holders returns the processes whose locks on a file conflict with mode. It asks
@@ -12,22 +14,21 @@ import (
 // after that has passed it on and exited. What cannot be read names no one.
 func holders(path string, mode Mode) (found []Holder) {
 	path, _ = filepath.EvalSymlinks(path)
-	processes, _ := os.ReadDir("/proc")
+	processes, _ := proc.All()
 	for _, process := range processes {
-		pid, err := strconv.Atoi(process.Name())
-		dir := "/proc/" + process.Name()
-		if err != nil || path == "" || !conflicts(dir, path, mode) {
+		if path == "" || !conflicts(process, path, mode) {
 			continue
 		}
-		name, _ := os.ReadFile(dir + "/comm")
-		status, _ := os.ReadFile(dir + "/status")
-		found = append(found, Holder{pid, strings.TrimSpace(string(name)), strings.Contains(string(status), "\nState:\tT")})
+		if status, err := process.Status(); err == nil {
+			found = append(found, Holder{int(process), status.Name, status.State == 'T'})
+		}
 	}
 	return found
 }
 
-// conflicts reports whether the process whose directory in /proc is dir is in the way.
-func conflicts(dir, path string, mode Mode) bool {
+// conflicts reports whether a process is in the way.
+func conflicts(process proc.Process, path string, mode Mode) bool {
+	dir := "/proc/" + strconv.Itoa(int(process))
 	descriptors, _ := os.ReadDir(dir + "/fd")
 	for _, fd := range descriptors {
 		target, _ := os.Readlink(dir + "/fd/" + fd.Name())
