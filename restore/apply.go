@@ -126,6 +126,14 @@ func (a *applier) apply(s site) error {
 	if a.phase == contents && s.op.action != keep {
 		a.done.Add(1)
 	}
+	if err == nil && a.phase == metadata && s.op.respell && s.op.skip == 0 {
+		err = respell(s)
+	}
+	return s.skipOn(err)
+}
+
+// skipOn marks the path as skipped if err concerns it alone. It returns any other error.
+func (s site) skipOn(err error) error {
 	if err == nil || errors.Is(err, errBelow) {
 		return err
 	}
@@ -180,28 +188,37 @@ func (a *applier) step(s site) error {
 func (a *applier) replace(s site) error {
 	temp := inode.At{Dir: s.at.Dir, Name: tempName()}
 	var incomplete, err error
-	if s.op.action == link {
+	needsCopy := s.op.action != link
+	if !needsCopy {
 		err = a.link(s.op.linkTo, temp)
+		// Where no link can be made a copy will do, but not where the disk has failed.
+		why := reasonFor(err)
+		needsCopy = errors.Is(err, unix.EMLINK) || why != 0 && why != snap.NoSpace
 	}
-	// Where no link can be made a copy will do, but not where the disk has failed.
-	if why := reasonFor(err); s.op.action != link || errors.Is(err, unix.EMLINK) || why != 0 && why != snap.NoSpace {
-		if err = a.create(temp, s.want); errors.Is(err, errMetadata) {
+	if needsCopy {
+		err = a.create(temp, s.want)
+		if errors.Is(err, errMetadata) {
 			incomplete, err = err, nil
 		}
 	}
-	occupied := s.op.have != snap.Absent && s.op.have != snap.Dir
-	if err == nil && occupied {
+	if err == nil && s.op.occupied() && !s.op.placed {
 		err = a.look(s)
 	}
 	if err == nil {
-		err = rename(temp, s.at, occupied)
+		err = rename(temp, s.at, s.op.occupied() || s.op.placed)
 	}
 	// Renaming one hard link over another of the same file leaves both.
 	if err != nil || s.op.action == link {
-		_ = unix.Unlinkat(temp.Dir, temp.Name, 0) // The next restore sweeps it up.
+		discard(temp)
 	}
 	return errors.Join(err, incomplete)
 }
+
+// occupied reports whether something other than a directory is at the path.
+func (o *op) occupied() bool { return o.have != snap.Absent && o.have != snap.Dir }
+
+// discard removes a temporary file. If that fails, the next restore sweeps it up.
+func discard(temp inode.At) { _ = unix.Unlinkat(temp.Dir, temp.Name, 0) }
 
 func (a *applier) link(target string, temp inode.At) error {
 	if a.unwritten[target] {
@@ -228,7 +245,7 @@ func (a *applier) children(s site, dir int) error {
 	}
 	defer saved.Close()
 	siteOf := func(o *op) site {
-		return site{o, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.name}, want.Get(o.name), saved.Get(o.name)}
+		return site{o, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.nameOnDisk()}, want.Get(o.name), saved.Get(o.nameOnDisk())}
 	}
 	for _, first := range []bool{true, false} {
 		group := a.crew.Group()
@@ -256,24 +273,18 @@ func (a *applier) children(s site, dir int) error {
 }
 
 func (a *applier) hasWork(o *op) bool {
-	return o.active() && (a.phase == contents || o.want == snap.Dir || o.action == keep || o.action == link || o.action == adjust)
+	return o.active() && (a.phase == contents || o.want == snap.Dir || o.action == keep || o.action == link || o.action == adjust || o.respell)
 }
 
-// together applies one op, or those of a unit if all of them can go ahead.
+// together applies one op, or those of a unit.
 func (a *applier) together(ops []*op, siteOf func(*op) site) error {
-	var why snap.Reason
-	for _, o := range ops {
-		if len(ops) > 1 && a.phase == contents && why == 0 && o.have != snap.Absent {
-			why = reasonFor(a.look(siteOf(o)))
-		}
+	if len(ops) > 1 && a.phase == contents {
+		return a.applyUnit(ops, siteOf)
 	}
 	for _, o := range ops {
-		if why != 0 {
-			o.skip = why
-		} else if err := a.apply(siteOf(o)); err != nil {
+		if err := a.apply(siteOf(o)); err != nil {
 			return err
 		}
-		why = o.skip
 	}
 	return nil
 }

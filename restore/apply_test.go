@@ -17,6 +17,9 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
+// header begins every SQLite database.
+const header = "SQLite format 3\x00"
+
 type files map[string]string
 
 func (f files) write(t *testing.T, root string) string {
@@ -68,7 +71,7 @@ func expect(t *testing.T, root string, want files, skipped, wantSkipped map[stri
 }
 
 func TestWhatChangesAfterTheSafetySnapshotIsLeft(t *testing.T) {
-	root := files{"edited": "damage", "extra": "damage", "dir/extra": "damage", "still": "damage", "db": "damage", "db-wal": "damage"}.write(t, testenv.Dir(t))
+	root := files{"edited": "damage", "extra": "damage", "dir/extra": "damage", "still": "damage", "db": header + "damage", "db-wal": "damage"}.write(t, testenv.Dir(t))
 	later := files{"edited": "DAMAGE", "extra": "later", "dir/new": "later", "missing": "later", "db": "later"}
 	source := files{"edited": "old", "missing": "old", "still": "old", "db": "old", "db-wal": "old"}
 	skipped := race(t, source, root, 1<<20, func() { later.write(t, root) })

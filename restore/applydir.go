@@ -28,7 +28,7 @@ func (a *applier) dir(s site) error {
 	if o.action != keep {
 		err = adjustPath(s.at, s.want.Entry)
 	} else if o.opened {
-		err = setMode(s.at, s.saved.Mode)
+		err = setMode(s.at, o.closedMode)
 	}
 	if o.action == write || o.fixTime {
 		// The mtime of another user's directory is not worth a warning.
@@ -74,7 +74,7 @@ func openUp(s site) error {
 	if s.saved.Mode&0o700 == 0o700 || !inode.Mine(s.saved.UID) {
 		return nil
 	}
-	s.op.opened = true
+	s.op.opened, s.op.closedMode = true, s.saved.Mode
 	return setMode(s.at, s.saved.Mode|0o700)
 }
 
@@ -114,7 +114,7 @@ func (a *applier) removeDir(s site) error {
 	}
 	err := unix.Unlinkat(s.at.Dir, s.at.Name, unix.AT_REMOVEDIR)
 	if err != nil && s.op.opened {
-		_ = setMode(s.at, s.saved.Mode) // The path is listed as skipped anyway.
+		_ = setMode(s.at, s.op.closedMode) // The path is listed as skipped anyway.
 	}
 	return err
 }

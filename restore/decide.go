@@ -2,7 +2,6 @@ package restore
 
 import (
 	"errors"
-	"path"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/sys/inode"
@@ -11,7 +10,9 @@ import (
 
 // A place is one path in the source, on disk and, for an undo, in Since.
 type place struct {
-	path              string
+	path string
+	// name is the last part of the path, as the source spells it.
+	name              string
 	want, have, since snap.Node
 	policy            Policy
 	// inScope is false for the directories on the way to what was named.
@@ -49,7 +50,7 @@ func (at place) unfinished() bool {
 }
 
 func (at place) op(action action) *op {
-	return &op{name: path.Base(at.path), action: action, want: at.want.Kind, have: at.have.Kind, torn: at.want.Torn, size: at.have.Size, mtime: at.have.Mtime}
+	return &op{name: at.name, action: action, want: at.want.Kind, have: at.have.Kind, torn: at.want.Torn, size: at.have.Size, mtime: at.have.Mtime}
 }
 
 func (at place) skipped(why snap.Reason) *op {
@@ -232,6 +233,9 @@ func lostHoles(had, has []snap.Extent, size int64) bool {
 
 // obstacle returns the reason, if any, not to replace or remove a path.
 func (p *planner) obstacle(at place) (snap.Reason, error) {
+	if p.Moved[at.path] {
+		return snap.Moved, nil
+	}
 	if !p.Force && at.have.Kind == snap.File && p.writers.hold(at.have.Entry) {
 		return snap.InUse, nil
 	}

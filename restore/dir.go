@@ -8,7 +8,14 @@ import (
 )
 
 // listings are one directory in the source, on disk and in Since.
-type listings struct{ want, have, since snap.Listing }
+type listings struct {
+	want, have, since snap.Listing
+	// liveNames maps names in the source to their other spellings on disk.
+	liveNames map[string]string
+}
+
+// liveName returns the spelling on disk, and in Since, of a name in the source.
+func (l *listings) liveName(name string) string { return cmp.Or(l.liveNames[name], name) }
 
 func (l *listings) close() {
 	l.want.Close()
@@ -90,7 +97,7 @@ func (o *op) ifNeeded() *op {
 
 // decideDir settles the directory's own op, once those of its children are known.
 func (p *planner) decideDir(at place, l *listings, o *op, may bool) (err error) {
-	busy := slices.ContainsFunc(o.children, (*op).changes)
+	busy := slices.ContainsFunc(o.children, func(child *op) bool { return child.changes() || child.respell })
 	switch {
 	case o.have == o.want:
 		if may && !metadataMatches(at.want.Entry, at.have.Entry) {
@@ -157,8 +164,14 @@ func (p *planner) whyNotEmpty(at place, l *listings, o *op) snap.Reason {
 
 // child returns the place of one name in a directory.
 func (p *planner) child(at place, l *listings, name string) place {
+	liveName := l.liveName(name)
+	livePath := snap.Join(at.path, liveName)
 	at.path = snap.Join(at.path, name)
-	at.want, at.have, at.since = l.want.Get(name), l.have.Get(name), l.since.Get(name)
+	if liveName != name && (p.named[livePath] || p.onWay[livePath]) {
+		at.path = livePath
+	}
+	at.name = name
+	at.want, at.have, at.since = l.want.Get(name), l.have.Get(liveName), l.since.Get(liveName)
 	if at.git = at.git.enter(name); at.git != outsideGit && isGitLock(name) && at.want.Kind == snap.File {
 		at.want = snap.Unknown(snap.Outside)
 	}
@@ -166,7 +179,7 @@ func (p *planner) child(at place, l *listings, name string) place {
 }
 
 func (p *planner) children(at place, l *listings) ([]*op, error) {
-	names := snap.Names(l.want, l.have)
+	names := l.matchSpellings(at)
 	units := findUnits(l, names)
 	ops := make([][]*op, len(names))
 	group := p.crew.Group()
@@ -198,7 +211,7 @@ func (p *planner) children(at place, l *listings) ([]*op, error) {
 		})
 	}
 	err := group.Wait()
-	return slices.Concat(ops...), err
+	return p.planSpellings(at, l, slices.Concat(ops...)), err
 }
 
 // isUntouched is the common case, decided without starting a task.

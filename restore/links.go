@@ -82,6 +82,7 @@ func joinGroup(group []*linked, anchor *linked, outside string) {
 		case l == anchor:
 		case anchor != nil && l.have == anchor.have:
 			l.op.action, l.op.saved = keep, anchor.op.action != keep
+			l.op.sameFileAs = anchor.op
 		default:
 			l.op.action, l.op.linkTo = link, target
 			if anchor != nil {

@@ -16,7 +16,7 @@ var (
 )
 
 // look is the last check before a path is replaced or removed. It passes only
-// if the safety snapshot holds exactly what is there.
+// if the safety snapshot holds exactly what is there, and that is what the plan saw.
 func (a *applier) look(s site) error {
 	saved, o := s.saved, s.op
 	if saved.Gap != 0 || saved.Torn {
@@ -26,7 +26,7 @@ func (a *applier) look(s site) error {
 	if err != nil {
 		return err
 	}
-	planned := saved.Kind == o.have && (a.req.Since == nil || a.req.Force || saved.Kind == snap.Dir || saved.Size == o.size && saved.Mtime == o.mtime)
+	planned := saved.Kind == o.have && (a.req.Force || saved.Kind == snap.Dir || saved.Size == o.size && saved.Mtime == o.mtime)
 	if !planned || now.Kind != saved.Kind || now.Stamp.Inode != saved.Stamp.Inode && now.Kind == snap.Dir {
 		return errChanged
 	}

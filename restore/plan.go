@@ -4,10 +4,12 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/sys/workpool"
 	"github.com/snapguard/snapguard/snap"
@@ -43,6 +45,12 @@ type Request struct {
 	// Since, if set, makes this an undo: only what differs between Source and
 	// Since is taken back, and only where Live is still as in Since.
 	Since *snap.Node
+	// SinceTime is when Since was captured. A file that Since had no room for
+	// counts as unchanged if it has not been touched after that.
+	SinceTime time.Time
+	// Moved holds the files that were moved to where they are from a place that
+	// the restore cannot put them back in. They are neither replaced nor removed.
+	Moved map[string]bool
 	// Contested, if set, names more paths that an undo treats as conflicts.
 	Contested func(path string) bool
 	// Policy, if set, is asked for each path. No path gets a looser one than Floor.
@@ -100,8 +108,18 @@ type op struct {
 	fixTime bool
 	// saved puts a kept path into the safety snapshot, for its hard links.
 	saved bool
-	// opened is set while a kept directory has more permissions than it had.
-	opened bool
+	// opened is set while a kept directory has more permissions than closedMode,
+	// which it had.
+	opened     bool
+	closedMode uint32
+	// liveName is set where the filesystem ignores case, and lists the path under
+	// another spelling of its name. respell then gives it the source's spelling.
+	liveName string
+	respell  bool
+	// sameFileAs is the op of another name of a kept file, which may adjust both.
+	sameFileAs *op
+	// placed is set once a unit has put a copy where a hard link belongs.
+	placed bool
 	// first ops are finished before their siblings begin.
 	first bool
 	// unit is shared by siblings that are applied together or not at all. An
@@ -115,6 +133,9 @@ type op struct {
 // changes reports whether the op alters its own path.
 func (o *op) changes() bool { return o != nil && o.action != keep && o.skip == 0 }
 
+// nameOnDisk returns the name that the path has until the restore is done with it.
+func (o *op) nameOnDisk() string { return cmp.Or(o.liveName, o.name) }
+
 // active reports whether Apply has anything to do at or below the op.
 func (o *op) active() bool {
 	if o == nil || o.skip != 0 && (o.action != keep || o.have != snap.Dir) {
@@ -125,7 +146,7 @@ func (o *op) active() bool {
 			return true
 		}
 	}
-	return o.action != keep || o.fixTime || o.saved || o.opened
+	return o.action != keep || o.fixTime || o.saved || o.opened || o.respell
 }
 
 type planner struct {
@@ -152,7 +173,7 @@ func Make(ctx context.Context, req Request) (*Plan, error) {
 			p.onWay[dir] = true
 		}
 	}
-	top := place{path: req.Root, want: req.Source, have: req.Live, policy: Exact, undo: req.Since != nil, since: snap.Unknown(0)}
+	top := place{path: req.Root, name: path.Base(req.Root), want: req.Source, have: req.Live, policy: Exact, undo: req.Since != nil, since: snap.Unknown(0)}
 	if top.undo {
 		top.since = *req.Since
 	}
@@ -168,16 +189,25 @@ func (p *Plan) Empty() bool { return !p.Locked && !p.top.active() }
 
 // Touched returns the paths that the safety snapshot must hold. Below a path
 // that does not exist there is nothing to hold.
-func (p *Plan) Touched() (paths []string) {
-	p.top.each(p.req.Root, func(path string, o *op) bool {
-		if o.action == sweep || o.skip != 0 && o.action != keep {
-			return false
+func (p *Plan) Touched() []string {
+	if p.top == nil {
+		return nil
+	}
+	return p.top.appendTouched(nil, p.req.Root)
+}
+
+func (o *op) appendTouched(paths []string, path string) []string {
+	if o.action == sweep || o.skip != 0 && o.action != keep {
+		return paths
+	}
+	if o.action != keep || o.fixTime || o.saved || o.respell || countChildren(o, sweep) > 0 {
+		paths = append(paths, path)
+	}
+	if o.have == snap.Dir {
+		for _, child := range o.children {
+			paths = child.appendTouched(paths, snap.Join(path, child.nameOnDisk()))
 		}
-		if o.action != keep || o.fixTime || o.saved || countChildren(o, sweep) > 0 {
-			paths = append(paths, path)
-		}
-		return o.have == snap.Dir
-	})
+	}
 	return paths
 }
 

@@ -2,6 +2,7 @@ package restore
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/snapguard/snapguard/snap"
 )
@@ -29,8 +30,15 @@ func (p *Plan) Report() (r Report) {
 		case o.action == sweep:
 		case o.skip != 0:
 			r.Skipped = append(r.Skipped, Item{Path: path, Reason: o.skip})
+		case o.respell:
+			oldPath := strings.TrimSuffix(path, o.name) + o.liveName
+			r.Removed = append(r.Removed, Item{Path: oldPath, Was: o.have, Change: snap.Deleted})
+			r.Written = append(r.Written, Item{Path: path, Kind: o.want, Change: snap.Added})
 		case o.action == remove:
 			r.Removed = append(r.Removed, Item{Path: path, Was: o.have, Change: snap.Deleted})
+		case o.sameFileAs.changes():
+			item.Change = snap.Metadata
+			r.Written = append(r.Written, item)
 		case o.action != keep:
 			if o.action == adjust {
 				item.Change = snap.Metadata

@@ -16,13 +16,45 @@ func (p *planner) undoScope(at *place) (o *op, settled bool) {
 	case since.Gap == snap.Unreadable && at.have.Mode == since.Mode, since.Gap == snap.Excluded, since.Gap != 0 && p.Force:
 		at.undo, at.since = false, snap.Unknown(0)
 		return nil, false
-	case since.Gap == snap.Pending:
+	case since.Kind == snap.File && (since.Gap == snap.TooLarge || since.Gap == snap.NoSpace):
+		if p.leftAsItIs(*at) {
+			at.undo, at.since = false, snap.Unknown(0)
+			return nil, false
+		}
+		return p.conflictUnlessUndone(*at), true
+	case since.Gap == snap.Pending && !p.named[at.path] && !p.onWay[at.path]:
 		return nil, true
 	case since.Gap != 0:
 		return at.skipped(since.Gap), true
 	}
 	unchanged := want.Kind == since.Kind && want.SameMetadata(since.Entry) && want.Mtime == since.Mtime
 	return nil, unchanged && (want.Kind == snap.Absent || want.Digest.Known() && want.Digest == since.Digest)
+}
+
+// leftAsItIs reports whether a file that Since had no room for is still as the
+// session left it. Since knows its size and mode, and the clock tells the rest.
+func (p *planner) leftAsItIs(at place) bool {
+	have, since := at.have, at.since
+	if have.Kind != snap.File || have.Size != since.Size || have.Mode != since.Mode {
+		return false
+	}
+	if p.Contested != nil && p.Contested(at.path) {
+		return false
+	}
+	changed := have.Stamp.Ctime
+	if changed == (snap.Time{}) { // It was too recent to be recorded.
+		changed = have.Mtime
+	}
+	return !changed.Time().After(p.SinceTime)
+}
+
+// conflictUnlessUndone lists a path as a conflict, if there is anything to take back.
+func (p *planner) conflictUnlessUndone(at place) *op {
+	undone, err := sameState(at.want, at.have)
+	if undone && err == nil || !p.permitted(at) && !p.onWay[at.path] {
+		return nil
+	}
+	return at.skipped(snap.Conflict)
 }
 
 // undoVerdict decides on a path that differs between the source and the disk.

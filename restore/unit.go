@@ -13,7 +13,7 @@ import (
 // a sidecar file, by the database's name.
 func findUnits(l *listings, names []string) map[string][]string {
 	isFile := func(name string) bool {
-		want, have := l.want.Get(name).Kind, l.have.Get(name).Kind
+		want, have := l.want.Get(name).Kind, l.have.Get(l.liveName(name)).Kind
 		return want == snap.File || have == snap.File && want == snap.Absent
 	}
 	var units map[string][]string
@@ -22,10 +22,19 @@ func findUnits(l *listings, names []string) map[string][]string {
 		if db == name || snap.Database(db) != db || !isFile(name) || !isFile(db) {
 			continue
 		}
+		members := slices.DeleteFunc(snap.Unit(db), func(name string) bool { return !isFile(name) })
+		var files []snap.Node
+		for _, member := range members {
+			// What a rule excludes can still be read on disk.
+			files = append(files, l.want.Get(member), l.have.Get(l.liveName(member)).WithGap(0))
+		}
+		if !snap.MayBeDatabase(files...) {
+			continue
+		}
 		if units == nil {
 			units = map[string][]string{}
 		}
-		units[db] = slices.DeleteFunc(snap.Unit(db), func(name string) bool { return !isFile(name) })
+		units[db] = members
 	}
 	return units
 }
@@ -46,6 +55,10 @@ func (p *planner) unit(dir place, l *listings, members []string) ([]*op, error) 
 	var ops []*op
 	for i := range places {
 		places[i].inScope, places[i].policy = true, db.policy
+		if i > 0 && db.want.Present() && logDiffers(places[i]) {
+			ops = append(ops, places[i].op(remove))
+			continue
+		}
 		o, err := p.visit(places[i])
 		if err != nil {
 			return nil, err
@@ -60,12 +73,28 @@ func (p *planner) unit(dir place, l *listings, members []string) ([]*op, error) 
 	return p.replaceUnit(places, ops)
 }
 
+// logDiffers reports whether a sidecar that a rule excludes is seen to hold other
+// rows than it did. The database has then changed, even if its own file has not.
+func logDiffers(at place) bool {
+	excluded := at.want.Gap == snap.Excluded || at.want.Gap == 0 && at.want.Kind == snap.Absent && at.have.Gap == snap.Excluded
+	later := at.have
+	if at.undo {
+		later = at.since
+	}
+	return excluded && !isIndex(at) && at.want.Size != later.Size
+}
+
+// isIndex reports whether a member is the -shm file. It holds no data, and
+// readers write to it too.
+func isIndex(at place) bool { return strings.HasSuffix(at.name, "-shm") }
+
 // replaceUnit rewrites every member, so that no process that has one of the old
 // files open can mix it with the new ones.
 func (p *planner) replaceUnit(places []place, planned []*op) (ops []*op, err error) {
 	db := places[0]
 	orphaned := db.have.Kind != snap.File && db.want.Kind == snap.File
 	var why snap.Reason
+	var lacking []*op
 	for _, at := range slices.Backward(places) {
 		o := at.op(write)
 		if i := slices.IndexFunc(planned, func(other *op) bool { return other.name == o.name }); i >= 0 {
@@ -74,12 +103,32 @@ func (p *planner) replaceUnit(places []place, planned []*op) (ops []*op, err err
 		if o.skip != snap.InUse || !orphaned {
 			why = cmp.Or(why, o.skip)
 		}
-		if o.action = write; at.want.Kind == snap.Absent {
-			o.action = remove
-		}
-		if at.want.Gap == snap.Outside || at.want.Gap == snap.Excluded && at.path != db.path {
+		if at.want.Gap == snap.Outside {
 			o.action = keep
 			continue
+		}
+		if at.want.Gap == snap.Excluded && at.path != db.path {
+			// The source lacks the rows in this log, and the one on disk would
+			// corrupt the older database. So it goes, or the whole unit stays.
+			lacksRows := at.want.Size > 0 && !isIndex(at)
+			if lacksRows && !orphaned && !p.Force {
+				why = cmp.Or(why, snap.Excluded)
+			}
+			o.skip, o.want, at.want = 0, snap.Absent, snap.Unknown(0)
+			if at.have.Kind == snap.Absent {
+				o.action = keep
+				if lacksRows {
+					lacking = append(lacking, at.skipped(snap.Excluded))
+				}
+				continue
+			}
+		}
+		if at.path == db.path && at.have.Gap == snap.Excluded && at.want.Kind == snap.Absent {
+			why = cmp.Or(why, snap.Excluded) // A new log is no reason to remove a database that is left out.
+		}
+		o.action = write
+		if at.want.Kind == snap.Absent {
+			o.action = remove
 		}
 		objection, err := p.memberObstacle(at, orphaned)
 		if err != nil {
@@ -94,15 +143,14 @@ func (p *planner) replaceUnit(places []place, planned []*op) (ops []*op, err err
 			o.children = nil
 		}
 	}
-	return ops, nil
+	return append(ops, lacking...), nil
 }
 
 func (p *planner) memberObstacle(at place, orphaned bool) (snap.Reason, error) {
 	if at.want.Gap != 0 {
 		return at.want.Gap, nil
 	}
-	// Readers write to the -shm file too, and it holds no data.
-	if at.undo && !p.Force && !orphaned && !strings.HasSuffix(at.path, "-shm") {
+	if at.undo && !p.Force && !orphaned && !isIndex(at) {
 		if untouched, err := sameState(at.since, at.have); !untouched {
 			return snap.Conflict, err
 		}

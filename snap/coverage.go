@@ -25,12 +25,14 @@ const (
 	Unsaved
 	Damaged
 	Unwritable
+	Moved
 )
 
 var reasonNames = [...]string{
 	Excluded: "excluded", Unreadable: "unreadable", OtherMount: "other-mount", TooLarge: "too-large",
 	NoSpace: "no-space", Pending: "pending", Changing: "changing", Outside: "outside",
 	Conflict: "conflict", InUse: "in-use", Unsaved: "unsaved", Damaged: "damaged", Unwritable: "unwritable",
+	Moved: "moved",
 }
 
 // String returns the reason's stable code.

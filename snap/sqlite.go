@@ -1,6 +1,10 @@
 package snap
 
-import "strings"
+import (
+	"io"
+	"slices"
+	"strings"
+)
 
 var sidecarSuffixes = []string{"-wal", "-shm", "-journal"}
 
@@ -23,4 +27,33 @@ func Unit(database string) []string {
 		names = append(names, database+suffix)
 	}
 	return names
+}
+
+// sqliteMagics begin a database, a write-ahead log in either byte order, and a
+// rollback journal. An encrypted database has no header, but its log has one.
+var sqliteMagics = []string{"SQLite format 3\x00", "\x37\x7f\x06\x82", "\x37\x7f\x06\x83", "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"}
+
+// MayBeDatabase reports whether files that are named like a Unit are one. They
+// are if any of them has one of SQLite's headers. A file that cannot be read
+// may have one, unless a rule left it out.
+func MayBeDatabase(files ...Node) bool {
+	return slices.ContainsFunc(files, func(n Node) bool {
+		if n.Kind != File || n.Size == 0 || n.Gap.ByRule() {
+			return false
+		}
+		return n.Gap != 0 || mayHaveMagic(n)
+	})
+}
+
+func mayHaveMagic(n Node) bool {
+	content, err := n.Open()
+	if err != nil {
+		return true
+	}
+	defer content.Close()
+	start, err := io.ReadAll(io.NewSectionReader(content, 0, min(n.Size, 16)))
+	if err != nil {
+		return true
+	}
+	return slices.ContainsFunc(sqliteMagics, func(magic string) bool { return strings.HasPrefix(string(start), magic) })
 }

@@ -44,7 +44,7 @@ func (c *capture) settle(at spot, d *dirtree.Dir, entries []snap.Entry, units []
 				}
 			}
 		}
-		shareGap(entries, names)
+		shareGap(d, entries, names)
 	}
 	if at.only != nil || len(units) == 0 {
 		return entries, nil
@@ -93,20 +93,29 @@ func isStill(was, now *snap.Entry) bool {
 
 // shareGap leaves out all of a database if any of it is left out, since a part
 // is worse than nothing. The -shm file does not count: SQLite rebuilds it.
-func shareGap(entries []snap.Entry, names []string) {
+func shareGap(d *dirtree.Dir, entries []snap.Entry, names []string) {
 	var why snap.Reason
 	forFiles(entries, names, func(e *snap.Entry) {
 		if e.Gap != 0 && e.Gap != snap.Excluded && !strings.HasSuffix(e.Name, "-shm") && (why == 0 || why == snap.Pending) {
 			why = e.Gap
 		}
 	})
-	if why != 0 {
+	if why != 0 && isDatabase(d, entries, names) {
 		forFiles(entries, names, func(e *snap.Entry) {
 			if e.Gap == 0 || e.Gap == snap.Pending {
 				markGap(e, why)
 			}
 		})
 	}
+}
+
+// isDatabase reads the files on disk, including those that the capture leaves out.
+func isDatabase(d *dirtree.Dir, entries []snap.Entry, names []string) bool {
+	var files []snap.Node
+	forFiles(entries, names, func(e *snap.Entry) {
+		files = append(files, snap.Node{Entry: e, In: d}.WithGap(0))
+	})
+	return len(files) > 1 && snap.MayBeDatabase(files...)
 }
 
 func forFiles(entries []snap.Entry, names []string, visit func(*snap.Entry)) {

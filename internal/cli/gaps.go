@@ -45,6 +45,7 @@ var reasonWords = map[snap.Reason]string{
 	snap.InUse:      "a program has it open for writing; end that, or use --force",
 	snap.Unsaved:    "it could not be saved first, so it is not replaced",
 	snap.Damaged:    "its stored data is damaged; see snapguard verify",
+	snap.Moved:      "it was moved here, and cannot be put back; move it yourself, or use --force",
 	snap.Unwritable: "you have no permission to write it, or to set all its attributes",
 }
 
