@@ -29,11 +29,14 @@ func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*guard.Gua
 func (a *app) carryOut(ctx context.Context, g *guard.Guard, r *guard.Restoration, agree *consent) error {
 	refs := r.Refs()
 	planned := r.Report()
+	var moves []guard.Move
+	if !agree.yes || agree.dryRun {
+		moves = refs.MovesTo(r.PlannedRefs(refs))
+	}
+	r.Unlock() // Printing may wait for a pager, and the question for a person.
 	if !a.json || !agree.yes && !agree.dryRun {
 		a.printPlan(g, r, planned)
-		if !agree.yes || agree.dryRun {
-			a.printMoves(g, "would move", refs.MovesTo(r.PlannedRefs(refs)))
-		}
+		a.printMoves(g, "would move", moves)
 	}
 	if agree.dryRun {
 		return a.finish(g, r, planned, true)

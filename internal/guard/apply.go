@@ -27,40 +27,42 @@ func (r *Restoration) Apply(ctx context.Context) error {
 
 func (r *Restoration) apply(ctx context.Context) error {
 	g := r.g
-	g.store.SpendReserve()
+	defer r.Unlock()
+	if err := r.relock(ctx); err != nil {
+		return err
+	}
 	if !r.Resumed {
 		r.intent.Source, r.intent.Paths, r.intent.Began = r.Source.Snapshot.ID, r.Roots(), g.Now()
+	}
+	if r.replacesNothing() {
+		return r.applyCopy(ctx)
+	}
+	g.store.SpendReserve()
+	if !r.Resumed {
 		if err := g.store.Intend(r.intent); err != nil {
 			return g.storeError(err)
 		}
-	}
-	for _, j := range r.jobs {
-		if j.plan.Locked {
-			j.live.Unlock, j.plan = true, nil
-		}
-	}
-	if err := makePlans(ctx, r.jobs); err != nil {
-		return err
 	}
 	safety, err := r.saveFirst(ctx)
 	if err != nil {
 		return g.storeError(err)
 	}
-	all := reportOf(r.jobs)
-	g.Progress.Files.Store(0)
-	g.Progress.Bytes.Store(0)
-	g.Progress.TotalFiles.Store(int64(len(all.Written) + len(all.Removed)))
-	for _, j := range r.jobs {
-		if err := j.plan.Apply(ctx, safety[j], &g.Progress.Files); err != nil {
-			return err
-		}
+	if err := r.applyJobs(ctx, safety); err != nil {
+		return err
 	}
-	// A finished restore settles every earlier one in the same place.
-	for _, intent := range g.store.Intents() {
-		if intent.Command == r.intent.Command || overlap(intent.Paths, r.intent.Paths) && intent.Began.Before(r.intent.Began) {
-			if err := g.store.Forget(intent); err != nil {
-				return err
-			}
+	return r.forgetSettled()
+}
+
+// applyJobs carries out the plans exactly as they were shown. before holds, for
+// each job, what it replaces.
+func (r *Restoration) applyJobs(ctx context.Context, before map[*job]snap.Node) error {
+	progress, all := r.g.Progress, reportOf(r.jobs)
+	progress.Files.Store(0)
+	progress.Bytes.Store(0)
+	progress.TotalFiles.Store(int64(len(all.Written) + len(all.Removed)))
+	for _, j := range r.jobs {
+		if err := j.plan.Apply(ctx, before[j], &progress.Files); err != nil {
+			return err
 		}
 	}
 	return nil

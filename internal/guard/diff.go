@@ -27,6 +27,8 @@ type Comparison struct {
 	Workspace string
 	// Roots are the roots compared, and Named the paths that the user named.
 	Roots, Named []string
+	// CanGoBack is false if a restore to From would be refused, and so must not be suggested.
+	CanGoBack bool
 	// Close lets collection go on.
 	Close func()
 }
@@ -54,6 +56,7 @@ func (g *Guard) Diff(ctx context.Context, req DiffRequest) (_ *Comparison, err e
 	if err != nil {
 		return nil, err
 	}
+	c.CanGoBack = g.lacking(sc, c.From) == ""
 	if sc.named {
 		c.Named = paths
 	}
@@ -74,7 +77,7 @@ func (g *Guard) chooseSpan(sc *scope, req DiffRequest, c *Comparison) (err error
 	if req.From == "" {
 		if c.IsSession = sc.lastSession() != nil; c.IsSession {
 			c.Span, _, err = g.spanOf(sc, "")
-		} else if c.From = sc.last(func(s *snap.Snapshot) bool { return s.Trigger != snap.BeforeRestore && sc.covers(s) }); c.From == nil {
+		} else if c.From = sc.last(g.usable(sc)); c.From == nil {
 			err = g.noSnapshot(sc)
 		}
 		return err

@@ -42,6 +42,7 @@ func (r *Restoration) addJobs(source *snap.Snapshot, paths []string, customise f
 			return err
 		}
 	}
+	r.needed = append(r.needed, source)
 	paths = tops(view, paths)
 	whole := source.Root(paths[0])
 	for i := range source.Roots {
@@ -66,6 +67,9 @@ func (r *Restoration) addJobs(source *snap.Snapshot, paths []string, customise f
 			return err
 		}
 		j.request.Begun = r.begun(j.request.Root)
+		if j.from != "" && r.Resumed && r.Earlier == "" && isUnfinishedDir(j.request.Root) {
+			j.request.Begun = map[string]bool{j.request.Root: true}
+		}
 		if j.from == "" && source.Trigger != snap.BeforeRestore {
 			r.spareOtherWorktrees(j, source)
 		}
@@ -217,23 +221,37 @@ func (r *Restoration) mountedParts(parts []snap.Part) (kept []snap.Part, err err
 	return kept, nil
 }
 
-func makePlans(ctx context.Context, jobs []*job) (err error) {
+// makePlans plans the jobs that have no plan. What its owner has made unreadable
+// is unlocked for as long as it takes to read it, so that the plan shows all.
+func makePlans(ctx context.Context, jobs []*job) error {
 	for _, j := range jobs {
 		if j.plan != nil {
 			continue
 		}
-		req := j.request
-		if req.Live, err = dirtree.Open(j.live); err != nil {
-			return err
+		err := j.makePlan(ctx)
+		if err == nil && j.plan.Locked {
+			j.live.Unlock = true
+			err = j.makePlan(ctx)
 		}
-		if req.Unlocked, req.Policy = j.live.Unlock, j.policy; j.untilNow {
-			req.Since = &req.Live
-		}
-		if j.plan, err = restore.Make(ctx, req); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (j *job) makePlan(ctx context.Context) (err error) {
+	req := j.request
+	req.Live, err = dirtree.Open(j.live)
+	if err != nil {
+		return err
+	}
+	req.Unlocked, req.Policy = j.live.Unlock, j.policy
+	if j.untilNow {
+		req.Since = &req.Live
+	}
+	j.plan, err = restore.Make(ctx, req)
+	return err
 }
 
 func (j *job) policy(path string) restore.Policy {

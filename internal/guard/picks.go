@@ -59,7 +59,7 @@ type revert struct {
 // conflict. The caller closes the result.
 func (g *Guard) PlanPicks(ctx context.Context, picks []Pick, force, touch bool) (*Restoration, error) {
 	return g.plan(ctx, nil, func(r *Restoration) error {
-		r.force, r.touch, r.Picked, r.intent.Command = force, touch, true, "review"
+		r.force, r.touch, r.Picked = force, touch, true
 		all, contested := make([]*picked, len(picks)), map[string]bool{}
 		for i, pick := range picks {
 			var err error
@@ -71,9 +71,11 @@ func (g *Guard) PlanPicks(ctx context.Context, picks []Pick, force, touch bool) 
 				return err
 			}
 			maps.Copy(contested, shared)
+			r.needed = append(r.needed, all[i].From, cmp.Or(all[i].To, all[i].From))
 		}
 		slices.SortStableFunc(all, func(a, b *picked) int { return a.from - b.from })
 		r.Undone, r.Source.Snapshot = all[0].Span, all[0].From
+		r.intent.Command = "review " + string(r.Source.Snapshot.ID)
 		byRoot := reverts(all, contested)
 		r.Paths = slices.SortedFunc(maps.Keys(byRoot), snap.ComparePaths)
 		for _, root := range r.Paths {
@@ -102,17 +104,47 @@ func (r *Restoration) compareAgain(ctx context.Context, pick Pick) (*picked, err
 	if err := r.g.compare(ctx, p.Comparison, outermost(rootPaths(p.From)), snapshots); err != nil {
 		return nil, err
 	}
-	units := map[string]bool{}
-	for _, path := range pick.Paths {
-		units[snap.Database(path)] = true
-	}
+	chosen := p.withSidecars(pick.Paths)
 	p.Changes = slices.DeleteFunc(p.Changes, func(c snap.Change) bool {
 		if pick.Paths == nil {
 			return !snap.Within(c.Path, p.From.Session.Workspace) && p.From.Root(c.Path).Role != snap.GitCommon
 		}
-		return !units[snap.Database(c.Path)]
+		return !chosen[c.Path]
 	})
 	return p, nil
+}
+
+// withSidecars returns paths, and the other files of each database among them.
+func (p *picked) withSidecars(paths []string) map[string]bool {
+	chosen := map[string]bool{}
+	for _, path := range paths {
+		chosen[path] = true
+	}
+	for _, view := range []snap.View{p.Before, p.After} {
+		cursor := view.Cursor()
+		for _, path := range paths {
+			unit := snap.Unit(snap.Database(path))
+			othersChanged := slices.ContainsFunc(unit, func(member string) bool {
+				_, changed := snap.Search(p.Changes, member)
+				return changed && !chosen[member]
+			})
+			if !othersChanged || !isDatabase(cursor, unit) {
+				continue
+			}
+			for _, member := range unit {
+				chosen[member] = true
+			}
+		}
+		cursor.Close()
+	}
+	return chosen
+}
+
+func isDatabase(cursor *snap.Cursor, unit []string) bool {
+	return slices.ContainsFunc(unit, func(member string) bool {
+		n, err := cursor.Find(member)
+		return err != nil || snap.MayBeDatabase(n)
+	})
 }
 
 // reverts joins the picks of each path, by root. They are in the order in which they began.

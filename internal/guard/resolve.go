@@ -89,6 +89,9 @@ func (g *Guard) resolve(sc *scope, text string) (m Moment, err error) {
 	if err == nil {
 		m.LastGood = sc.lastGood(m.Snapshot)
 	}
+	if m.LastGood != nil && g.lacking(sc, m.LastGood) != "" {
+		m.LastGood = nil
+	}
 	return m, err
 }
 
@@ -131,8 +134,10 @@ func (g *Guard) atTime(sc *scope, when snap.When, text string) (Moment, error) {
 	if ok {
 		return Moment{Snapshot: choice.Snapshot, Older: choice.Older, Better: sc.better(choice.Snapshot, when)}, nil
 	}
+	usable := g.usable(sc)
 	for i := range sc.snapshots {
-		if s := &sc.snapshots[i]; s.Trigger != snap.BeforeRestore && sc.covers(s) {
+		s := &sc.snapshots[i]
+		if usable(s) {
 			return Moment{}, fail(NotFound, "no snapshot of %s is as old as %s; the oldest is %s (%s).\n  Go back to it with: snapguard restore %s%s",
 				g.showScope(sc), term.Quote(text), s.ID, term.Moment(s.Time, g.Now()), s.ID, g.args(sc))
 		}
@@ -180,6 +185,8 @@ func (g *Guard) noSnapshot(sc *scope) error {
 		return innermost(sc.paths, s.Roots[0].Path) != "" && s.Trigger != snap.BeforeRestore
 	}); inner != nil {
 		hint = "There are snapshots of " + g.show(inner.Roots[0].Path) + "; name that path alone"
+	} else if sc.isCovered() {
+		hint = g.renamedHint()
 	} else if len(sc.snapshots) > 0 {
 		hint = "See what there are snapshots of with: snapguard status"
 	}

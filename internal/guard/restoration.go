@@ -10,8 +10,8 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A Restoration is a planned restore or undo. Until it is closed, its source
-// cannot be collected.
+// A Restoration is a planned restore or undo. Its source cannot be collected
+// until Unlock or Close.
 type Restoration struct {
 	Source Moment
 	// Undone is the session or step that an undo takes back.
@@ -44,6 +44,10 @@ type Restoration struct {
 	jobs              []*job
 	unmounted         []restore.Item
 	closers           []func()
+	// needed are the snapshots that the jobs read from.
+	needed []*snap.Snapshot
+	// release gives up the store's lock. It is nil while that is not held.
+	release func()
 }
 
 // plan makes a Restoration from the jobs that build adds.
@@ -52,12 +56,18 @@ func (g *Guard) plan(ctx context.Context, typed []string, build func(*Restoratio
 	if err != nil {
 		return nil, err
 	}
-	r := &Restoration{g: g, closers: []func(){release}}
+	r := &Restoration{g: g, release: release}
 	if r.scope, err = g.scope(snapshots, typed); err == nil {
 		err = build(r)
 	}
 	if err == nil {
 		err = makePlans(ctx, r.jobs)
+	}
+	if err == nil {
+		err = r.spareMovedFiles(ctx, r.jobs)
+	}
+	if err == nil {
+		err = r.detachCopies(ctx)
 	}
 	if err == nil {
 		err = r.checkData()
@@ -71,7 +81,7 @@ func (g *Guard) plan(ctx context.Context, typed []string, build func(*Restoratio
 
 // checkData refuses to begin what could only be done in part.
 func (r *Restoration) checkData() error {
-	damaged := slices.DeleteFunc(r.Report().Skipped, func(item restore.Item) bool { return item.Reason != snap.Damaged })
+	damaged := damagedIn(r.Report())
 	if len(damaged) == 0 || r.force {
 		return nil
 	}
@@ -85,6 +95,60 @@ func (r *Restoration) Close() {
 		closer()
 	}
 	r.closers = nil
+	r.Unlock()
+}
+
+// Unlock lets go of the store's lock, which must not be held while a person or a
+// pipe is waited for. Apply takes it again. PlannedRefs needs it.
+func (r *Restoration) Unlock() {
+	if r.release != nil {
+		r.release()
+		r.release = nil
+	}
+}
+
+// relock takes the store's lock again, and checks that the plan's data is still there.
+func (r *Restoration) relock(ctx context.Context) error {
+	if r.release != nil {
+		return nil
+	}
+	snapshots, release, err := r.g.share(ctx)
+	if err != nil {
+		return err
+	}
+	r.release = release
+	now := &scope{snapshots: snapshots}
+	amended := false
+	for _, planned := range r.needed {
+		current := now.byID(planned.ID)
+		if current == nil {
+			return fail(NotFound, "snapshot %s has been dropped meanwhile. Nothing was changed.\n  See what is left with: snapguard list%s", planned.ID, r.g.Flags)
+		}
+		amended = amended || !slices.EqualFunc(planned.Roots, current.Roots, func(a, b snap.Root) bool { return slices.Equal(a.Parts, b.Parts) })
+	}
+	if amended {
+		return r.checkSuperseded(ctx)
+	}
+	return nil
+}
+
+// checkSuperseded is for a source that has been filled in since the plan was
+// made. The plan reads its earlier version, which may have been collected.
+func (r *Restoration) checkSuperseded(ctx context.Context) error {
+	for _, j := range r.jobs {
+		trial := *j
+		if err := trial.makePlan(ctx); err != nil {
+			return err
+		}
+		if len(damagedIn(trial.plan.Report())) > len(damagedIn(j.plan.Report())) {
+			return fail(Busy, "snapshot %s has been completed meanwhile. Nothing was changed; run the same command again", r.Source.Snapshot.ID)
+		}
+	}
+	return nil
+}
+
+func damagedIn(report restore.Report) []restore.Item {
+	return slices.DeleteFunc(report.Skipped, func(item restore.Item) bool { return item.Reason != snap.Damaged })
 }
 
 // Empty reports whether there is nothing to do.

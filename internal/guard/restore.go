@@ -33,6 +33,12 @@ func (g *Guard) PlanRestore(ctx context.Context, req RestoreRequest) (*Restorati
 		if r.Paths, err = g.pathsIn(sc, source, req.All); err != nil {
 			return err
 		}
+		onlyAddsElsewhere := req.All && (req.Missing || req.To != "")
+		if !onlyAddsElsewhere {
+			if err := g.checkHolds(sc, source); err != nil {
+				return err
+			}
+		}
 		if err := r.addJobs(source, r.Paths, func(j *job) error {
 			if req.Missing {
 				j.request.Floor = restore.IfMissing

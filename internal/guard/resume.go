@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -14,21 +15,64 @@ const maxResume = 24 * time.Hour
 // session has begun since.
 func (r *Restoration) resume() *snap.Snapshot {
 	for _, intent := range r.g.store.Intents() {
-		since := func(s *snap.Snapshot, trigger snap.Trigger) bool {
-			return s.Trigger == trigger && !s.Time.Before(intent.Began) && overlap(rootPaths(s)[:1], intent.Paths)
-		}
 		source := r.scope.byID(intent.Source)
 		if intent.Command != r.intent.Command || source == nil || r.g.Now().Sub(intent.Began) > maxResume ||
-			r.scope.last(func(s *snap.Snapshot) bool { return since(s, snap.SessionStart) }) != nil {
+			r.scope.firstSince(intent, snap.SessionStart) != "" {
 			continue
 		}
-		if i := slices.IndexFunc(r.scope.snapshots, func(s snap.Snapshot) bool { return since(&s, snap.BeforeRestore) }); i >= 0 {
-			r.Earlier = r.scope.snapshots[i].ID
-		}
+		r.Earlier = r.scope.firstSince(intent, snap.BeforeRestore)
 		r.Resumed, r.intent = true, intent
 		return source
 	}
 	return nil
+}
+
+// firstSince returns the first snapshot with this trigger that was taken where a
+// restore works, after it began.
+func (sc *scope) firstSince(intent store.Intent, trigger snap.Trigger) snap.ID {
+	for i := range sc.snapshots {
+		s := &sc.snapshots[i]
+		if s.Trigger == trigger && !s.Time.Before(intent.Began) && overlap(rootPaths(s)[:1], intent.Paths) {
+			return s.ID
+		}
+	}
+	return ""
+}
+
+// forgetSettled removes this restore's intent, and those that it leaves nothing to finish of.
+func (r *Restoration) forgetSettled() error {
+	for _, intent := range r.g.store.Intents() {
+		if !r.settles(intent) {
+			continue
+		}
+		if err := r.g.store.Forget(intent); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settles reports whether this restore, once finished, ends another: by taking it
+// back, or by restoring all of its roots.
+func (r *Restoration) settles(other store.Intent) bool {
+	source := r.Source.Snapshot
+	switch {
+	case other.Command == r.intent.Command:
+		return true
+	case !other.Began.Before(r.intent.Began):
+		return false
+	case r.g.Now().Sub(other.Began) > maxResume:
+		return overlap(other.Paths, r.intent.Paths)
+	case r.To != "" || r.OnlyMissing || r.Undone.From != nil:
+		return false
+	case source.Trigger == snap.BeforeRestore:
+		return !r.scope.named && source.ID == r.scope.firstSince(other, snap.BeforeRestore)
+	}
+	var restored []string
+	for _, j := range r.jobs {
+		restored = append(restored, j.request.Paths...)
+	}
+	return !slices.ContainsFunc(other.Paths, func(root string) bool { return innermost(restored, root) == "" })
 }
 
 // begun returns the paths in a root where the restore that this one finishes

@@ -56,10 +56,10 @@ func (g *Guard) checkSpan(span Span, isSession bool) error {
 }
 
 func (g *Guard) noSession(sc *scope) error {
-	if sc.last(sc.covers) == nil {
+	if sc.last(g.usable(sc)) == nil {
 		return g.noSnapshot(sc)
 	}
-	return fail(NotFound, "no session has run in %s.\n  Go back to a snapshot instead; snapguard list shows them", g.showScope(sc))
+	return fail(NotFound, "no session has run in %s, according to the store %s.\n  Go back to a snapshot instead; snapguard list shows them", g.showScope(sc), g.show(g.Store))
 }
 
 func (g *Guard) atBound(sc *scope, bound snap.WhenKind) (*snap.Snapshot, error) {

@@ -27,10 +27,10 @@ func (g *Guard) Targets(dirs []string) ([]Target, error) {
 		return nil, err
 	}
 	at := g.locate(snapshots)
-	if len(dirs) == 0 {
-		dirs = []string{at.workspace}
-	}
 	workspaces := workspacesOf(snapshots)
+	if len(dirs) == 0 {
+		dirs = []string{g.newWorkspace(at.dir, workspaces)}
+	}
 	var targets []Target
 	for _, dir := range dirs {
 		if dir == "" {
@@ -44,7 +44,7 @@ func (g *Guard) Targets(dirs []string) ([]Target, error) {
 		}
 		if target.Path == g.Home {
 			target.Role = snap.Home
-		} else if g.workspaceOf(target.Path, workspaces) == target.Path {
+		} else if g.newWorkspace(target.Path, workspaces) == target.Path {
 			target.Role = snap.Workspace
 		}
 		targets = append(targets, g.WithRepository(target)...)

@@ -32,6 +32,9 @@ func (g *Guard) PlanUndo(ctx context.Context, req UndoRequest) (*Restoration, er
 			if r.Paths, err = g.pathsIn(r.scope, from, false); err != nil {
 				return err
 			}
+			if err := g.checkHolds(r.scope, from); err != nil {
+				return err
+			}
 		}
 		r.intent.Command = fmt.Sprintf("undo %s %t %q %t", from.ID, r.IsSession, r.Paths, req.All)
 		r.resume()
@@ -73,7 +76,7 @@ func (r *Restoration) addUndoJobs(ctx context.Context, span Span, paths []string
 			return nil
 		}
 		since, err := r.g.backends.Open(end.Parts)
-		j.request.Since = &since
+		j.request.Since, j.request.SinceTime = &since, span.To.Time
 		return err
 	})
 }
@@ -114,6 +117,11 @@ func (r *Restoration) contested(ctx context.Context, span Span) (map[string]bool
 		for _, change := range c.Changes {
 			paths[change.Path] = true
 		}
+		for _, gap := range c.Gaps {
+			if gap.Reason == snap.TooLarge || gap.Reason == snap.NoSpace {
+				paths[gap.Path] = true
+			}
+		}
 	}
 	return paths, nil
 }
@@ -123,8 +131,9 @@ type Outside struct {
 	// Command takes it back.
 	Command string
 	// Items are what that would bring back or revert, applications' state aside.
-	Items []restore.Item
-	jobs  []*job
+	Items  []restore.Item
+	jobs   []*job
+	source *snap.Snapshot
 }
 
 // lookOutside sets r.Outside if there is damage. It only adds advice, so a
@@ -152,13 +161,14 @@ func (r *Restoration) lookOutside(ctx context.Context, span Span) {
 		command = "snapguard restore --all --missing " + string(id)
 	}
 	if len(items) > 0 {
-		r.Outside = &Outside{Command: command + r.g.Flags, Items: items, jobs: jobs}
+		r.Outside = &Outside{Command: command + r.g.Flags, Items: items, jobs: jobs, source: span.From}
 	}
 }
 
 // IncludeOutside adds the damage outside the workspace to what is taken back.
 func (r *Restoration) IncludeOutside() {
 	r.addOutside(r.Outside.jobs)
+	r.needed = append(r.needed, r.Outside.source)
 	r.Outside = nil
 }
 

@@ -95,6 +95,16 @@ func (g *Guard) workspaceOf(dir string, workspaces []string) string {
 	return dir
 }
 
+// newWorkspace returns the workspace of a session or a snapshot that begins in
+// dir. Outside a repository that is dir itself: an earlier session in a directory
+// of projects must not join all of them into one workspace.
+func (g *Guard) newWorkspace(dir string, workspaces []string) string {
+	if !exists(filepath.Join(g.workspaceOf(dir, nil), ".git")) {
+		return dir
+	}
+	return g.workspaceOf(dir, workspaces)
+}
+
 // Workspace returns the workspace of the current directory.
 func (g *Guard) Workspace() (string, error) {
 	snapshots, err := g.Snapshots()
