@@ -151,17 +151,16 @@ func TestDirectoriesComeAndGoDuringTheWalk(t *testing.T) {
 		done &`+pause+`touch "$TMPDIR/stop"; wait`))
 	var last world.Snapshot
 	for range 8 {
-		r := w.Try("snapshot", "--json").Exits(0, 3)
-		last = world.Decode[world.Snapshot](r)
+		last = snapshotAfter(w, last)
 		for _, gap := range last.Uncovered {
 			if gap.Reason != "changing" {
-				t.Errorf("a path that went away is not a gap of that kind: %s", r)
+				t.Errorf("a path that went away is not a gap of that kind: %+v", gap)
 			}
 		}
 	}
 	stop().Exits(0)
 	w.Sh(`rm -r still`)
-	w.Try("restore", "--yes", last.ID).Exits(0, 3)
+	asListed(w.Try("restore", "--json", "--yes", last.ID))
 	treecmp.Equal(t, want, w.Tree().Only("still"))
 }
 

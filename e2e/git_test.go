@@ -140,7 +140,7 @@ func TestNestedWorktreeIsItsOwnWorkspace(t *testing.T) {
 	task := w.In(".worktrees/task")
 	head := task.Sh(`echo work >a; git commit -qam work; git rev-parse HEAD`)
 	w.Sh(`rm b`)
-	w.Try("restore", "--yes", id).Exits(0, 3)
+	w.Try("restore", "--yes", id).Exits(0)
 	holds(w, "b", "b", ".worktrees/task/a", "work")
 	if got := task.Sh(`git rev-parse HEAD; git status --porcelain -uno`); got != head {
 		t.Errorf("the nested worktree is at %q, want a clean %s", got, head)
@@ -158,7 +158,7 @@ func TestNewNestedWorktreeKeepsWorking(t *testing.T) {
 	w := begin(t, repository)
 	_, id := mark(w)
 	w.Sh(`rm b; git worktree add -q .worktrees/task; cd .worktrees/task; echo work >a; git commit -qam work`)
-	w.Try("restore", "--yes", id).Exits(0, 3)
+	w.Try("restore", "--yes", id).Exits(0)
 	holds(w, "b", "b", ".worktrees/task/a", "work")
 	w.In(".worktrees/task").Sh(`git diff --quiet HEAD`)
 }
@@ -169,7 +169,7 @@ func TestRestoreKeepsAnotherWorktreesPackedBranch(t *testing.T) {
 			w := begin(t, repository+setUp)
 			_, id := mark(w)
 			head := w.Sh(`rm a; test -d ../side || git worktree add -q ../side; cd ../side; git commit -q --allow-empty -m work; git gc -q; git rev-parse HEAD`)
-			w.Try("restore", "--yes", id).Exits(0, 3)
+			w.Try("restore", "--yes", id).Exits(0)
 			if got := w.In("~/side").TrySh(`git rev-parse HEAD`).Stdout; got != head+"\n" {
 				t.Errorf("the other worktree is at %q, want %s", got, head)
 			}

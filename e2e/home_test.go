@@ -114,11 +114,11 @@ func TestSizeLimitAppliesOnlyToHome(t *testing.T) {
 	want := w.Tree()
 	w.Wrap(`cat large >>~/grows; rm large; echo new >~/large`)
 	checkGap(w, w.Diff().Uncovered, "~/large", "too-large")
-	done := world.Decode[world.Restore](w.Try("restore", "--yes", "--json", "--all", "start").Exits(0, 3))
+	done := world.Decode[world.Restore](w.Try("restore", "--yes", "--json", "--all", "start").Exits(3))
 	w.Check(want)
 	holds(w, "~/large", "new")
 	// A file that grew past the limit may be replaced only if it was saved.
-	w.Try("restore", "--yes", done.Safety).Exits(0, 3)
+	w.Try("restore", "--yes", done.Safety).Exits(0)
 	if size := len(w.Read("~/grows")); size != 200006 {
 		t.Errorf("the file that grew has %d bytes", size)
 	}
@@ -128,7 +128,7 @@ func TestLossOfAnUncoveredFileIsTold(t *testing.T) {
 	w := begin(t, `head -c 200000 /dev/urandom >~/film.mkv`).With("SNAPGUARD_BACKEND=copy")
 	w.Configure("[home]\nmax_file_size = \"100 kb\"\n")
 	w.Wrap(`rm ~/film.mkv`).Says("film.mkv")
-	w.Try("restore", "--yes", "start", w.Path("~/film.mkv")).Exits(1, 3).Says("film.mkv")
+	w.Try("restore", "--yes", "start", w.Path("~/film.mkv")).Exits(3).Says("film.mkv")
 }
 
 func TestPendingFileNeverGetsAFalseStartState(t *testing.T) {
@@ -141,7 +141,7 @@ func TestPendingFileNeverGetsAFalseStartState(t *testing.T) {
 	})
 	finish().Exits(0)
 	start := newest(w, "session-start")
-	w.Try("restore", "--yes", start.ID, w.Home, "--to", w.Top+"/start").Exits(0, 3)
+	asListed(w.Try("restore", "--json", "--yes", start.ID, w.Home, "--to", w.Top+"/start"))
 	got := treecmp.Read(t, w.Top+"/start").Without(".local", ".")
 	treecmp.Equal(t, want.Only(".ssh", ".bashrc", "proj"), got.Only(".ssh", ".bashrc", "proj"))
 	for path, change := range treecmp.Changes(want, got) {

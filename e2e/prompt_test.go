@@ -51,7 +51,7 @@ func TestOnlyYesGoesAhead(t *testing.T) {
 	_, id := mark(w)
 	w.Sh(`echo new >a`)
 	for _, line := range []string{"", "n", "\x03"} {
-		untilQuestion(w, "restore", id)(line)
+		untilQuestion(w, "restore", id)(line).Exits(1)
 		holds(w, "a", "new")
 	}
 	untilQuestion(w, "restore", id)("y").Exits(0)
@@ -65,9 +65,8 @@ func TestWorkDoneWhileTheQuestionWaitsIsNotLost(t *testing.T) {
 	answer := untilQuestion(w, "restore", id)
 	w.Snapshot()
 	w.Sh(`echo mine | tee edited gone d/f d/new; rm -r sub; ln -s ../victim sub`)
-	answer("y").Exits(0, 3)
+	answer("y").Exits(3).Says("conflict")
 	holds(w, "~/victim/f", "theirs")
-	w.Try("restore", "--yes", newest(w, "before-restore").ID).Exits(0, 3)
 	holds(w, "edited", "mine", "gone", "mine", "d/f", "mine", "d/new", "mine")
 }
 
@@ -77,12 +76,9 @@ func TestSnapshotDeletedWhileTheQuestionWaits(t *testing.T) {
 	w.Sh(`echo new | tee a b`)
 	want, _ := mark(w)
 	answer := untilQuestion(w, "restore", id)
-	w.Try("delete", "--yes", id).Exits(0, 3) // The space may have to wait.
-	if answer("y").Exits(0, 1).Code == 0 {
-		holds(w, "a", "old", "b", "")
-	} else {
-		w.Check(want)
-	}
+	w.Run("delete", "--yes", id)
+	answer("y").Exits(1).Says("dropped meanwhile")
+	w.Check(want)
 }
 
 func TestWrapOffersToRestoreAWipedHome(t *testing.T) {

@@ -80,7 +80,7 @@ func TestRandomUndoKeepsLaterWork(t *testing.T) {
 		end := w.Tree()
 		damage(w, 6000+seed)
 		later := w.Tree()
-		done := world.Decode[world.Restore](w.Try("undo", "--json", "--yes").Exits(0, 3))
+		done := asListed(w.Try("undo", "--json", "--yes"))
 		got := w.Tree()
 		ours, theirs, undone := treecmp.Changes(before, end), treecmp.Changes(end, later), treecmp.Changes(later, got)
 		for path, change := range undone {
@@ -146,7 +146,7 @@ func TestRandomMissingOnlyAdds(t *testing.T) {
 		want, id := mark(w)
 		damage(w, 4000+seed)
 		damaged := w.Tree()
-		w.Try("restore", "--yes", id, "--missing").Exits(0, 3)
+		asListed(w.Try("restore", "--json", "--yes", id, "--missing"))
 		got := w.Tree()
 		for path, change := range treecmp.Changes(damaged, got) {
 			if change != "added" || got[path].Content != want[path].Content {

@@ -63,7 +63,7 @@ func TestDryRunAndNoTerminalChangeNothing(t *testing.T) {
 	if !plan.DryRun || plan.Safety != "" || !plan.Written.Has(w.Path("a")) || !plan.Removed.Has(w.Path("b")) {
 		t.Errorf("got %+v", plan)
 	}
-	w.TrySh(`yes | snapguard restore "$1"`, id).Exits(1, 2).Says("--yes")
+	w.TrySh(`yes | snapguard restore "$1"`, id).Exits(2).Says("--yes")
 	w.Check(damaged)
 	if n := len(w.List().Snapshots); n != 1 {
 		t.Errorf("there are %d snapshots", n)
@@ -77,7 +77,7 @@ func TestRestoreTo(t *testing.T) {
 	damaged := w.Tree()
 	w.Restore(id, "--to", "../copy")
 	treecmp.Check(t, want, w.Path("~/copy"))
-	w.Try("restore", "--yes", id, "--to", "../busy").Exits(0, 1)
+	w.Restore(id, "--to", "../busy")
 	holds(w, "~/busy/mine", "mine")
 	w.Restore(id, "src/main.c", "--to", "../one")
 	if got := w.Sh(`find ../one -type f -exec cat {} +`); got != "code" {
@@ -106,8 +106,8 @@ func TestExcludedPathStaysWhenTheRuleIsDropped(t *testing.T) {
 	diff := w.Diff(s.ID)
 	checkChanges(w, diff, map[string]string{"a": "modified"})
 	checkGap(w, diff.Uncovered, "x", "excluded")
-	w.Try("restore", "--yes", s.ID).Exits(0, 3)
-	w.Try("restore", "--yes", s.ID, "x/f").Exits(1, 3).Says("excluded")
+	w.Try("restore", "--yes", s.ID).Exits(0)
+	w.Try("restore", "--yes", s.ID, "x/f").Exits(3).Says("excluded")
 	holds(w, "a", "old")
 	treecmp.Equal(t, want, w.Tree().Only("x"))
 }
@@ -117,7 +117,7 @@ func TestNewRuleDoesNotLoseWhatItExcludes(t *testing.T) {
 	_, id := mark(w)
 	w.Configure(`exclude = ["x/", "*.log"]`)
 	w.Sh(`echo new | tee x/f; rm x/gone; mkdir d; echo log >d/a.log`)
-	done := world.Decode[world.Restore](w.Try("restore", "--yes", "--json", id).Exits(0, 3))
+	done := world.Decode[world.Restore](w.Try("restore", "--yes", "--json", id).Exits(3))
 	holds(w, "x/gone", "old")
 	w.Restore(done.Safety)
 	holds(w, "x/f", "new", "d/a.log", "log")
@@ -128,9 +128,9 @@ func TestExcludedFileInANewDirectoryStays(t *testing.T) {
 	w.Configure(`exclude = ["*.log"]`)
 	_, id := mark(w)
 	w.Sh(`mkdir d; echo log >d/a.log; echo b >d/b`)
-	done := world.Decode[world.Restore](w.Try("restore", "--yes", "--json", id).Exits(0, 3))
+	done := world.Decode[world.Restore](w.Try("restore", "--yes", "--json", id).Exits(3))
 	holds(w, "d/b", "")
-	w.Try("restore", "--yes", done.Safety).Exits(0, 3)
+	w.Try("restore", "--yes", done.Safety).Exits(0)
 	holds(w, "d/a.log", "log", "d/b", "b")
 }
 
@@ -181,7 +181,7 @@ func TestRestoreFollowsNoSymlink(t *testing.T) {
 	w.Restore(id)
 	w.Check(want)
 	w.Sh(plant)
-	w.Try("restore", "--yes", id, "d/f", "d/g").Exits(0, 1, 3)
+	w.Try("restore", "--yes", id, "d/f", "d/g").Exits(0)
 	treecmp.Check(t, victims, w.Path("~/victims"))
 }
 
@@ -241,7 +241,7 @@ func TestUnreadablePathsAreUnknown(t *testing.T) {
 	w.Sh(`echo more >>a`)
 	w.Snapshot() // The gaps are no longer new.
 	w.Sh(`chmod 700 closed secret`)
-	w.Try("restore", "--yes", s.ID).Exits(0, 3)
+	w.Try("restore", "--yes", s.ID).Exits(3)
 	w.Sh(`chmod 700 closed secret`)
 	holds(w, "closed/f", "s", "secret", "s", "a", "s")
 }
@@ -288,8 +288,8 @@ func TestTwoRestoresAtOnce(t *testing.T) {
 	w := begin(t, `mkdir d{1..5}; for d in d*; do seq 30 | split -l 1 - $d/; done`)
 	want, id := mark(w)
 	w.Sh(`rm -r d{1..3}; for f in d4/*; do echo new >$f; done`)
-	other := w.Start(w.Command("snapguard", "restore", "--yes", id))
-	w.Try("restore", "--yes", id).Exits(0, 3)
-	other.Wait().Exits(0, 3)
+	other := w.Start(w.Command("snapguard", "restore", "--json", "--yes", id))
+	asListed(w.Try("restore", "--json", "--yes", id))
+	asListed(other.Wait())
 	treecmp.Equal(t, want.WithoutDirTimes(), w.Tree().WithoutDirTimes())
 }

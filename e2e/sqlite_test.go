@@ -27,10 +27,7 @@ func TestDatabaseDeletedUnderItsWriter(t *testing.T) {
 			finish := writer(w)
 			id := w.Snapshot().ID
 			w.Sh(script)
-			if w.Try("restore", "--yes", id).Exits(0, 3).Code == 3 {
-				holds(w, "app.db", "") // All of the unit or none.
-				w.Restore(id, "--force")
-			}
+			w.Restore(id)
 			finish()
 			checkRows(w, "1,2")
 		})
@@ -67,12 +64,14 @@ func TestDatabaseCapturedWhileItIsWritten(t *testing.T) {
 				while [ ! -e "$TMPDIR/stop" ]; do echo 'insert into t values (randomblob(3000));'; sleep 0.01; done |
 					sqlite3 -cmd 'pragma wal_autocheckpoint=5' app.db &`+pause+`touch "$TMPDIR/stop"; wait`))
 			var taken []world.Snapshot
+			var last world.Snapshot
 			for range 4 {
-				taken = append(taken, world.Decode[world.Snapshot](w.Try("snapshot", "--json").Exits(0, 3)))
+				last = snapshotAfter(w, last)
+				taken = append(taken, last)
 			}
 			stop().Exits(0)
 			for _, s := range taken {
-				w.Try("restore", "--yes", s.ID).Exits(0, 3)
+				asListed(w.Try("restore", "--json", "--yes", s.ID))
 				if got := w.Sh(`sqlite3 app.db 'pragma integrity_check' 2>&1 || true`); got != "ok" && !s.Uncovered.Has(w.Path("app.db")) {
 					t.Errorf("%s is not marked as changing, yet: %s", s.ID, got)
 				}

@@ -28,7 +28,7 @@ func TestUndoLeavesConflicts(t *testing.T) {
 		holds(w, path, "mine")
 	}
 	holds(w, "clean", "old", "d/theirs", "", "d/mine", "mine")
-	w.Try("undo", "--yes", "--force").Exits(0, 3)
+	w.Try("undo", "--yes", "--force").Exits(3)
 	holds(w, "edited", "old", "deleted", "old", "added", "", "d/mine", "mine")
 }
 

@@ -51,7 +51,7 @@ func TestFormsOfWhen(t *testing.T) {
 	}
 	tokyo := later.In(time.FixedZone("", 9*3600))
 	checkWhen(w.With("TZ=Asia/Tokyo"), tokyo.Format(time.DateTime), end.ID)
-	w.With("TZ=Europe/Berlin").Try("restore", "--yes", "2025-10-26 02:30").Exits(1, 2).Says("+02:00", "+01:00")
+	w.With("TZ=Europe/Berlin").Try("restore", "--yes", "2025-10-26 02:30").Exits(2).Says("+02:00", "+01:00")
 }
 
 func TestTimeNearANewSessionMeansItsStart(t *testing.T) {

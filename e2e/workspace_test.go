@@ -19,7 +19,7 @@ func TestWhichDirectoryIsTheWorkspace(t *testing.T) {
 	checkWorkspace(w.In("src"), "~/proj")
 	checkWorkspace(w.In("src/inner"), "~/proj/src/inner")
 	checkWorkspace(w.In("~/plain"), "~/plain")
-	checkWorkspace(w.In("~/plain/sub"), "~/plain")
+	checkWorkspace(w.In("~/plain/sub"), "~/plain/sub")
 	checkWorkspace(w, "~/other", "-C", "../other")
 	checkWorkspace(w, "~/other", "../other")
 }

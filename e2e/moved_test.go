@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/snapguard/snapguard/internal/testing/world"
+)
+
+// withSizeLimit makes files over 1 MB too large for a snapshot of home.
+func withSizeLimit(w *world.World) *world.World {
+	w.Configure("[home]\nmax_file_size = \"1 mb\"\n")
+	return w.With("SNAPGUARD_BACKEND=copy")
+}
+
+// Sleeping puts the files' births clearly before the session.
+const belongings = `
+	mkdir -p media ~/Videos ~/.cache/models; echo old >a
+	head -c 2000000 /dev/urandom >~/Videos/film; echo weights >~/.cache/models/m; echo thesis >~/thesis
+	sleep 0.05
+`
+
+func TestFileMovedInIsNotRemoved(t *testing.T) {
+	for name, c := range map[string]struct{ script, path string }{
+		"too large":            {`mv ~/Videos/film media/`, "media/film"},
+		"with its directory":   {`mv ~/Videos media/`, "media/Videos/film"},
+		"over another file":    {`mv ~/Videos/film a`, "a"},
+		"by copying":           {`cp ~/Videos/film media/; rm ~/Videos/film`, "media/film"},
+		"from a cache":         {`ln ~/.cache/models/m media/ && rm ~/.cache/models/m`, "media/m"},
+		"from another root":    {`ln ~/thesis media/ && rm ~/thesis`, "media/thesis"},
+		"and edited afterward": {`ln ~/thesis media/ && rm ~/thesis; echo more >>media/thesis`, "media/thesis"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := withSizeLimit(begin(t, belongings))
+			// A directory of home's own filesystem, since a move between two is a copy.
+			w = w.In(w.Sh(`mkdir ~/plain; cp -a . ~/plain; echo ~/plain`))
+			w.Wrap(c.script + `; echo agent >new`)
+			content := w.Read(c.path)
+			partly(w, c.path, "moved", "undo")
+			partly(w, c.path, "moved", "restore", "start")
+			if holds(w, "new", ""); w.Read(c.path) != content {
+				t.Error("the file was replaced")
+			}
+			w.Undo("--force")
+			holds(w, "a", "old")
+			w.Sh(`rmdir media`)
+		})
+	}
+}
+
+func TestMoveThatCanBeTakenBackIs(t *testing.T) {
+	w := begin(t, belongings)
+	w.Wrap(`mv ~/thesis media/; mv a media/b; cp ~/Videos/film media/`)
+	w.Undo("--all")
+	holds(w, "~/thesis", "thesis", "a", "old")
+	w.Sh(`rmdir media`)
+}
+
+func TestFileThatOutgrewTheLimitComesBack(t *testing.T) {
+	w := withSizeLimit(begin(t, `echo small | tee ~/notes ~/edited`))
+	w.Wrap(`head -c 2000000 /dev/urandom | tee ~/notes >~/edited`)
+	large := w.Read("~/notes")
+	done := w.Undo("--", w.Path("~/notes"))
+	holds(w, "~/notes", "small")
+	w.Undo("--", w.Path("~/notes"))
+	w.Restore(done.Safety)
+	if w.Read("~/notes") != large {
+		t.Error("taking the undo back did not bring the large file back")
+	}
+
+	w.Sh(`sleep 0.05; printf mine | dd of=~/edited conv=notrunc`)
+	partly(w, "~/edited", "conflict", "undo", "--", w.Path("~/edited"))
+}
+
+func TestRenamedFileStaysWhileItsOldNameIsTaken(t *testing.T) {
+	w := begin(t, belongings)
+	w.Wrap(`mv a b`)
+	w.Sh(`echo mine >a`)
+	partly(w, "b", "moved", "undo")
+	holds(w, "a", "mine", "b", "old")
+}
