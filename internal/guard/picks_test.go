@@ -50,7 +50,8 @@ func TestPicks(t *testing.T) {
 		{"a directory without its files", []string{"mkdir d; echo 0 >d/a; echo 0 >d/b", "rm -r d", ""}, picks{1: "d d/b"}, "d/ d/b:0", ""},
 		{"a directory's mode alone", []string{"mkdir d; echo 0 >d/a", "chmod 700 d; echo 1 >d/a", ""}, picks{1: "d"}, "d/ d/a:1", ""},
 		{"up to now", []string{"echo 0 >a; echo 0 >b", "echo 1 >a; echo 1 >b; mkdir d; echo 1 >d/c"}, picks{1: "a d/c"}, "a:0 b:1 d/", ""},
-		{"a database with its log", []string{"echo 0 >db; echo 0 >db-wal", "echo 1 >db; echo 1 >db-wal", ""}, picks{1: "db"}, "db:0 db-wal:0", ""},
+		{"a database with its log", []string{`printf 'SQLite format 3\0' >db; echo 0 >db-wal`, "echo 1 >db; echo 1 >db-wal", ""}, picks{1: "db"}, "db:SQLite format 3 db-wal:0", ""},
+		{"files that are only named so", []string{"echo 0 >a; echo 0 >a-journal", "echo 1 >a; echo 1 >a-journal", ""}, picks{1: "a"}, "a:0 a-journal:1", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -65,7 +66,7 @@ func TestPicks(t *testing.T) {
 				chosen = append(chosen, r.pick(step, strings.Fields(names)...))
 			}
 			_, skipped := r.apply(r.g.PlanPicks(t.Context(), chosen, false, false))
-			got := r.sh(`for f in $(find * | LC_ALL=C sort); do if [ -d $f ]; then echo $f/; else echo $f:$(cat $f); fi; done`)
+			got := r.sh(`for f in $(find * | LC_ALL=C sort); do if [ -d $f ]; then echo $f/; else echo $f:$(tr -d '\0' <$f); fi; done`)
 			if got != c.want || skipped != c.skipped {
 				t.Errorf("left %q and skipped %q, want %q and %q", got, skipped, c.want, c.skipped)
 			}
