@@ -1,10 +1,12 @@
 GO ?= go
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
+APIDIFF_VERSION := v0.0.0-20260410095643-746e56fc9e2f
+APIDIFF := bin/tools/apidiff-$(APIDIFF_VERSION)
 # The tests that need a guest, agents or a mounted filesystem carry these tags.
 TAGS := native,vm,agents
 
-.PHONY: build demo test test-go test-filesystems test-vm test-agents soak fuzz lint bench dist test-dist clean
+.PHONY: build demo test test-go test-filesystems test-vm test-agents soak fuzz record-interface lint bench dist test-dist clean
 
 build:
 	$(GO) build -o bin/snapguard ./cmd/snapguard
@@ -43,11 +45,21 @@ $(LINT):
 	GOBIN=$(CURDIR)/bin/tools $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/tools/golangci-lint $@
 
-lint: $(LINT)
+$(APIDIFF):
+	GOBIN=$(CURDIR)/bin/tools $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	mv bin/tools/apidiff $@
+
+# Adds what is new to api/ and to the golden files. It refuses to record a break.
+record-interface: $(APIDIFF)
+	scripts/api.sh $(APIDIFF) record
+	$(GO) test -count=1 ./e2e/compat -record
+
+lint: $(LINT) $(APIDIFF)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet -tags $(TAGS) ./...
 	CGO_ENABLED=0 $(GO) vet ./...
 	$(GO) mod tidy -diff
+	scripts/api.sh $(APIDIFF)
 	$(LINT) run ./...
 	$(GO) run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 .github/workflows/*.yml
 
