@@ -11,8 +11,8 @@ import (
 // maxLines is how many lines one reason gets in one root, or in one repository.
 const maxLines = 3
 
-// generally says a rule's reason for files whose own reasons differ.
-var generally = map[Rule]string{
+// generalReasons gives a rule's reason for files whose own reasons differ.
+var generalReasons = map[Rule]string{
 	Access:   "changes who can get at what",
 	Shadows:  "may hide something of the same name",
 	Secret:   "held secrets, and changed or went",
@@ -96,6 +96,6 @@ func (l *Line) merge(other *Line) {
 		l.Change = snap.Modified
 	}
 	if l.Message != other.Message {
-		l.Message = generally[l.Rule]
+		l.Message = generalReasons[l.Rule]
 	}
 }

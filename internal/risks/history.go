@@ -15,8 +15,8 @@ import (
 // maxRefs bounds the changed refs that are followed: each costs a walk from every tip.
 const maxRefs = 200
 
-// A story is what happened to one repository.
-type story struct {
+// A historyCheck works out what happened to one repository.
+type historyCheck struct {
 	*check
 	*repo
 	was, now gitdir.State
@@ -26,15 +26,15 @@ type story struct {
 
 // histories fills in the result's repositories, and returns their flagged lines.
 func (c *check) histories(files []file) (lines []Line) {
-	told := map[string]bool{"": true}
+	seen := map[string]bool{"": true}
 	for i := range files {
 		dir := files[i].dir.gitDir
-		if told[dir] {
+		if seen[dir] {
 			continue
 		}
-		told[dir] = true
-		s := story{check: c, repo: c.repo(dir)}
-		s.tell(files[i].Path)
+		seen[dir] = true
+		s := historyCheck{check: c, repo: c.repo(dir)}
+		s.describe(files[i].Path)
 		if len(s.lines) > maxLines {
 			s.lines[maxLines-1].Message = fmt.Sprintf("and %s to history", textfmt.Count(int64(len(s.lines)-maxLines+1), "more change"))
 			for _, line := range s.lines[maxLines:] {
@@ -51,28 +51,28 @@ func (c *check) histories(files []file) (lines []Line) {
 	return lines
 }
 
-func (s *story) tell(firstChange string) {
+func (s *historyCheck) describe(firstChange string) {
 	var err1, err2 error
 	s.was, err1 = gitdir.ReadState(s.far.before.Cursor, s.dir)
 	s.now, err2 = gitdir.ReadState(s.far.after.Cursor, s.dir)
 	switch {
 	case s.deleted:
-		s.tellDeletion()
+		s.describeDeletion()
 	case s.change(s.dir+"/HEAD") == snap.Added:
 		s.news = append(s.news, "a new repository")
 	case err1 != nil || err2 != nil:
 		s.news = append(s.news, "its branches could not be read")
 	default:
-		s.tellDamage(firstChange)
-		s.tellRefs()
-		s.tellStashes()
-		s.tellRest()
+		s.describeDamage(firstChange)
+		s.describeRefs()
+		s.describeStashes()
+		s.describeRest()
 	}
 }
 
 // flag adds a line, and flags those of the files, named from the repository's
 // directory, that changed.
-func (s *story) flag(message string, files ...string) {
+func (s *historyCheck) flag(message string, files ...string) {
 	line := Line{Flag{History, message}, s.dir, snap.Modified, true, 1, []string{s.dir + "/objects"}}
 	if s.deleted {
 		line.Change, line.Paths = snap.Deleted, nil
@@ -90,7 +90,7 @@ func (s *story) flag(message string, files ...string) {
 	s.lines = append(s.lines, line)
 }
 
-func (s *story) tellDeletion() {
+func (s *historyCheck) describeDeletion() {
 	var branches int64
 	for name := range s.was.Refs {
 		if strings.HasPrefix(name, "refs/heads/") {
@@ -109,8 +109,8 @@ func (s *story) tellDeletion() {
 	s.flag(message, ".", "HEAD")
 }
 
-// tellDamage looks for a repository that is still there but no longer whole.
-func (s *story) tellDamage(firstChange string) {
+// describeDamage looks for a repository that is still there but no longer whole.
+func (s *historyCheck) describeDamage(firstChange string) {
 	gone := func(id gitdir.ID) bool { return !s.repo.after.Has(id) && s.repo.before.Has(id) }
 	switch {
 	case s.now.Branch == "" && s.now.Head == "" && s.rewritten(s.dir+"/HEAD"):
@@ -130,7 +130,7 @@ func refWords(ref string) string {
 	return ""
 }
 
-func (s *story) tellRefs() {
+func (s *historyCheck) describeRefs() {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(s.was.Refs)), maps.Keys(s.now.Refs))
 	slices.Sort(names)
 	oldTips, newTips := s.was.Tips(), s.now.Tips()
@@ -144,7 +144,7 @@ func (s *story) tellRefs() {
 		followed++
 		switch {
 		case followed <= maxRefs:
-			s.tellRef(ref, oldTips, newTips)
+			s.describeRef(ref, oldTips, newTips)
 		case now == "":
 			s.flag(words+" deleted", ref)
 		default:
@@ -156,7 +156,7 @@ func (s *story) tellRefs() {
 	}
 }
 
-func (s *story) tellRef(ref string, oldTips, newTips []gitdir.ID) {
+func (s *historyCheck) describeRef(ref string, oldTips, newTips []gitdir.ID) {
 	old, now, words := s.was.Refs[ref], s.now.Refs[ref], refWords(ref)
 	if old == "" {
 		count, added := s.only(now, oldTips...)
@@ -182,7 +182,7 @@ func (s *story) tellRef(ref string, oldTips, newTips []gitdir.ID) {
 	}
 }
 
-func (s *story) tellStashes() {
+func (s *historyCheck) describeStashes() {
 	missing := func(from, in []gitdir.ID) (n int64) {
 		for _, id := range from {
 			if _, found := slices.BinarySearch(in, id); !found {
@@ -199,7 +199,7 @@ func (s *story) tellStashes() {
 	}
 }
 
-func (s *story) tellRest() {
+func (s *historyCheck) describeRest() {
 	switch {
 	case s.now.Branch != s.was.Branch && s.now.Branch != "":
 		s.news = append(s.news, "switched to "+refWords(s.now.Branch))

@@ -72,12 +72,12 @@ func (c *check) place(dir string) *place {
 		p.root, p.zone, p.gone, p.install = dir, own, "", ""
 	}
 	if p.root != "" {
-		c.survey(p)
+		c.classify(p)
 	}
 	return p
 }
 
-func (c *check) survey(p *place) {
+func (c *check) classify(p *place) {
 	// Each look inside costs as much as the path is deep, so past this length only names count.
 	const maxLook = 1 << 10
 	name, near := path.Base(p.path), len(p.path) <= maxLook

@@ -10,9 +10,9 @@ import (
 
 var (
 	templates = glob.NewList("*.example *.sample *.template *.tmpl *.dist *.defaults *.schema example.env sample.env *.pub")
-	// upkeep is what ssh, gpg and the like rewrite beside their secrets in ordinary use.
-	upkeep     = glob.NewList("known_hosts* random_seed trustdb.gpg *.lock .#lk* *~ .buildNodeID .token_seed* state.yml")
-	upkeepDirs = glob.NewList("cache http-cache buildx cli-plugins desktop")
+	// routineFiles are what ssh, gpg and the like rewrite beside their secrets in ordinary use.
+	routineFiles = glob.NewList("known_hosts* random_seed trustdb.gpg *.lock .#lk* *~ .buildNodeID .token_seed* state.yml")
+	routineDirs  = glob.NewList("cache http-cache buildx cli-plugins desktop")
 )
 
 // isTemplate reports whether a name like a secret's is meant to be shared.
@@ -30,11 +30,11 @@ func HoldsKey(content []byte) bool {
 
 // isSecret sorts out, from the paths named like secrets, those that are none.
 func (f *file) isSecret() bool {
-	if isTemplate(f.name) || upkeep.Matches(f.name) {
+	if isTemplate(f.name) || routineFiles.Matches(f.name) {
 		return false
 	}
 	for p := f.dir; len(p.inherited) > 0 && p.parent != nil; p = p.parent {
-		if upkeepDirs.Matches(p.path[strings.LastIndexByte(p.path, '/')+1:]) {
+		if routineDirs.Matches(p.path[strings.LastIndexByte(p.path, '/')+1:]) {
 			return false
 		}
 	}
