@@ -145,7 +145,8 @@ func recognize(argv []string) (*Agent, int) {
 }
 
 func byProgram(word string) *Agent {
-	if at := strings.LastIndexByte(word, '@'); at > 0 && !strings.Contains(word[at:], "/") {
+	at := strings.LastIndexByte(word, '@')
+	if at > 0 && !strings.Contains(word[at:], "/") {
 		word = word[:at] // a package's version
 	}
 	for _, a := range All {

@@ -98,7 +98,8 @@ func textOf(v *hujson.Value) string {
 
 // comma returns the offset of the comma after an item, or -1.
 func (d *document) comma(it item) int {
-	if at := it.value.EndOffset + len(it.value.AfterExtra); d.text[at] == ',' {
+	at := it.value.EndOffset + len(it.value.AfterExtra)
+	if d.text[at] == ',' {
 		return at
 	}
 	return -1
@@ -184,11 +185,17 @@ func (d *document) remove(from, value *hujson.Value) error {
 		head = head[:at] + head[at+1:]
 	}
 	// The line break before it may end a comment, so it goes only if another follows.
-	if trimmed := strings.TrimRight(head, blank); !strings.Contains(head[len(trimmed):], "\n") ||
-		strings.HasPrefix(strings.TrimLeft(tail, " \t\r"), "\n") {
+	trimmed := strings.TrimRight(head, blank)
+	breakBefore := strings.Contains(head[len(trimmed):], "\n")
+	breakAfter := strings.HasPrefix(strings.TrimLeft(tail, " \t\r"), "\n")
+	if !breakBefore || breakAfter {
 		head = trimmed
 	}
-	if rest := strings.TrimLeft(tail, blank); len(head) == from.StartOffset+1 && len(rest) == len(d.text)-from.EndOffset+1 {
+	// If only blanks are left between the brackets, they go too.
+	rest := strings.TrimLeft(tail, blank)
+	endsAtOpening := len(head) == from.StartOffset+1
+	startsAtClosing := len(rest) == len(d.text)-from.EndOffset+1
+	if endsAtOpening && startsAtClosing {
 		tail = rest
 	}
 	return d.set(head + tail)

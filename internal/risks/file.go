@@ -16,7 +16,7 @@ type file struct {
 }
 
 func (c *check) file(change *snap.Change) file {
-	f := file{change, c, path.Base(change.Path), c.place(path.Dir(change.Path))}
+	f := file{Change: change, check: c, name: path.Base(change.Path), dir: c.place(path.Dir(change.Path))}
 	if change.OldPath != "" {
 		c.moved[change.OldPath] = change.Path
 	}
@@ -32,10 +32,12 @@ func (f *file) applyRules() {
 	}
 	matched, zone := f.dir.match(f.name, false), f.zone()
 	for _, r := range rows {
-		if r.in&zone != 0 && (r.paths == "" || slices.Contains(matched, r)) {
-			if why := r.why(f); why != "" {
-				f.result.add(f.Path, Flag{r.rule, why})
-			}
+		applies := r.in&zone != 0 && (r.paths == "" || slices.Contains(matched, r))
+		if !applies {
+			continue
+		}
+		if why := r.why(f); why != "" {
+			f.result.add(f.Path, Flag{r.rule, why})
 		}
 	}
 }

@@ -77,7 +77,8 @@ func fold(files []file, result *Result) (lines []Line) {
 func bySibling(lines []*Line) (merged []*Line) {
 	first := map[string]*Line{}
 	for _, line := range lines {
-		switch dir := path.Dir(line.Path); {
+		dir := path.Dir(line.Path)
+		switch {
 		case line.Dir:
 			merged = append(merged, line)
 		case first[dir] == nil:

@@ -78,7 +78,8 @@ func gitConfig(f *file) string {
 	for _, s := range gitdir.ParseConfig(f.newText(gitdir.MaxConfig)) {
 		key := s.Section + "." + s.Key
 		runs := runningKeys.Matches(key) || key == "submodule.update" && strings.HasPrefix(s.Value, "!")
-		if isSwitch := s.Value == "true" || s.Value == "false" || s.Value == ""; !runs || isSwitch || known[s] {
+		isSwitch := s.Value == "true" || s.Value == "false" || s.Value == ""
+		if !runs || isSwitch || known[s] {
 			continue
 		}
 		if s.Subsection != "" {

@@ -77,11 +77,13 @@ func (s *historyCheck) flag(message string, files ...string) {
 	if s.deleted {
 		line.Change, line.Paths = snap.Deleted, nil
 	}
-	if table := s.dir + "/reftable"; s.change(table+"/tables.list") == snap.Modified {
+	table := s.dir + "/reftable"
+	if s.change(table+"/tables.list") == snap.Modified {
 		files, line.Paths = append(files, "reftable/tables.list"), append(line.Paths, table)
 	}
 	for _, name := range files {
-		if file := path.Join(s.dir, name); s.change(file) != "" {
+		file := path.Join(s.dir, name)
+		if s.change(file) != "" {
 			// One file, packed-refs above all, may stand for several events.
 			s.result.flags[file] = append([]Flag{line.Flag}, s.result.flags[file][:min(len(s.result.flags[file]), maxRefs)]...)
 			line.Paths = append(line.Paths, file)
@@ -102,7 +104,8 @@ func (s *historyCheck) describeDeletion() {
 		message += " and " + textfmt.Count(int64(len(s.was.Stashes)), "stash")
 	}
 	if to := path.Dir(s.moved[s.dir+"/HEAD"]); path.IsAbs(to) {
-		if there, err := gitdir.ReadState(s.far.after.Cursor, to); err == nil && maps.Equal(there.Refs, s.was.Refs) {
+		there, err := gitdir.ReadState(s.far.after.Cursor, to)
+		if err == nil && maps.Equal(there.Refs, s.was.Refs) {
 			message = "the repository was moved to " + textfmt.Path(to, s.home)
 		}
 	}
@@ -124,7 +127,8 @@ func (s *historyCheck) describeDamage(firstChange string) {
 func refWords(ref string) string {
 	if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
 		return "branch " + textfmt.Quote(name)
-	} else if name, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
+	}
+	if name, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
 		return "tag " + textfmt.Quote(name)
 	}
 	return ""
@@ -166,13 +170,15 @@ func (s *historyCheck) describeRef(ref string, oldTips, newTips []gitdir.ID) {
 	verb := " deleted"
 	if now != "" {
 		verb = " moved"
-		if behind, _ := s.only(old, now); behind == 0 && strings.HasPrefix(ref, "refs/heads/") {
+		behind, _ := s.only(old, now)
+		if behind == 0 && strings.HasPrefix(ref, "refs/heads/") {
 			count, added := s.only(now, old)
 			s.news = append(s.news, when(count > 0, added+" added to ")+words+when(count == 0, verb))
 			return
 		}
 	}
-	switch count, lost := s.only(old, newTips...); {
+	count, lost := s.only(old, newTips...)
+	switch {
 	case count > 0:
 		s.flag(words+verb+", "+lost+" unreachable", ref, "packed-refs")
 	case now == "" && (strings.HasPrefix(ref, "refs/tags/") || s.graph.Commit(old) == nil):
@@ -214,7 +220,8 @@ func (s *historyCheck) describeRest() {
 	if s.rewritten(s.dir + "/config") {
 		s.news = append(s.news, "settings changed")
 	}
-	if next := s.changesFrom(s.dir + "/hooks"); len(next) > 0 && snap.Within(next[0].Path, s.dir+"/hooks") {
+	next := s.changesFrom(s.dir + "/hooks")
+	if len(next) > 0 && snap.Within(next[0].Path, s.dir+"/hooks") {
 		s.news = append(s.news, "hooks changed")
 	}
 	if len(s.news)+len(s.lines) == 0 {

@@ -106,7 +106,8 @@ func (f *file) overwrites(committed string) bool {
 func linesOf(text string) map[string]bool {
 	lines := map[string]bool{}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines[line] = true
 		}
 	}

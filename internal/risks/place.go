@@ -52,6 +52,7 @@ type place struct {
 	inherited []*row
 }
 
+// place returns what is known of dir, which starts as what is known of its parent.
 func (c *check) place(dir string) *place {
 	if p := c.places[dir]; p != nil {
 		return p
@@ -68,7 +69,8 @@ func (c *check) place(dir string) *place {
 			p.patterns = append(p.patterns, &c.patterns[i])
 		}
 	}
-	if _, top := c.before[dir]; top && p.root == "" || dir == c.workspace || dir == c.home {
+	_, isViewTop := c.before[dir]
+	if (isViewTop && p.root == "") || dir == c.workspace || dir == c.home {
 		p.root, p.zone, p.gone, p.install = dir, own, "", ""
 	}
 	if p.root != "" {
@@ -77,12 +79,13 @@ func (c *check) place(dir string) *place {
 	return p
 }
 
+// classify works out p's zone, and notes the repository or environment that it begins.
 func (c *check) classify(p *place) {
 	// Each look inside costs as much as the path is deep, so past this length only names count.
 	const maxLook = 1 << 10
 	name, near := path.Base(p.path), len(p.path) <= maxLook
 	holds := func(name string) bool { return near && c.here.has(snap.Join(p.path, name)) }
-	if change := c.change(p.path); p.gone == "" && (change == snap.Deleted || change == snap.Retyped && c.here.before.find(p.path).IsDir()) {
+	if p.gone == "" && c.dirIsGone(p.path) {
 		p.gone = p.path
 	}
 	if p.gitDir != "" && holds(".git") {
@@ -112,6 +115,12 @@ func (c *check) classify(p *place) {
 	if near && c.here.before.has(snap.Join(p.path, ".git")) {
 		p.workTree = p.path
 	}
+}
+
+// dirIsGone reports whether a directory was deleted, or replaced by another kind of file.
+func (c *check) dirIsGone(dir string) bool {
+	change := c.change(dir)
+	return change == snap.Deleted || (change == snap.Retyped && c.here.before.find(dir).IsDir())
 }
 
 func (c *check) isProject(p *place) bool {

@@ -26,7 +26,8 @@ var (
 func setuid(f *file) string {
 	const setuid, setgid = 0o4000, 0o2000
 	isCapability := func(x snap.Xattr) bool { return x.Name == "security.capability" }
-	switch rewritten := f.Type != snap.Metadata; {
+	rewritten := f.Type != snap.Metadata
+	switch {
 	case f.After.Kind != snap.File:
 		return ""
 	case f.gained(setuid) || rewritten && f.After.Mode&setuid != 0:
@@ -91,9 +92,13 @@ func hidesRoute(f *file) string {
 // hides gives a reason for a new file that is read in place of one beside it.
 func hides(others ...string) func(*file) string {
 	return func(f *file) string {
-		for _, other := range others {
-			if other := snap.Join(f.dir.path, other); f.Type == snap.Added && f.here.before.has(other) && f.here.after.has(other) {
-				return "is read in place of " + path.Base(other)
+		if f.Type != snap.Added {
+			return ""
+		}
+		for _, name := range others {
+			other := snap.Join(f.dir.path, name)
+			if f.here.before.has(other) && f.here.after.has(other) {
+				return "is read in place of " + name
 			}
 		}
 		return ""

@@ -171,7 +171,8 @@ func (c *check) changesFrom(path string) []snap.Change {
 
 // change returns what happened to path, or "".
 func (c *check) change(path string) snap.ChangeType {
-	if from := c.changesFrom(path); len(from) > 0 && from[0].Path == path {
+	from := c.changesFrom(path)
+	if len(from) > 0 && from[0].Path == path {
 		return from[0].Type
 	}
 	return ""

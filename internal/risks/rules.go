@@ -101,14 +101,15 @@ func written(why string) func(*file) string {
 	return func(f *file) string { return when(f.written() && !f.appState(), why) }
 }
 
-// touched is written for files whose deletion matters too, unless it is only
-// part of their directory's.
+// touched is like written, but also gives the reason for a deleted file, unless
+// that went with its whole directory.
 func touched(why string) func(*file) string {
 	return func(f *file) string {
 		return when(f.written() || f.Type == snap.Deleted && f.Before.Kind != snap.Dir && f.dir.gone == "", why)
 	}
 }
 
+// when returns why if ok, and otherwise "".
 func when(ok bool, why string) string {
 	if !ok {
 		return ""

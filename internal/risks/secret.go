@@ -46,7 +46,8 @@ func (f *file) isSecret() bool {
 }
 
 func secretLost(f *file) string {
-	switch held := f.Before.Kind == snap.File || f.Before.Kind == snap.Symlink; {
+	held := f.Before.Kind == snap.File || f.Before.Kind == snap.Symlink
+	switch {
 	case !held || f.Type == snap.Metadata || !f.isSecret():
 		return ""
 	case f.moved[f.Path] != "":

@@ -36,10 +36,10 @@ type workTree struct {
 
 // workTree returns nil for a directory that had no repository.
 func (c *check) workTree(dir string) *workTree {
-	if w, known := c.workTrees[dir]; known || dir == "" {
+	w, known := c.workTrees[dir]
+	if known || dir == "" {
 		return w
 	}
-	var w *workTree
 	if gitDir, commonDir, ok := gitdir.Locate(c.far.before.Cursor, dir); ok {
 		w = c.readWorkTree(gitDir, c.repo(commonDir))
 	}
@@ -98,7 +98,8 @@ func (f *file) inGit(w *workTree, name string) bool {
 
 // committed returns the file's blob in the commit that was checked out, if git still has it.
 func (w *workTree) committed(name string) gitdir.ID {
-	if id := w.repo.before.Lookup(w.head, name); w.repo.after.Has(id) {
+	id := w.repo.before.Lookup(w.head, name)
+	if w.repo.after.Has(id) {
 		return id
 	}
 	return ""
@@ -114,13 +115,13 @@ func (f *file) blobID(w *workTree, staged gitdir.Staged) gitdir.ID {
 	sameSize := staged.ID != "" && staged.Size == uint32(was.Size)
 	sameTime := staged.Mtime == was.Mtime
 	if sameSize {
-		settled := sameTime && staged.Ctime == was.Stamp.Ctime && was.Mtime.Time().Before(w.indexTime.Time())
+		indexIsCurrent := sameTime && staged.Ctime == was.Stamp.Ctime && was.Mtime.Time().Before(w.indexTime.Time())
 		// Opening a file costs about as much as hashing a few blocks.
-		if cost := was.Size + 16<<10; !settled && f.hashBudget >= cost {
-			f.hashBudget -= cost
-		} else {
+		cost := was.Size + 16<<10
+		if indexIsCurrent || f.hashBudget < cost {
 			return staged.ID
 		}
+		f.hashBudget -= cost
 	}
 	n := f.here.before.find(f.Path)
 	if !n.Present() || n.Kind != snap.File || n.Size > maxHash {
@@ -134,7 +135,8 @@ func (f *file) blobID(w *workTree, staged gitdir.Staged) gitdir.ID {
 	id := w.repo.format.BlobID(io.NewSectionReader(content, 0, n.Size), n.Size)
 	if id != staged.ID && sameSize && sameTime {
 		// A filter, for line ends or large files, stores other bytes than it is given.
-		if blob, ok := w.repo.before.Blob(staged.ID); ok && int64(len(blob)) != was.Size {
+		blob, ok := w.repo.before.Blob(staged.ID)
+		if ok && int64(len(blob)) != was.Size {
 			return staged.ID
 		}
 	}
