@@ -1,12 +1,9 @@
 package hook
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"sync"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/sys/proc"
@@ -25,21 +22,6 @@ func agentProcess() int {
 		p = status.Parent
 	}
 	return 0
-}
-
-// awaitExit reports true when a process has ended, and false at once if it
-// cannot be watched.
-func awaitExit(pid int) bool {
-	fd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return errors.Is(err, unix.ESRCH)
-	}
-	defer unix.Close(fd)
-	for {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
-			return err == nil
-		}
-	}
 }
 
 // presence ends a keeper's session when its agents are done with it.
@@ -74,7 +56,8 @@ func (p *presence) watch(pid int) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if delete(p.conversations, pid); len(p.conversations) == 0 {
+	delete(p.conversations, pid)
+	if len(p.conversations) == 0 {
 		p.end()
 	}
 }
