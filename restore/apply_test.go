@@ -111,3 +111,10 @@ func TestAFileThatWasChangingComesBackWithAWarning(t *testing.T) {
 		t.Errorf("written: %+v", written)
 	}
 }
+
+func TestAUnitThatCannotBeFinishedIsTakenBack(t *testing.T) {
+	root := files{"db-wal": "new"}.write(t, testenv.Dir(t))
+	later := files{"db": "later"}
+	skipped := race(t, files{"db": header, "db-wal": "old", "db-shm": "old"}, root, 1<<20, func() { later.write(t, root) })
+	expect(t, root, files{"db": "later", "db-wal": "new"}, skipped, map[string]snap.Reason{"db": snap.Conflict, "db-wal": snap.Conflict, "db-shm": snap.Conflict})
+}
