@@ -78,3 +78,14 @@ func TestRenamedFileStaysWhileItsOldNameIsTaken(t *testing.T) {
 	partly(w, "b", "moved", "undo")
 	holds(w, "a", "mine", "b", "old")
 }
+
+func TestRenamedFileStaysIfItsOldNameCannotBeWritten(t *testing.T) {
+	w := begin(t, `mkdir d; head -c 3000000 /dev/urandom >d/large; echo small >d/small`)
+	want := w.Tree()
+	w.Wrap(`mv d e`)
+	w.TrySh(`ulimit -f 1000; snapguard undo --yes`).Exits(3).Says("moved", "e/large")
+	holds(w, "d/small", "small", "e/small", "")
+	w.Sh(`test -s e/large`)
+	w.Restore("start")
+	w.Check(want)
+}

@@ -17,13 +17,15 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A phase is one walk over the plan. Hard links need their targets, and a
+// A phase is one walk over the plan. Hard links need their targets, a renamed
+// file goes only once it is back under its old name, and a
 // directory gets its mode and mtime only when nothing more happens in it.
 type phase uint8
 
 const (
 	contents phase = iota
 	hardLinks
+	lateRemovals
 	metadata
 )
 
@@ -31,7 +33,6 @@ type applier struct {
 	*Plan
 	ctx     context.Context
 	crew    *workpool.Crew
-	phase   phase
 	done    *atomic.Int64
 	writers writers
 	// parent is the directory that Root is in.
@@ -46,6 +47,7 @@ type applier struct {
 // A site is an op with its path on disk, in the source and in the safety snapshot.
 type site struct {
 	op          *op
+	phase       phase
 	path        string
 	at          inode.At
 	want, saved snap.Node
@@ -64,22 +66,8 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 	}
 	defer unix.Close(parent)
 	a := &applier{Plan: p, ctx: ctx, crew: workpool.New(), done: done, parent: parent, devices: map[uint64]int{}}
-	top := site{p.top, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
-	err = a.apply(top)
-	a.unwritten = map[string]bool{}
-	hasLinks := false
-	p.top.each(p.req.Root, func(path string, o *op) bool {
-		if hasLinks = hasLinks || o.action == link; o.skip != 0 {
-			a.unwritten[path] = true
-		}
-		return true
-	})
-	if a.phase = hardLinks; err == nil && hasLinks {
-		err = a.apply(top)
-	}
-	if a.phase = metadata; err == nil {
-		err = a.apply(top)
-	}
+	top := site{p.top, contents, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
+	err = a.applyPhases(top)
 	if fd, failure := (inode.At{Dir: parent, Name: "."}).Open(unix.O_RDONLY); failure == nil {
 		a.noteDevice(fd)
 		unix.Close(fd)
@@ -91,6 +79,31 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 		unix.Close(fd)
 	}
 	return err
+}
+
+func (a *applier) applyPhases(top site) error {
+	if err := a.apply(top); err != nil {
+		return err
+	}
+	a.unwritten = map[string]bool{}
+	hasLinks := false
+	a.top.each(top.path, func(path string, o *op) bool {
+		hasLinks = hasLinks || o.action == link
+		if o.skip != 0 {
+			a.unwritten[path] = true
+		}
+		return true
+	})
+	for _, next := range []phase{hardLinks, lateRemovals, metadata} {
+		if next == hardLinks && !hasLinks || next == lateRemovals && !a.top.holdsLate {
+			continue
+		}
+		top.phase = next
+		if err := a.apply(top); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func openParent(root string) (int, error) {
@@ -123,10 +136,10 @@ func (a *applier) apply(s site) error {
 		return err
 	}
 	err := a.step(s)
-	if a.phase == contents && s.op.action != keep {
+	if s.phase == contents && s.op.action != keep {
 		a.done.Add(1)
 	}
-	if err == nil && a.phase == metadata && s.op.respell && s.op.skip == 0 {
+	if err == nil && s.phase == metadata && s.op.respell && s.op.skip == 0 {
 		err = respell(s)
 	}
 	return s.skipOn(err)
@@ -152,26 +165,29 @@ func (a *applier) step(s site) error {
 	case o.skip != 0 && o.action != keep:
 		return nil
 	case o.action == sweep:
-		if a.phase == contents {
+		if s.phase == contents {
 			_ = unix.Unlinkat(s.at.Dir, s.at.Name, 0) // One that stays does no harm.
 		}
 		return nil
 	case o.want == snap.Dir && (o.have == snap.Dir || o.action == write) || o.have == snap.Dir && o.action == keep:
 		return a.dir(s)
-	case o.have == snap.Dir && a.phase == contents:
+	case o.have == snap.Dir && s.phase == contents:
 		if err := a.removeDir(s); err != nil || o.action == remove {
 			return err
 		}
 	}
 	switch {
-	case o.action == remove && a.phase == contents:
+	case o.action == remove && s.phase == contents:
+		if o.original != nil && !o.original.placed {
+			return errOnlyCopy
+		}
 		if err := a.look(s); err != nil {
 			return err
 		}
 		return unix.Unlinkat(s.at.Dir, s.at.Name, 0)
-	case o.action == write && a.phase == contents, o.action == link && a.phase == hardLinks:
+	case o.action == write && s.phase == contents, o.action == link && s.phase == hardLinks:
 		return a.replace(s)
-	case o.action == adjust && a.phase == metadata:
+	case o.action == adjust && s.phase == metadata:
 		if err := a.look(s); err != nil {
 			return err
 		}
@@ -206,6 +222,7 @@ func (a *applier) replace(s site) error {
 	}
 	if err == nil {
 		err = rename(temp, s.at, s.op.occupied() || s.op.placed)
+		s.op.placed = s.op.placed || err == nil
 	}
 	// Renaming one hard link over another of the same file leaves both.
 	if err != nil || s.op.action == link {
@@ -245,7 +262,11 @@ func (a *applier) children(s site, dir int) error {
 	}
 	defer saved.Close()
 	siteOf := func(o *op) site {
-		return site{o, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.nameOnDisk()}, want.Get(o.name), saved.Get(o.nameOnDisk())}
+		phase := s.phase
+		if o.late {
+			phase = contents // Its removal is now like any other.
+		}
+		return site{o, phase, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.nameOnDisk()}, want.Get(o.name), saved.Get(o.nameOnDisk())}
 	}
 	for _, first := range []bool{true, false} {
 		group := a.crew.Group()
@@ -255,7 +276,7 @@ func (a *applier) children(s site, dir int) error {
 				size++
 			}
 			ops := rest[:size]
-			if rest = rest[size:]; ops[0].first != first || !slices.ContainsFunc(ops, a.hasWork) {
+			if rest = rest[size:]; ops[0].first != first || !slices.ContainsFunc(ops, s.hasWork) {
 				continue
 			}
 			// Files of one directory would only wait for each other's lock on it.
@@ -272,13 +293,24 @@ func (a *applier) children(s site, dir int) error {
 	return nil
 }
 
-func (a *applier) hasWork(o *op) bool {
-	return o.active() && (a.phase == contents || o.want == snap.Dir || o.action == keep || o.action == link || o.action == adjust || o.respell)
+// hasWork reports whether a directory's phase concerns one of its children.
+func (s site) hasWork(o *op) bool {
+	switch {
+	case !o.active():
+		return false
+	case o.late:
+		return s.phase == lateRemovals
+	case s.phase == contents:
+		return true
+	case s.phase == lateRemovals:
+		return o.holdsLate
+	}
+	return o.want == snap.Dir || o.action == keep || o.action == link || o.action == adjust || o.respell
 }
 
 // together applies one op, or those of a unit.
 func (a *applier) together(ops []*op, siteOf func(*op) site) error {
-	if len(ops) > 1 && a.phase == contents {
+	if len(ops) > 1 && siteOf(ops[0]).phase == contents {
 		return a.applyUnit(ops, siteOf)
 	}
 	for _, o := range ops {

@@ -13,7 +13,7 @@ import (
 // dir does a phase's work on a path that is a directory when the restore ends.
 func (a *applier) dir(s site) error {
 	o := s.op
-	if a.phase == contents {
+	if s.phase == contents {
 		if err := a.prepareDir(s); err != nil {
 			return o.abandon(err)
 		}
@@ -21,7 +21,7 @@ func (a *applier) dir(s site) error {
 	if err := a.enter(s); err != nil {
 		return o.abandon(err)
 	}
-	if a.phase != metadata {
+	if s.phase != metadata {
 		return nil
 	}
 	var err error
@@ -89,7 +89,7 @@ func setMode(at inode.At, mode uint32) error {
 
 // enter applies the ops in a directory.
 func (a *applier) enter(s site) error {
-	if len(s.op.children) == 0 && s.op.skip != 0 || a.phase != contents && !slices.ContainsFunc(s.op.children, a.hasWork) {
+	if len(s.op.children) == 0 && s.op.skip != 0 || s.phase != contents && !slices.ContainsFunc(s.op.children, s.hasWork) {
 		return nil
 	}
 	dir, err := s.at.OpenDir(false)
@@ -97,7 +97,7 @@ func (a *applier) enter(s site) error {
 		return err
 	}
 	defer dir.Close()
-	if a.phase == contents {
+	if s.phase == contents {
 		a.noteDevice(dir.Fd)
 	}
 	return a.children(s, dir.Fd)

@@ -161,6 +161,10 @@ func (p *planner) leaf(at place) (*op, error) {
 	}
 	o := at.op(action)
 	if action == write || action == remove {
+		o.identity = identityOf(at.want.Entry)
+		if action == remove {
+			o.identity = identityOf(at.have.Entry)
+		}
 		if o.skip, err = p.obstacle(at); err != nil {
 			return nil, err
 		}

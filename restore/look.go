@@ -10,9 +10,10 @@ import (
 )
 
 var (
-	errChanged = &snap.GapError{Reason: snap.Conflict, Err: errors.New("changed since it was saved")}
-	errUnsaved = &snap.GapError{Reason: snap.Unsaved, Err: errors.New("could not be saved")}
-	errInUse   = &snap.GapError{Reason: snap.InUse, Err: errors.New("open for writing")}
+	errChanged  = &snap.GapError{Reason: snap.Conflict, Err: errors.New("changed since it was saved")}
+	errUnsaved  = &snap.GapError{Reason: snap.Unsaved, Err: errors.New("could not be saved")}
+	errOnlyCopy = &snap.GapError{Reason: snap.Moved, Err: errors.New("could not be put back under its old name")}
+	errInUse    = &snap.GapError{Reason: snap.InUse, Err: errors.New("open for writing")}
 )
 
 // look is the last check before a path is replaced or removed. It passes only

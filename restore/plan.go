@@ -118,8 +118,16 @@ type op struct {
 	respell  bool
 	// sameFileAs is the op of another name of a kept file, which may adjust both.
 	sameFileAs *op
-	// placed is set once a unit has put a copy where a hard link belongs.
+	// placed is set once the path has been written. A unit writes a hard link as a
+	// copy first.
 	placed bool
+	// identity is that of the file that is written or removed. The removal of a
+	// renamed file waits for original, the op that writes it under its old name.
+	identity file
+	original *op
+	// late puts off the removal of a tree that has such a file in it, and holdsLate
+	// marks the directories on the way there.
+	late, holdsLate bool
 	// first ops are finished before their siblings begin.
 	first bool
 	// unit is shared by siblings that are applied together or not at all. An
@@ -180,6 +188,9 @@ func Make(ctx context.Context, req Request) (*Plan, error) {
 	o, err := p.visit(p.arrive(top))
 	if err == nil {
 		err = p.relink()
+	}
+	if o != nil && !req.Force {
+		putOffRemovals(o)
 	}
 	return &Plan{req: req, top: o, Locked: p.locked.Load(), GitDirs: p.gitDirs}, err
 }
