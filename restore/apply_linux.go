@@ -32,7 +32,7 @@ const (
 type applier struct {
 	*Plan
 	ctx     context.Context
-	crew    *workpool.Crew
+	pool    *workpool.Crew
 	done    *atomic.Int64
 	writers writers
 	// parent is the directory that Root is in.
@@ -44,8 +44,8 @@ type applier struct {
 	devices map[uint64]int
 }
 
-// A site is an op with its path on disk, in the source and in the safety snapshot.
-type site struct {
+// An applyPath is an op with its path on disk, in the source and in the safety snapshot.
+type applyPath struct {
 	op          *op
 	phase       phase
 	path        string
@@ -65,8 +65,8 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 		return err
 	}
 	defer unix.Close(parent)
-	a := &applier{Plan: p, ctx: ctx, crew: workpool.New(), done: done, parent: parent, devices: map[uint64]int{}}
-	top := site{p.top, contents, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
+	a := &applier{Plan: p, ctx: ctx, pool: workpool.New(), done: done, parent: parent, devices: map[uint64]int{}}
+	top := applyPath{p.top, contents, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
 	err = a.applyPhases(top)
 	if fd, failure := (inode.At{Dir: parent, Name: "."}).Open(unix.O_RDONLY); failure == nil {
 		a.noteDevice(fd)
@@ -81,7 +81,7 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 	return err
 }
 
-func (a *applier) applyPhases(top site) error {
+func (a *applier) applyPhases(top applyPath) error {
 	if err := a.apply(top); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (a *applier) noteDevice(fd int) {
 }
 
 // apply does this phase's work on a path, and skips the path if that fails.
-func (a *applier) apply(s site) error {
+func (a *applier) apply(s applyPath) error {
 	if err := a.ctx.Err(); err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (a *applier) apply(s site) error {
 }
 
 // skipOn marks the path as skipped if err concerns it alone. It returns any other error.
-func (s site) skipOn(err error) error {
+func (s applyPath) skipOn(err error) error {
 	if err == nil || errors.Is(err, errBelow) {
 		return err
 	}
@@ -159,7 +159,7 @@ func (s site) skipOn(err error) error {
 // errBelow marks an error that names its path already.
 var errBelow = errors.New("cannot restore ")
 
-func (a *applier) step(s site) error {
+func (a *applier) step(s applyPath) error {
 	o := s.op
 	switch {
 	case o.skip != 0 && o.action != keep:
@@ -201,7 +201,7 @@ func (a *applier) step(s site) error {
 
 // replace writes a path under a temporary name, looks at what it is about to
 // replace, and renames.
-func (a *applier) replace(s site) error {
+func (a *applier) replace(s applyPath) error {
 	temp := inode.At{Dir: s.at.Dir, Name: tempName()}
 	var incomplete, err error
 	needsCopy := s.op.action != link
@@ -250,7 +250,7 @@ func (a *applier) link(target string, temp inode.At) error {
 }
 
 // children applies the ops in an open directory.
-func (a *applier) children(s site, dir int) error {
+func (a *applier) children(s applyPath, dir int) error {
 	want, err := s.want.List()
 	if err != nil {
 		return err
@@ -261,15 +261,15 @@ func (a *applier) children(s site, dir int) error {
 		return errUnsaved
 	}
 	defer saved.Close()
-	siteOf := func(o *op) site {
+	pathOf := func(o *op) applyPath {
 		phase := s.phase
 		if o.late {
 			phase = contents // Its removal is now like any other.
 		}
-		return site{o, phase, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.nameOnDisk()}, want.Get(o.name), saved.Get(o.nameOnDisk())}
+		return applyPath{o, phase, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.nameOnDisk()}, want.Get(o.name), saved.Get(o.nameOnDisk())}
 	}
 	for _, first := range []bool{true, false} {
-		group := a.crew.Group()
+		group := a.pool.Group()
 		for rest := s.op.children; len(rest) > 0; {
 			size := 1
 			for rest[0].unit != "" && size < len(rest) && rest[size].unit == rest[0].unit {
@@ -281,10 +281,10 @@ func (a *applier) children(s site, dir int) error {
 			}
 			// Files of one directory would only wait for each other's lock on it.
 			if o := ops[0]; size == 1 && len(o.children) == 0 && want.Get(o.name).Size < 1<<20 {
-				group.Fail(a.apply(siteOf(o)))
+				group.Fail(a.apply(pathOf(o)))
 				continue
 			}
-			group.Go(func() error { return a.together(ops, siteOf) })
+			group.Go(func() error { return a.together(ops, pathOf) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
@@ -294,7 +294,7 @@ func (a *applier) children(s site, dir int) error {
 }
 
 // hasWork reports whether a directory's phase concerns one of its children.
-func (s site) hasWork(o *op) bool {
+func (s applyPath) hasWork(o *op) bool {
 	switch {
 	case !o.active():
 		return false
@@ -309,12 +309,12 @@ func (s site) hasWork(o *op) bool {
 }
 
 // together applies one op, or those of a unit.
-func (a *applier) together(ops []*op, siteOf func(*op) site) error {
-	if len(ops) > 1 && siteOf(ops[0]).phase == contents {
-		return a.applyUnit(ops, siteOf)
+func (a *applier) together(ops []*op, pathOf func(*op) applyPath) error {
+	if len(ops) > 1 && pathOf(ops[0]).phase == contents {
+		return a.applyUnit(ops, pathOf)
 	}
 	for _, o := range ops {
-		if err := a.apply(siteOf(o)); err != nil {
+		if err := a.apply(pathOf(o)); err != nil {
 			return err
 		}
 	}

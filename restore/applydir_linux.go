@@ -11,7 +11,7 @@ import (
 )
 
 // dir does a phase's work on a path that is a directory when the restore ends.
-func (a *applier) dir(s site) error {
+func (a *applier) dir(s applyPath) error {
 	o := s.op
 	if s.phase == contents {
 		if err := a.prepareDir(s); err != nil {
@@ -47,7 +47,7 @@ func (o *op) abandon(err error) error {
 	return err
 }
 
-func (a *applier) prepareDir(s site) error {
+func (a *applier) prepareDir(s applyPath) error {
 	o := s.op
 	if o.have != snap.Absent {
 		if err := a.look(s); err != nil {
@@ -70,7 +70,7 @@ func (a *applier) prepareDir(s site) error {
 }
 
 // openUp lets the owner work in a directory until its mode is set again.
-func openUp(s site) error {
+func openUp(s applyPath) error {
 	if s.saved.Mode&0o700 == 0o700 || !inode.Mine(s.saved.UID) {
 		return nil
 	}
@@ -88,7 +88,7 @@ func setMode(at inode.At, mode uint32) error {
 }
 
 // enter applies the ops in a directory.
-func (a *applier) enter(s site) error {
+func (a *applier) enter(s applyPath) error {
 	if len(s.op.children) == 0 && s.op.skip != 0 || s.phase != contents && !slices.ContainsFunc(s.op.children, s.hasWork) {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (a *applier) enter(s site) error {
 
 // removeDir empties and removes a directory. Whatever has appeared in it since
 // it was saved keeps it in place.
-func (a *applier) removeDir(s site) error {
+func (a *applier) removeDir(s applyPath) error {
 	if err := a.prepareDir(s); err != nil {
 		return s.op.abandon(err)
 	}

@@ -12,7 +12,7 @@ import (
 
 // A member is one file of a database that is being replaced.
 type member struct {
-	site
+	applyPath
 	// fresh holds the new content until it is in place, and aside holds the old
 	// content until the whole unit is.
 	fresh, aside inode.At
@@ -22,12 +22,12 @@ type member struct {
 
 // applyUnit replaces a database and its sidecars, or leaves all of them. The
 // database is the last op.
-func (a *applier) applyUnit(ops []*op, siteOf func(*op) site) error {
+func (a *applier) applyUnit(ops []*op, pathOf func(*op) applyPath) error {
 	var members []*member
 	for _, o := range ops {
 		if o.action > adjust {
-			s := siteOf(o)
-			members = append(members, &member{site: s, fresh: inode.At{Dir: s.at.Dir, Name: tempName()}, aside: inode.At{Dir: s.at.Dir, Name: tempName()}})
+			s := pathOf(o)
+			members = append(members, &member{applyPath: s, fresh: inode.At{Dir: s.at.Dir, Name: tempName()}, aside: inode.At{Dir: s.at.Dir, Name: tempName()}})
 		}
 	}
 	err := a.writeMembers(members)
@@ -68,7 +68,7 @@ func (a *applier) writeMembers(members []*member) error {
 		if !m.op.occupied() {
 			continue
 		}
-		if err := a.look(m.site); err != nil {
+		if err := a.look(m.applyPath); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func (a *applier) swapMember(m *member, last bool, move func(from, to inode.At) 
 	case m.op.occupied():
 		err = move(m.at, m.aside)
 	case m.op.have == snap.Dir:
-		err = a.removeDir(m.site)
+		err = a.removeDir(m.applyPath)
 	}
 	if err != nil || m.op.action == remove {
 		return err

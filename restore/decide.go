@@ -8,8 +8,8 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A place is one path in the source, on disk and, for an undo, in Since.
-type place struct {
+// A planPath is one path in the source, on disk and, for an undo, in Since.
+type planPath struct {
 	path string
 	// name is the last part of the path, as the source spells it.
 	name              string
@@ -20,11 +20,11 @@ type place struct {
 	undo    bool
 	// begun is set at and below the paths of Request.Begun.
 	begun bool
-	git   gitPlace
+	git   gitZone
 }
 
-// arrive works out what applies to a place that has its parent's settings.
-func (p *planner) arrive(at place) place {
+// arrive works out what applies to a path that has its parent's settings.
+func (p *planner) arrive(at planPath) planPath {
 	at.inScope = at.inScope || p.named[at.path]
 	at.begun = at.begun || p.Begun[at.path]
 	if p.Policy != nil {
@@ -36,7 +36,7 @@ func (p *planner) arrive(at place) place {
 }
 
 // limit returns the policy in force.
-func (p *planner) limit(at place) Policy {
+func (p *planner) limit(at planPath) Policy {
 	if at.git == inObjects {
 		return max(at.policy, p.Floor, Gain)
 	}
@@ -45,15 +45,15 @@ func (p *planner) limit(at place) Policy {
 
 // unfinished reports whether a restore that was cut off made this directory,
 // which is then no one's later work, and still counts as gone.
-func (at place) unfinished() bool {
+func (at planPath) unfinished() bool {
 	return at.begun && at.want.Kind == snap.Dir && at.have.Kind == snap.Dir
 }
 
-func (at place) op(action action) *op {
+func (at planPath) op(action action) *op {
 	return &op{name: at.name, action: action, want: at.want.Kind, have: at.have.Kind, torn: at.want.Torn, size: at.have.Size, mtime: at.have.Mtime}
 }
 
-func (at place) skipped(why snap.Reason) *op {
+func (at planPath) skipped(why snap.Reason) *op {
 	o := at.op(keep)
 	o.skip = why
 	return o
@@ -61,7 +61,7 @@ func (at place) skipped(why snap.Reason) *op {
 
 // visit plans a path and all below it. Nil means that there is nothing to do
 // and nothing to say.
-func (p *planner) visit(at place) (*op, error) {
+func (p *planner) visit(at planPath) (*op, error) {
 	o, err := p.decide(at)
 	if errors.Is(err, snap.ErrDamaged) {
 		return at.skipped(snap.Damaged), nil
@@ -72,7 +72,7 @@ func (p *planner) visit(at place) (*op, error) {
 	return o, err
 }
 
-func (p *planner) decide(at place) (o *op, err error) {
+func (p *planner) decide(at planPath) (o *op, err error) {
 	policy := p.limit(at)
 	gone := at.have.Kind == snap.Absent && at.have.Gap == 0 || at.unfinished()
 	if !p.onWay[at.path] && (policy == Leave || policy == IfGone && !gone) {
@@ -106,7 +106,7 @@ func (p *planner) decide(at place) (o *op, err error) {
 }
 
 // unknownInSource leaves a path alone, and says so unless that goes without saying.
-func (p *planner) unknownInSource(at place) *op {
+func (p *planner) unknownInSource(at planPath) *op {
 	why := at.want.Gap
 	differs := at.have.Kind != at.want.Kind || at.have.Size != at.want.Size
 	switch {
@@ -122,7 +122,7 @@ func (p *planner) unknownInSource(at place) *op {
 	return at.skipped(why)
 }
 
-func (p *planner) unknownOnDisk(at place, why snap.Reason) *op {
+func (p *planner) unknownOnDisk(at planPath, why snap.Reason) *op {
 	if why == snap.Unreadable && at.have.Kind != snap.Absent && inode.Mine(at.have.UID) && !p.Unlocked {
 		p.locked.Store(true)
 		return at.op(adjust)
@@ -134,7 +134,7 @@ func (p *planner) unknownOnDisk(at place, why snap.Reason) *op {
 }
 
 // permitted reports whether the policy lets the path itself change.
-func (p *planner) permitted(at place) bool {
+func (p *planner) permitted(at planPath) bool {
 	switch policy := p.limit(at); {
 	case !at.inScope || policy == Leave:
 		return false
@@ -146,7 +146,7 @@ func (p *planner) permitted(at place) bool {
 }
 
 // leaf plans a path that is a directory on neither side.
-func (p *planner) leaf(at place) (*op, error) {
+func (p *planner) leaf(at planPath) (*op, error) {
 	if !p.permitted(at) || at.want.Kind == snap.Absent && at.have.Kind == snap.Absent {
 		return nil, nil
 	}
@@ -178,7 +178,7 @@ func (p *planner) leaf(at place) (*op, error) {
 }
 
 // difference returns what it takes to make the path as the source has it.
-func (p *planner) difference(at place) (action, error) {
+func (p *planner) difference(at planPath) (action, error) {
 	if at.want.Kind == snap.Absent {
 		return remove, nil
 	}
@@ -236,7 +236,7 @@ func lostHoles(had, has []snap.Extent, size int64) bool {
 }
 
 // obstacle returns the reason, if any, not to replace or remove a path.
-func (p *planner) obstacle(at place) (snap.Reason, error) {
+func (p *planner) obstacle(at planPath) (snap.Reason, error) {
 	if p.Moved[at.path] {
 		return snap.Moved, nil
 	}

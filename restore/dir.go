@@ -24,7 +24,7 @@ func (l *listings) close() {
 }
 
 // dir plans a path that is a directory in the source, on disk, or both.
-func (p *planner) dir(at place) (*op, error) {
+func (p *planner) dir(at planPath) (*op, error) {
 	if err := p.ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (o *op) ifNeeded() *op {
 }
 
 // decideDir settles the directory's own op, once those of its children are known.
-func (p *planner) decideDir(at place, l *listings, o *op, may bool) (err error) {
+func (p *planner) decideDir(at planPath, l *listings, o *op, may bool) (err error) {
 	busy := slices.ContainsFunc(o.children, func(child *op) bool { return child.changes() || child.respell })
 	switch {
 	case o.have == o.want:
@@ -148,7 +148,7 @@ func sameNames(l *listings, o *op) bool {
 
 // whyNotEmpty returns the reason to list for a directory that cannot go. It is
 // zero where a child is listed already, or stays by policy.
-func (p *planner) whyNotEmpty(at place, l *listings, o *op) snap.Reason {
+func (p *planner) whyNotEmpty(at planPath, l *listings, o *op) snap.Reason {
 	switch {
 	case o.want != snap.Absent:
 		return snap.Conflict
@@ -162,8 +162,8 @@ func (p *planner) whyNotEmpty(at place, l *listings, o *op) snap.Reason {
 	return 0
 }
 
-// child returns the place of one name in a directory.
-func (p *planner) child(at place, l *listings, name string) place {
+// child returns the planPath of one name in a directory.
+func (p *planner) child(at planPath, l *listings, name string) planPath {
 	liveName := l.liveName(name)
 	livePath := snap.Join(at.path, liveName)
 	at.path = snap.Join(at.path, name)
@@ -178,11 +178,11 @@ func (p *planner) child(at place, l *listings, name string) place {
 	return p.arrive(at)
 }
 
-func (p *planner) children(at place, l *listings) ([]*op, error) {
+func (p *planner) children(at planPath, l *listings) ([]*op, error) {
 	names := l.matchSpellings(at)
 	units := findUnits(l, names)
 	ops := make([][]*op, len(names))
-	group := p.crew.Group()
+	group := p.pool.Group()
 	for i, name := range names {
 		if isTemp(name) && l.want.Get(name).Kind == snap.Absent {
 			ops[i] = []*op{{name: name, action: sweep}}

@@ -7,20 +7,20 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A gitPlace says where a path is with regard to a git directory. Object stores
+// A gitZone says where a path is with regard to a git directory. Object stores
 // only gain, since another worktree may depend on a new object, and they are
 // written before the refs that name their objects.
-type gitPlace uint8
+type gitZone uint8
 
 const (
-	outsideGit gitPlace = iota
+	outsideGit gitZone = iota
 	atGitDir
 	inGitDir
 	atLFS
 	inObjects
 )
 
-func (g gitPlace) enter(name string) gitPlace {
+func (g gitZone) enter(name string) gitZone {
 	switch {
 	case g == outsideGit || g == inObjects:
 		return g
@@ -33,7 +33,7 @@ func (g gitPlace) enter(name string) gitPlace {
 	}
 }
 
-func (g gitPlace) holdsObjects() bool { return g == atLFS || g == inObjects }
+func (g gitZone) holdsObjects() bool { return g == atLFS || g == inObjects }
 
 // looksLikeGit is git's own test, which also finds bare repositories and those
 // of submodules.
@@ -47,7 +47,7 @@ func isGitLock(name string) bool { return strings.HasSuffix(name, ".lock") }
 
 // sameWork is sameState, except that it is no change for git status, which
 // prompts and editors run all the time, to refresh the index.
-func (at place) sameWork(a, b snap.Node) (bool, error) {
+func (at planPath) sameWork(a, b snap.Node) (bool, error) {
 	same, err := sameState(a, b)
 	if !same && err == nil && at.git == inGitDir && strings.HasSuffix(at.path, "/index") {
 		same = gitdir.SameStaged(a, b)

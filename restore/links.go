@@ -26,7 +26,7 @@ type file struct {
 
 func fileOf(e *snap.Entry) file { return file{e.Stamp.Device, e.Stamp.Inode, e.Size, e.Mtime} }
 
-func (p *planner) noteLinked(at place, o *op) {
+func (p *planner) noteLinked(at planPath, o *op) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.linked = append(p.linked, linked{at.path, o, fileOf(at.want.Entry), fileOf(at.have.Entry), at.want.Stamp.Links, at.have.Stamp.Links})

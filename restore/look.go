@@ -18,7 +18,7 @@ var (
 
 // look is the last check before a path is replaced or removed. It passes only
 // if the safety snapshot holds exactly what is there, and that is what the plan saw.
-func (a *applier) look(s site) error {
+func (a *applier) look(s applyPath) error {
 	saved, o := s.saved, s.op
 	if saved.Gap != 0 || saved.Torn {
 		return errUnsaved

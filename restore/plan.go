@@ -160,7 +160,7 @@ func (o *op) active() bool {
 type planner struct {
 	Request
 	ctx  context.Context
-	crew *workpool.Crew
+	pool *workpool.Crew
 	// named holds Request.Paths, and onWay their ancestors.
 	named, onWay map[string]bool
 	writers      writers
@@ -173,7 +173,7 @@ type planner struct {
 // Make plans a restore. It checks that the data to be written is in the store;
 // what is not is skipped as Damaged.
 func Make(ctx context.Context, req Request) (*Plan, error) {
-	p := &planner{Request: req, ctx: ctx, crew: workpool.New(), named: map[string]bool{}, onWay: map[string]bool{}}
+	p := &planner{Request: req, ctx: ctx, pool: workpool.New(), named: map[string]bool{}, onWay: map[string]bool{}}
 	for _, named := range req.Paths {
 		p.named[named] = true
 		for dir := named; dir != req.Root && dir != "/"; {
@@ -181,7 +181,7 @@ func Make(ctx context.Context, req Request) (*Plan, error) {
 			p.onWay[dir] = true
 		}
 	}
-	top := place{path: req.Root, name: path.Base(req.Root), want: req.Source, have: req.Live, policy: Exact, undo: req.Since != nil, since: snap.Unknown(0)}
+	top := planPath{path: req.Root, name: path.Base(req.Root), want: req.Source, have: req.Live, policy: Exact, undo: req.Since != nil, since: snap.Unknown(0)}
 	if top.undo {
 		top.since = *req.Since
 	}

@@ -18,7 +18,7 @@ import (
 
 // matchSpellings fills in liveNames, and returns the names in the directory,
 // each path once.
-func (l *listings) matchSpellings(dir place) []string {
+func (l *listings) matchSpellings(dir planPath) []string {
 	names := snap.Names(l.want, l.have)
 	if len(names) == len(l.want.Entries) || len(names) == len(l.have.Entries) {
 		return names
@@ -61,7 +61,7 @@ func foldCase(name string) string { return strings.ToLower(strings.ToUpper(name)
 
 // planSpellings tells a directory's ops how their paths are spelled on disk, and
 // adds ops for the paths of which only the spelling differs.
-func (p *planner) planSpellings(dir place, l *listings, ops []*op) []*op {
+func (p *planner) planSpellings(dir planPath, l *listings, ops []*op) []*op {
 	if len(l.liveNames) == 0 {
 		return ops
 	}
@@ -87,7 +87,7 @@ func (p *planner) planSpellings(dir place, l *listings, ops []*op) []*op {
 // respell gives a path the source's spelling. The kernel takes a rename between
 // two spellings for no change, so the path goes by way of a third name. That is
 // not a temporary file's name, since the next restore would sweep it up.
-func respell(s site) error {
+func respell(s applyPath) error {
 	between := inode.At{Dir: s.at.Dir, Name: strings.TrimSuffix(tempName(), tempSuffix) + ".renamed"}
 	if err := rename(s.at, between, false); err != nil {
 		return err

@@ -4,7 +4,7 @@ import "github.com/snapguard/snapguard/snap"
 
 // undoScope settles the paths that the undone session did not change, or is
 // not known to have changed.
-func (p *planner) undoScope(at *place) (o *op, settled bool) {
+func (p *planner) undoScope(at *planPath) (o *op, settled bool) {
 	want, since := at.want, at.since
 	switch {
 	case want.Gap != 0:
@@ -33,7 +33,7 @@ func (p *planner) undoScope(at *place) (o *op, settled bool) {
 
 // leftAsItIs reports whether a file that Since had no room for is still as the
 // session left it. Since knows its size and mode, and the clock tells the rest.
-func (p *planner) leftAsItIs(at place) bool {
+func (p *planner) leftAsItIs(at planPath) bool {
 	have, since := at.have, at.since
 	if have.Kind != snap.File || have.Size != since.Size || have.Mode != since.Mode {
 		return false
@@ -49,7 +49,7 @@ func (p *planner) leftAsItIs(at place) bool {
 }
 
 // conflictUnlessUndone lists a path as a conflict, if there is anything to take back.
-func (p *planner) conflictUnlessUndone(at place) *op {
+func (p *planner) conflictUnlessUndone(at planPath) *op {
 	undone, err := sameState(at.want, at.have)
 	if undone && err == nil || !p.permitted(at) && !p.onWay[at.path] {
 		return nil
@@ -59,7 +59,7 @@ func (p *planner) conflictUnlessUndone(at place) *op {
 
 // undoVerdict decides on a path that differs between the source and the disk.
 // It returns an op only for a conflict.
-func (p *planner) undoVerdict(at place) (conflict *op, allowed bool, err error) {
+func (p *planner) undoVerdict(at planPath) (conflict *op, allowed bool, err error) {
 	unchanged, err := at.sameWork(at.want, at.since)
 	if err != nil {
 		return nil, false, err

@@ -41,25 +41,25 @@ func findUnits(l *listings, names []string) map[string][]string {
 
 // unit plans a database and its sidecars, which change together or not at all.
 // The database is members[0].
-func (p *planner) unit(dir place, l *listings, members []string) ([]*op, error) {
-	places := make([]place, len(members))
+func (p *planner) unit(dir planPath, l *listings, members []string) ([]*op, error) {
+	paths := make([]planPath, len(members))
 	inScope := false
 	for i, name := range members {
-		places[i] = p.child(dir, l, name)
-		inScope = inScope || places[i].inScope
+		paths[i] = p.child(dir, l, name)
+		inScope = inScope || paths[i].inScope
 	}
-	db := places[0]
+	db := paths[0]
 	if !inScope || p.limit(db) >= IfMissing && db.have.Kind != snap.Absent {
 		return nil, nil
 	}
 	var ops []*op
-	for i := range places {
-		places[i].inScope, places[i].policy = true, db.policy
-		if i > 0 && db.want.Present() && logDiffers(places[i]) {
-			ops = append(ops, places[i].op(remove))
+	for i := range paths {
+		paths[i].inScope, paths[i].policy = true, db.policy
+		if i > 0 && db.want.Present() && logDiffers(paths[i]) {
+			ops = append(ops, paths[i].op(remove))
 			continue
 		}
-		o, err := p.visit(places[i])
+		o, err := p.visit(paths[i])
 		if err != nil {
 			return nil, err
 		}
@@ -70,12 +70,12 @@ func (p *planner) unit(dir place, l *listings, members []string) ([]*op, error) 
 	if !slices.ContainsFunc(ops, func(o *op) bool { return o.action > adjust || o.skip != 0 }) {
 		return ops, nil
 	}
-	return p.replaceUnit(places, ops)
+	return p.replaceUnit(paths, ops)
 }
 
 // logDiffers reports whether a sidecar that a rule excludes is seen to hold other
 // rows than it did. The database has then changed, even if its own file has not.
-func logDiffers(at place) bool {
+func logDiffers(at planPath) bool {
 	excluded := at.want.Gap == snap.Excluded || at.want.Gap == 0 && at.want.Kind == snap.Absent && at.have.Gap == snap.Excluded
 	later := at.have
 	if at.undo {
@@ -86,16 +86,16 @@ func logDiffers(at place) bool {
 
 // isIndex reports whether a member is the -shm file. It holds no data, and
 // readers write to it too.
-func isIndex(at place) bool { return strings.HasSuffix(at.name, "-shm") }
+func isIndex(at planPath) bool { return strings.HasSuffix(at.name, "-shm") }
 
 // replaceUnit rewrites every member, so that no process that has one of the old
 // files open can mix it with the new ones.
-func (p *planner) replaceUnit(places []place, planned []*op) (ops []*op, err error) {
-	db := places[0]
+func (p *planner) replaceUnit(paths []planPath, planned []*op) (ops []*op, err error) {
+	db := paths[0]
 	orphaned := db.have.Kind != snap.File && db.want.Kind == snap.File
 	var why snap.Reason
 	var lacking []*op
-	for _, at := range slices.Backward(places) {
+	for _, at := range slices.Backward(paths) {
 		o := at.op(write)
 		if i := slices.IndexFunc(planned, func(other *op) bool { return other.name == o.name }); i >= 0 {
 			o = planned[i] // It knows how to empty a directory that is in the way.
@@ -146,7 +146,7 @@ func (p *planner) replaceUnit(places []place, planned []*op) (ops []*op, err err
 	return append(ops, lacking...), nil
 }
 
-func (p *planner) memberObstacle(at place, orphaned bool) (snap.Reason, error) {
+func (p *planner) memberObstacle(at planPath, orphaned bool) (snap.Reason, error) {
 	if at.want.Gap != 0 {
 		return at.want.Gap, nil
 	}
