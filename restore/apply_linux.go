@@ -17,9 +17,9 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A phase is one walk over the plan. Hard links need their targets, a renamed
-// file goes only once it is back under its old name, and a
-// directory gets its mode and mtime only when nothing more happens in it.
+// A phase is one walk over the plan. Hard links need their targets. A renamed
+// file goes only once it is back under its old name. A directory gets its mode
+// and mtime only when nothing more happens in it.
 type phase uint8
 
 const (
@@ -68,12 +68,14 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 	a := &applier{Plan: p, ctx: ctx, pool: workpool.New(), done: done, parent: parent, devices: map[uint64]int{}}
 	top := applyPath{p.top, contents, p.req.Root, inode.At{Dir: parent, Name: path.Base(p.req.Root)}, p.req.Source, safety}
 	err = a.applyPhases(top)
-	if fd, failure := (inode.At{Dir: parent, Name: "."}).Open(unix.O_RDONLY); failure == nil {
+	fd, failure := (inode.At{Dir: parent, Name: "."}).Open(unix.O_RDONLY)
+	if failure == nil {
 		a.noteDevice(fd)
 		unix.Close(fd)
 	}
 	for _, fd := range a.devices {
-		if failure := unix.Syncfs(fd); failure != nil && err == nil {
+		failure := unix.Syncfs(fd)
+		if failure != nil && err == nil {
 			err = &fs.PathError{Op: "sync", Path: p.req.Root, Err: failure}
 		}
 		unix.Close(fd)
@@ -124,7 +126,8 @@ func (a *applier) noteDevice(fd int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if unix.Fstat(fd, &st) == nil && a.devices[st.Dev] == 0 {
-		if own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3); err == nil {
+		own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+		if err == nil {
 			a.devices[st.Dev] = own
 		}
 	}
@@ -150,13 +153,15 @@ func (s applyPath) skipOn(err error) error {
 	if err == nil || errors.Is(err, errBelow) {
 		return err
 	}
-	if s.op.skip = reasonFor(err); s.op.skip == 0 {
+	s.op.skip = reasonFor(err)
+	if s.op.skip == 0 {
 		return fmt.Errorf("%w%s: %w", errBelow, s.path, err)
 	}
 	return nil
 }
 
-// errBelow marks an error that names its path already.
+// errBelow marks an error that ends the whole restore. It names its path already,
+// so the directories above pass it on unchanged.
 var errBelow = errors.New("cannot restore ")
 
 func (a *applier) step(s applyPath) error {
@@ -166,13 +171,14 @@ func (a *applier) step(s applyPath) error {
 		return nil
 	case o.action == sweep:
 		if s.phase == contents {
-			_ = unix.Unlinkat(s.at.Dir, s.at.Name, 0) // One that stays does no harm.
+			_ = unix.Unlinkat(s.at.Dir, s.at.Name, 0) // A temporary file that stays does no harm.
 		}
 		return nil
-	case o.want == snap.Dir && (o.have == snap.Dir || o.action == write) || o.have == snap.Dir && o.action == keep:
+	case o.endsAsDir():
 		return a.dir(s)
 	case o.have == snap.Dir && s.phase == contents:
-		if err := a.removeDir(s); err != nil || o.action == remove {
+		err := a.removeDir(s)
+		if err != nil || o.action == remove {
 			return err
 		}
 	}
@@ -191,7 +197,8 @@ func (a *applier) step(s applyPath) error {
 		if err := a.look(s); err != nil {
 			return err
 		}
-		if err := adjustPath(s.at, s.want.Entry); err != nil || a.req.Touch {
+		err := adjustPath(s.at, s.want.Entry)
+		if err != nil || a.req.Touch {
 			return err
 		}
 		return setMtime(s.at, s.want.Mtime)
@@ -229,6 +236,14 @@ func (a *applier) replace(s applyPath) error {
 		discard(temp)
 	}
 	return errors.Join(err, incomplete)
+}
+
+// endsAsDir reports whether the path is a directory when the restore is done.
+func (o *op) endsAsDir() bool {
+	if o.have == snap.Dir {
+		return o.want == snap.Dir || o.action == keep
+	}
+	return o.want == snap.Dir && o.action == write
 }
 
 // occupied reports whether something other than a directory is at the path.
@@ -276,11 +291,13 @@ func (a *applier) children(s applyPath, dir int) error {
 				size++
 			}
 			ops := rest[:size]
-			if rest = rest[size:]; ops[0].first != first || !slices.ContainsFunc(ops, s.hasWork) {
+			rest = rest[size:]
+			if ops[0].first != first || !slices.ContainsFunc(ops, s.hasWork) {
 				continue
 			}
 			// Files of one directory would only wait for each other's lock on it.
-			if o := ops[0]; size == 1 && len(o.children) == 0 && want.Get(o.name).Size < 1<<20 {
+			o := ops[0]
+			if size == 1 && len(o.children) == 0 && want.Get(o.name).Size < 1<<20 {
 				group.Fail(a.apply(pathOf(o)))
 				continue
 			}

@@ -32,7 +32,8 @@ func (a *applier) dir(s applyPath) error {
 	}
 	if o.action == write || o.fixTime {
 		// The mtime of another user's directory is not worth a warning.
-		if failure := setMtime(s.at, s.want.Mtime); !errors.Is(failure, unix.EPERM) {
+		failure := setMtime(s.at, s.want.Mtime)
+		if !errors.Is(failure, unix.EPERM) {
 			err = errors.Join(err, failure)
 		}
 	}
@@ -62,8 +63,9 @@ func (a *applier) prepareDir(s applyPath) error {
 			return err
 		}
 	}
-	// One that has appeared meanwhile will do: nothing in it is replaced.
-	if err := unix.Mkdirat(s.at.Dir, s.at.Name, 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
+	// A directory that has appeared meanwhile is used as it is: nothing in it is replaced.
+	err := unix.Mkdirat(s.at.Dir, s.at.Name, 0o700)
+	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return err
 	}
 	return setMode(s.at, 0o700) // The umask or a default ACL may have left less.
@@ -89,7 +91,11 @@ func setMode(at inode.At, mode uint32) error {
 
 // enter applies the ops in a directory.
 func (a *applier) enter(s applyPath) error {
-	if len(s.op.children) == 0 && s.op.skip != 0 || s.phase != contents && !slices.ContainsFunc(s.op.children, s.hasWork) {
+	abandoned := len(s.op.children) == 0 && s.op.skip != 0
+	if abandoned {
+		return nil
+	}
+	if s.phase != contents && !slices.ContainsFunc(s.op.children, s.hasWork) {
 		return nil
 	}
 	dir, err := s.at.OpenDir(false)

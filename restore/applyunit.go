@@ -43,7 +43,8 @@ func (a *applier) applyUnit(ops []*op, pathOf func(*op) applyPath) error {
 			failure = err
 		}
 		m.op.placed = err == nil
-		if stop := m.skipOn(failure); fatal == nil {
+		stop := m.skipOn(failure)
+		if fatal == nil {
 			fatal = stop
 		}
 	}

@@ -43,8 +43,8 @@ func (p *planner) limit(at planPath) Policy {
 	return max(at.policy, p.Floor)
 }
 
-// unfinished reports whether a restore that was cut off made this directory,
-// which is then no one's later work, and still counts as gone.
+// unfinished reports whether a restore that was cut off made this directory. The
+// user did not make it, so it is no conflict, and it still counts as missing.
 func (at planPath) unfinished() bool {
 	return at.begun && at.want.Kind == snap.Dir && at.have.Kind == snap.Dir
 }
@@ -79,16 +79,19 @@ func (p *planner) decide(at planPath) (o *op, err error) {
 		return nil, nil
 	}
 	if at.undo {
-		if o, settled := p.undoScope(&at); settled {
+		o, settled := p.undoScope(&at)
+		if settled {
 			return o, nil
 		}
 	}
 	if at.want.Gap != 0 {
 		return p.unknownInSource(at), nil
 	}
-	// A name says that the source lists the path, be it as absent.
+	// A rule must not hide a path that the source lists. A safety snapshot lists
+	// absent paths too, and only a listed node has a name.
 	if at.have.Gap == snap.Excluded && at.want.Name != "" && p.Include != nil {
-		if at.have, err = p.Include(at.have); err != nil {
+		at.have, err = p.Include(at.have)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +108,8 @@ func (p *planner) decide(at planPath) (o *op, err error) {
 	return p.leaf(at)
 }
 
-// unknownInSource leaves a path alone, and says so unless that goes without saying.
+// unknownInSource leaves alone a path that the source does not cover. It lists the
+// path as skipped, unless a rule left it out or it is not seen to have changed.
 func (p *planner) unknownInSource(at planPath) *op {
 	why := at.want.Gap
 	differs := at.have.Kind != at.want.Kind || at.have.Size != at.want.Size
@@ -155,7 +159,8 @@ func (p *planner) leaf(at planPath) (*op, error) {
 		return nil, err
 	}
 	if at.undo && action != keep {
-		if o, allowed, err := p.undoVerdict(at); !allowed {
+		o, allowed, err := p.undoVerdict(at)
+		if !allowed {
 			return o, err
 		}
 	}
@@ -165,7 +170,8 @@ func (p *planner) leaf(at planPath) (*op, error) {
 		if action == remove {
 			o.identity = identityOf(at.have.Entry)
 		}
-		if o.skip, err = p.obstacle(at); err != nil {
+		o.skip, err = p.obstacle(at)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -193,7 +199,8 @@ func (p *planner) difference(at planPath) (action, error) {
 	if at.want.Size > 0 && (at.want.Sparse || !at.want.Digest.Known()) && !at.want.Untouched(at.have.Entry) {
 		had, wantErr := dataOf(at.want)
 		has, haveErr := dataOf(at.have)
-		if err := errors.Join(wantErr, haveErr); err != nil || lostHoles(had, has, at.want.Size) {
+		err := errors.Join(wantErr, haveErr)
+		if err != nil || lostHoles(had, has, at.want.Size) {
 			return write, err
 		}
 	}
@@ -219,7 +226,8 @@ func dataOf(n snap.Node) ([]snap.Extent, error) {
 // holes in units of their own, so unless all are gone, only whole large units count.
 func lostHoles(had, has []snap.Extent, size int64) bool {
 	const unit = 128 << 10
-	if dense := []snap.Extent{{Length: size}}; slices.Equal(has, dense) {
+	dense := []snap.Extent{{Length: size}}
+	if slices.Equal(has, dense) {
 		return !slices.Equal(had, dense)
 	}
 	for _, extent := range has {

@@ -31,34 +31,41 @@ func (p *planner) dir(at planPath) (*op, error) {
 	var l listings
 	defer l.close()
 	var err error
-	if l.want, err = at.want.List(); snap.GapOf(err) != 0 {
+	l.want, err = at.want.List()
+	if snap.GapOf(err) != 0 {
 		at.want = at.want.WithGap(snap.GapOf(err))
 		return p.unknownInSource(at), nil
 	} else if err != nil {
 		return nil, snap.At(at.path, err)
 	}
-	if l.have, err = at.have.List(); err != nil {
+	l.have, err = at.have.List()
+	if err != nil {
 		return nil, snap.At(at.path, err)
 	}
-	if l.since, err = at.since.List(); err != nil && snap.GapOf(err) == 0 {
+	l.since, err = at.since.List()
+	if err != nil && snap.GapOf(err) == 0 {
 		return nil, snap.At(at.path, err)
 	}
 	o := at.op(keep)
 	may := p.permitted(at)
-	if differs := o.want != o.have || !metadataMatches(at.want.Entry, at.have.Entry); may && differs && at.undo && !at.unfinished() {
+	differs := o.want != o.have || !metadataMatches(at.want.Entry, at.have.Entry)
+	if may && differs && at.undo && !at.unfinished() {
 		verdict, allowed, err := p.undoVerdict(at)
 		if err != nil {
 			return nil, err
 		}
-		if may = allowed; verdict != nil {
+		may = allowed
+		if verdict != nil {
 			o.skip = verdict.skip
 		}
 	}
 	onlyMissing := p.Floor >= IfMissing
 	forced := p.Force && (at.undo && p.permitted(at) || onlyMissing)
 	if o.have != snap.Dir && o.have != snap.Absent && !may && !forced && (!p.onWay[at.path] || onlyMissing) {
-		if (at.undo || onlyMissing) && o.skip == 0 { // What has taken its place may be in the way of something.
-			if wanted, _ := p.children(at, &l); len(wanted) > 0 {
+		if (at.undo || onlyMissing) && o.skip == 0 {
+			// A file has taken the directory's place. That is a conflict if anything should go into it.
+			wanted, _ := p.children(at, &l)
+			if len(wanted) > 0 {
 				o.skip = snap.Conflict
 			}
 		}
@@ -68,9 +75,10 @@ func (p *planner) dir(at planPath) (*op, error) {
 	if isGit {
 		at.git = atGitDir
 	} else if l.want.Get(".git").Kind != snap.Absent || l.have.Get(".git").Kind != snap.Absent {
-		at.git = outsideGit // A work tree in a bare repository, whose yarn.lock is not git's.
+		at.git = outsideGit // A work tree may lie in a bare repository. Its *.lock files are not git's.
 	}
-	if o.children, err = p.children(at, &l); err != nil {
+	o.children, err = p.children(at, &l)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.decideDir(at, &l, o, may); err != nil {
@@ -103,7 +111,7 @@ func (p *planner) decideDir(at planPath, l *listings, o *op, may bool) (err erro
 		if may && !metadataMatches(at.want.Entry, at.have.Entry) {
 			o.action = adjust
 		}
-		// The old mtime is true of the directory only if it has the old names.
+		// A directory gets its old mtime back only if it will hold the names that it held then.
 		exact := may && (!at.undo || at.unfinished() || at.have.Mtime == at.since.Mtime)
 		o.fixTime = exact && (busy || at.want.Mtime != at.have.Mtime) || busy && at.want.Rest == 0 && sameNames(l, o)
 	case o.want == snap.Dir && (may || busy):
@@ -116,7 +124,8 @@ func (p *planner) decideDir(at planPath, l *listings, o *op, may bool) (err erro
 		o.action = remove
 	default:
 		o.action = write
-		if o.skip, err = p.obstacle(at); o.skip == 0 && at.want.Stamp.Links > 1 {
+		o.skip, err = p.obstacle(at)
+		if o.skip == 0 && at.want.Stamp.Links > 1 {
 			p.noteLinked(at, o)
 		}
 	}
@@ -172,7 +181,8 @@ func (p *planner) child(at planPath, l *listings, name string) planPath {
 	}
 	at.name = name
 	at.want, at.have, at.since = l.want.Get(name), l.have.Get(liveName), l.since.Get(liveName)
-	if at.git = at.git.enter(name); at.git != outsideGit && isGitLock(name) && at.want.Kind == snap.File {
+	at.git = at.git.enter(name)
+	if at.git != outsideGit && isGitLock(name) && at.want.Kind == snap.File {
 		at.want = snap.Unknown(snap.Outside)
 	}
 	return p.arrive(at)
@@ -188,7 +198,8 @@ func (p *planner) children(at planPath, l *listings) ([]*op, error) {
 			ops[i] = []*op{{name: name, action: sweep}}
 			continue
 		}
-		if members, ok := units[snap.Database(name)]; ok && slices.Contains(members, name) {
+		members, ok := units[snap.Database(name)]
+		if ok && slices.Contains(members, name) {
 			if name == members[0] {
 				group.Go(func() (err error) { ops[i], err = p.unit(at, l, members); return err })
 			}

@@ -41,7 +41,8 @@ func (p *planner) relink() error {
 	names := map[file]uint32{} // how many of a live file's names the plan knows
 	for i := range p.linked {
 		l := &p.linked[i]
-		if names[l.have]++; l.op.want == snap.Absent || l.op.skip != 0 {
+		names[l.have]++
+		if l.op.want == snap.Absent || l.op.skip != 0 {
 			continue
 		}
 		if groups[l.want] == nil {
@@ -135,8 +136,10 @@ func (p *planner) outsideAnchors(groups map[file][]*linked, anchors map[file]*li
 			return nil
 		}
 		want, errWant := source.Find(groups[id][0].path)
-		if now, err := live.Find(path); err == nil && errWant == nil && now.Mtime == want.Mtime {
-			if same, _ := sameState(want, now); same { // What cannot be read is no anchor.
+		now, err := live.Find(path)
+		if err == nil && errWant == nil && now.Mtime == want.Mtime {
+			same, _ := sameState(want, now)
+			if same { // What cannot be read is no anchor.
 				found[id] = path
 			}
 		}

@@ -27,8 +27,12 @@ func (a *applier) look(s applyPath) error {
 	if err != nil {
 		return err
 	}
-	planned := saved.Kind == o.have && (a.req.Force || saved.Kind == snap.Dir || saved.Size == o.size && saved.Mtime == o.mtime)
-	if !planned || now.Kind != saved.Kind || now.Stamp.Inode != saved.Stamp.Inode && now.Kind == snap.Dir {
+	editedSincePlan := saved.Kind != snap.Dir && (saved.Size != o.size || saved.Mtime != o.mtime)
+	if saved.Kind != o.have || editedSincePlan && !a.req.Force {
+		return errChanged
+	}
+	anotherDir := now.Kind == snap.Dir && now.Stamp.Inode != saved.Stamp.Inode
+	if now.Kind != saved.Kind || anotherDir {
 		return errChanged
 	}
 	if now.Kind == snap.Absent || now.Kind == snap.Dir {

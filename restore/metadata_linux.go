@@ -84,13 +84,14 @@ func setMetadata(at inode.At, fd int, want *snap.Entry) error {
 		return setXattrs(at, want.Xattrs)
 	}
 	if st.Mode&0o600 != 0o600 {
-		_ = chmod(fd, st.Mode&0o777|0o600) // If this fails, so does what needs it.
+		_ = chmod(fd, st.Mode&0o777|0o600) // Setting xattrs needs these bits, and reports the failure.
 	}
 	return errors.Join(setXattrs(at, want.Xattrs), chmod(fd, e.Mode))
 }
 
 func chmod(fd int, mode uint32) error {
-	if err := unix.Fchmod(fd, mode); !errors.Is(err, unix.EBADF) {
+	err := unix.Fchmod(fd, mode)
+	if !errors.Is(err, unix.EBADF) {
 		return err
 	}
 	return unix.Chmod(inode.FdPath(fd), mode) // An O_PATH descriptor.
@@ -110,7 +111,8 @@ func setXattrs(at inode.At, want []snap.Xattr) error {
 		if slices.Contains(have, x) {
 			continue
 		}
-		if failure := unix.Lsetxattr(path, x.Name, []byte(x.Value), 0); settable(x) {
+		failure := unix.Lsetxattr(path, x.Name, []byte(x.Value), 0)
+		if settable(x) {
 			err = errors.Join(err, failure)
 		}
 	}

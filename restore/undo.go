@@ -8,7 +8,8 @@ func (p *planner) undoScope(at *planPath) (o *op, settled bool) {
 	want, since := at.want, at.since
 	switch {
 	case want.Gap != 0:
-		// Worth a word only if it is seen to have changed, and is still so.
+		// The source does not cover the path. It is listed only if the user named it,
+		// or if its kind or size shows that the session changed it.
 		changed := since.Kind != want.Kind || since.Size != want.Size
 		return nil, !changed && !p.named[at.path]
 	case since.Gap == snap.Outside || since.Gap == snap.Excluded && want.Kind == snap.Absent:
@@ -75,7 +76,8 @@ func (p *planner) undoVerdict(at planPath) (conflict *op, allowed bool, err erro
 	if p.Force || untouched && (p.Contested == nil || !p.Contested(at.path)) {
 		return nil, true, nil
 	}
-	if undone, err := sameState(at.want, at.have); undone || err != nil {
+	undone, err := sameState(at.want, at.have)
+	if undone || err != nil {
 		return nil, false, err
 	}
 	return at.skipped(snap.Conflict), false, nil

@@ -97,7 +97,8 @@ func (p *planner) replaceUnit(paths []planPath, planned []*op) (ops []*op, err e
 	var lacking []*op
 	for _, at := range slices.Backward(paths) {
 		o := at.op(write)
-		if i := slices.IndexFunc(planned, func(other *op) bool { return other.name == o.name }); i >= 0 {
+		i := slices.IndexFunc(planned, func(other *op) bool { return other.name == o.name })
+		if i >= 0 {
 			o = planned[i] // It knows how to empty a directory that is in the way.
 		}
 		if o.skip != snap.InUse || !orphaned {
@@ -139,7 +140,8 @@ func (p *planner) replaceUnit(paths []planPath, planned []*op) (ops []*op, err e
 		ops = append(ops, o)
 	}
 	for _, o := range ops {
-		if o.skip = why; why != 0 {
+		o.skip = why
+		if why != 0 {
 			o.children = nil
 		}
 	}
@@ -151,7 +153,8 @@ func (p *planner) memberObstacle(at planPath, orphaned bool) (snap.Reason, error
 		return at.want.Gap, nil
 	}
 	if at.undo && !p.Force && !orphaned && !isIndex(at) {
-		if untouched, err := sameState(at.since, at.have); !untouched {
+		untouched, err := sameState(at.since, at.have)
+		if !untouched {
 			return snap.Conflict, err
 		}
 	}

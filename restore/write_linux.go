@@ -76,7 +76,8 @@ func (a *applier) fill(fd int, want snap.Node) error {
 		return err
 	}
 	defer content.Close()
-	if file, ok := content.(*inode.File); ok && unix.IoctlFileClone(fd, file.Fd) == nil {
+	file, ok := content.(*inode.File)
+	if ok && unix.IoctlFileClone(fd, file.Fd) == nil {
 		return nil
 	}
 	buf := copyBuffers.Get().(*[256 << 10]byte)
@@ -86,7 +87,8 @@ func (a *applier) fill(fd int, want snap.Node) error {
 		end = extent.Offset + extent.Length
 		for at := extent.Offset; at < end; {
 			data := buf[:min(int64(len(buf)), end-at)]
-			if n, err := content.ReadAt(data, at); n < len(data) && errors.Is(err, io.EOF) {
+			n, err := content.ReadAt(data, at)
+			if n < len(data) && errors.Is(err, io.EOF) {
 				return fmt.Errorf("%w: a file is cut short", snap.ErrDamaged)
 			} else if n < len(data) {
 				return err
@@ -124,7 +126,8 @@ func rename(temp, at inode.At, replace bool) error {
 		if !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOSYS) {
 			return err
 		}
-		if now, err := at.Stat(); err != nil || now.Kind != snap.Absent {
+		now, err := at.Stat()
+		if err != nil || now.Kind != snap.Absent {
 			return errChanged
 		}
 	}
@@ -137,8 +140,10 @@ func openPath(dir int, names []string, create bool) (int, error) {
 	fd, err := inode.At{Dir: dir, Name: "."}.Open(unix.O_PATH | unix.O_DIRECTORY)
 	for i := 0; i < len(names) && err == nil; i++ {
 		at := inode.At{Dir: fd, Name: names[i]}
-		if fd, err = at.Open(unix.O_PATH | unix.O_DIRECTORY); create && errors.Is(err, unix.ENOENT) {
-			if err = unix.Mkdirat(at.Dir, at.Name, 0o777); err == nil {
+		fd, err = at.Open(unix.O_PATH | unix.O_DIRECTORY)
+		if create && errors.Is(err, unix.ENOENT) {
+			err = unix.Mkdirat(at.Dir, at.Name, 0o777)
+			if err == nil {
 				fd, err = at.Open(unix.O_PATH | unix.O_DIRECTORY)
 			}
 		}
