@@ -28,11 +28,14 @@ type MassDeletion struct {
 }
 
 // MassDeletions finds the mass deletions in snapshots, which are in the order
-// in which they were taken. So is the result.
-func MassDeletions(snapshots []Snapshot) []MassDeletion {
+// in which they were taken. So is the result. It goes by the counts of files alone.
+func MassDeletions(snapshots []Snapshot) []MassDeletion { return Facts{}.MassDeletions(snapshots) }
+
+// MassDeletions is the function of that name, less those that lost no work.
+func (f Facts) MassDeletions(snapshots []Snapshot) []MassDeletion {
 	var all []deletion
 	for _, h := range histories(snapshots) {
-		found, _ := h.deletions()
+		found, _ := h.deletions(f)
 		all = append(all, found...)
 	}
 	slices.SortFunc(all, func(a, b deletion) int { return cmp.Or(a.after.index-b.after.index, cmp.Compare(a.Root, b.Root)) })
@@ -61,6 +64,8 @@ type capture struct {
 	files, gone int64
 	counted     bool
 	pending     bool
+	// age is set by setAges.
+	age time.Duration
 }
 
 func histories(snapshots []Snapshot) map[string]*history {
@@ -107,7 +112,7 @@ type deletion struct {
 
 // deletions returns the root's mass deletions. If the root is shrinking, it also
 // returns the snapshots that would be the last good one should that go on.
-func (h *history) deletions() (found []deletion, atRisk []capture) {
+func (h *history) deletions(facts Facts) (found []deletion, atRisk []capture) {
 	c := counts(slices.DeleteFunc(slices.Clone(h.whole), func(c capture) bool { return !c.counted }))
 	// peaks are the positions, within the window and since the last deletion,
 	// that have more files than any later one. The first has the most.
@@ -133,9 +138,14 @@ func (h *history) deletions() (found []deletion, atRisk []capture) {
 		for i+1 < len(c) && c.sameRun(i+1, i) {
 			i++
 		}
-		found = h.record(found, c[before], c[after], c[i], c[peaks[0]])
-		if enough == after-1 {
-			found[len(found)-1].evidence = append(found[len(found)-1].evidence, c[enough])
+		lostWork := func(from, to int) bool {
+			return facts.LostWork == nil || facts.LostWork(h.root, c[from].Snapshot, c[to].Snapshot)
+		}
+		if lostWork(before, i) || lostWork(peaks[0], i) || lostWork(enough, after) {
+			found = h.record(found, c[before], c[after], c[i], c[peaks[0]])
+			if enough == after-1 {
+				found[len(found)-1].evidence = append(found[len(found)-1].evidence, c[enough])
+			}
 		}
 		peaks, floor = nil, i
 	}

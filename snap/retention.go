@@ -8,8 +8,9 @@ import (
 // newestSafety is how many of a root's safety snapshots even a full store keeps.
 const newestSafety = 3
 
-// Keep says how long snapshots are kept. Everything is counted back from each
-// root's newest snapshot, so that a holiday does not empty the store.
+// Keep says how long snapshots are kept. Ages count time in use, back from each
+// root's newest snapshot, so that neither a holiday nor a wrong clock empties
+// the store: a long gap between two snapshots counts as one day.
 type Keep struct {
 	// All is how long every snapshot is kept.
 	All time.Duration
@@ -45,6 +46,21 @@ type Retention struct {
 	Spare []ID
 	// Held are never dropped automatically.
 	Held map[ID]Hold
+	// Age is each snapshot's age in time in use: the least among its roots.
+	Age map[ID]time.Duration
+}
+
+// Facts are what retention needs to know and the snapshots' records do not say.
+// The zero value knows of no live session, and otherwise keeps the most.
+type Facts struct {
+	// Live reports whether a session is running.
+	Live func(session ID) bool
+	// DaysInUse returns, in order, the days on which a root had snapshots that
+	// have since been dropped. See DayOf.
+	DaysInUse func(root string) []int64
+	// LostWork reports whether a root lost people's own files en masse between two
+	// snapshots, and not only such things as build output. In doubt it says yes.
+	LostWork func(root string, before, after *Snapshot) bool
 }
 
 // A worth ranks the spare snapshots. The zero worth is expired.
@@ -61,21 +77,23 @@ const (
 // Apply decides the fate of snapshots, which are in the order in which they were
 // taken. One that has several roots is kept if any of them keeps it.
 func (k Keep) Apply(snapshots []Snapshot, live func(session ID) bool) Retention {
-	r := Retention{Held: map[ID]Hold{}}
-	r.holdSessions(snapshots, live)
+	return k.Decide(snapshots, Facts{Live: live})
+}
+
+// Decide is Apply for a caller that knows more.
+func (k Keep) Decide(snapshots []Snapshot, facts Facts) Retention {
+	r := Retention{Held: map[ID]Hold{}, Age: make(map[ID]time.Duration, len(snapshots))}
+	r.holdSessions(snapshots, facts.Live)
 	worths := make([]worth, len(snapshots))
 	all := histories(snapshots)
 	for i := range snapshots {
 		for _, root := range snapshots[i].Roots {
 			if h := all[root.Path]; h != nil {
 				delete(all, root.Path)
-				// A root that only restores have touched ages with the store.
-				newest := snapshots[len(snapshots)-1].Time
-				if len(h.whole) > 0 {
-					newest = h.whole[len(h.whole)-1].Time
-				}
-				k.hold(&r, h, newest)
-				k.rank(worths, h, newest)
+				h.setAges(snapshots, facts)
+				r.noteAges(h)
+				k.hold(&r, h, facts)
+				k.rank(worths, h)
 			}
 		}
 	}
@@ -116,7 +134,7 @@ func (r *Retention) holdSessions(snapshots []Snapshot, live func(ID) bool) {
 			r.hold(s.ID, HeldPinned)
 		}
 		if _, asked := isLive[s.Session.ID]; !asked {
-			isLive[s.Session.ID] = live(s.Session.ID)
+			isLive[s.Session.ID] = live != nil && live(s.Session.ID)
 		}
 		if isLive[s.Session.ID] {
 			r.hold(s.ID, HeldLive)
@@ -128,7 +146,7 @@ func (r *Retention) holdSessions(snapshots []Snapshot, live func(ID) bool) {
 	}
 }
 
-func (k Keep) hold(r *Retention, h *history, newest time.Time) {
+func (k Keep) hold(r *Retention, h *history, facts Facts) {
 	// A capture with files still pending does not replace a finished one.
 	for i, c := range slices.Backward(h.whole) {
 		if i == len(h.whole)-1 || !c.pending {
@@ -138,9 +156,9 @@ func (k Keep) hold(r *Retention, h *history, newest time.Time) {
 			break
 		}
 	}
-	found, atRisk := h.deletions()
+	found, atRisk := h.deletions(facts)
 	for _, d := range found {
-		if newest.Sub(d.last.Time) <= k.Sessions {
+		if d.last.age <= k.Sessions {
 			for _, c := range d.evidence {
 				r.hold(c.ID, HeldMassDeletion)
 			}
@@ -150,16 +168,16 @@ func (k Keep) hold(r *Retention, h *history, newest time.Time) {
 		r.hold(c.ID, HeldShrinking)
 	}
 	for _, c := range h.safety[max(0, len(h.safety)-newestSafety):] {
-		if newest.Sub(c.Time) < k.Sessions {
+		if c.age < k.Sessions {
 			r.hold(c.ID, HeldSafety)
 		}
 	}
 }
 
-func (k Keep) rank(worths []worth, h *history, newest time.Time) {
+func (k Keep) rank(worths []worth, h *history) {
 	raise := func(c capture, w worth) { worths[c.index] = max(worths[c.index], w) }
 	for _, c := range slices.Concat(h.whole, h.safety) {
-		age := newest.Sub(c.Time)
+		age := c.age
 		bound := c.Trigger == SessionStart || c.Trigger == SessionEnd || c.Trigger == BeforeRestore
 		switch {
 		case bound && age < k.Sessions, c.Label != "" && c.Trigger == Manual && age < k.All:

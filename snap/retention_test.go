@@ -135,9 +135,54 @@ func TestHolds(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	// A month on, the last session still has its end, so that it can be undone.
-	r := leastKeep.Apply(append(all, taken("later", 31*minutesADay, 0)), live)
+	r := leastKeep.Decide(append(all, taken("later", 31*minutesADay, 0)), snap.Facts{Live: live, DaysInUse: everyDay(31)})
 	if got := fmt.Sprint(r.Expired, r.Spare); got != "[start good safety other finished pass newest] [end]" {
 		t.Errorf("a month on, expired and spare are %s", got)
+	}
+}
+
+// everyDay says that every root was in use on the first n days.
+func everyDay(n int64) func(string) []int64 {
+	return func(string) (days []int64) {
+		for i := range n {
+			days = append(days, snap.DayOf(epoch)+i)
+		}
+		return days
+	}
+}
+
+func TestAgesCountTimeInUse(t *testing.T) {
+	const day = 24 * time.Hour
+	for name, c := range map[string]struct {
+		minutes []int
+		days    int64
+		want    time.Duration
+	}{
+		"steady work":            {[]int{0, 60, 120}, 0, 2 * time.Hour},
+		"a holiday":              {[]int{0, 60, 60 + 40*minutesADay}, 0, day + time.Hour},
+		"two holidays":           {[]int{0, 40 * minutesADay, 80 * minutesADay}, 0, 2 * day},
+		"thinned out since":      {[]int{0, 7 * minutesADay}, 7, 7 * day},
+		"three days, then away":  {[]int{0, 40 * minutesADay}, 3, 3 * day},
+		"a clock that came back": {[]int{0, 900 * minutesADay, 60}, 0, time.Hour},
+	} {
+		var all []snap.Snapshot
+		for i, minute := range c.minutes {
+			all = append(all, taken(strconv.Itoa(i), minute, 1))
+		}
+		if got := defaultKeep.Decide(all, snap.Facts{DaysInUse: everyDay(c.days)}).Age["0"]; got != c.want {
+			t.Errorf("%s: the first is %v old, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyLostWorkIsAMassDeletion(t *testing.T) {
+	all := series(60, 1050, 50, 50, 0, 0)
+	facts := snap.Facts{LostWork: func(_ string, before, _ *snap.Snapshot) bool { return before.ID != "0" }}
+	if got := fmt.Sprint(facts.MassDeletions(all)); got != "[{/w 2 3 50}]" {
+		t.Errorf("found %s", got)
+	}
+	if held := leastKeep.Decide(all, facts).Held; held["0"] != "" || held["2"] != snap.HeldMassDeletion {
+		t.Errorf("held %v", held)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,9 @@ const (
 // Collect implements backends.Backend. It finds what is needed and copies it out
 // of wasteful packs while others go on working. It shuts them out only to look
 // at what they have recorded meanwhile, and to delete.
+//
+// If a directory of a recorded part cannot be read, what lies below it is not
+// known. Collect then deletes nothing, and its error wraps snap.ErrDamaged.
 func (s *Store) Collect(ctx context.Context, records backends.Records) error {
 	lock, err := s.lockMoves(ctx)
 	if err != nil {
@@ -60,7 +64,25 @@ func (s *Store) Collect(ctx context.Context, records backends.Records) error {
 	if stale {
 		_ = s.packs.Reindex() // On a full disk the packs' own tables serve.
 	}
-	return s.packs.DropDamaged()
+	return s.dropDamaged(needed)
+}
+
+// dropDamaged deletes the packs that were set aside, unless a blob is missing.
+// They may then hold its only copy.
+func (s *Store) dropDamaged(needed *marks) error {
+	due, err := s.packs.DamagedDue()
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	missing := maps.Clone(needed.blobs)
+	err = s.packs.Sizes(func(id pack.ID, _ int64) { delete(missing, pack.Prefix(id)) })
+	if err != nil || len(missing) > 0 {
+		return err
+	}
+	for _, path := range due {
+		err = errors.Join(err, durable.Remove(path))
+	}
+	return err
 }
 
 func (s *Store) lockMoves(ctx context.Context) (*flock.Lock, error) {
@@ -160,27 +182,37 @@ func (s *Store) mark(ctx context.Context, m *marks, parts []snap.Part) error {
 	if err != nil {
 		return err
 	}
+	for _, part := range parts {
+		if err := s.markPart(ctx, m, part); err != nil {
+			return snap.At(part.Path, err)
+		}
+	}
 	m.heads = map[string]bool{}
 	for _, file := range heads {
 		h := s.readHead(file.Name)
-		if h != nil && slices.ContainsFunc(parts, func(p snap.Part) bool { return p.Digest == h.part.Digest }) {
-			m.heads[file.Name], parts = true, append(parts, h.part)
+		if h == nil || !slices.ContainsFunc(parts, func(p snap.Part) bool { return p.Digest == h.part.Digest }) {
+			continue
 		}
-	}
-	for _, part := range parts {
-		top, err := s.Open(part)
-		if err == nil {
-			err = m.add(ctx, top)
-		}
+		// A head is only a cache, so a damaged one is simply not kept.
+		err := s.markPart(ctx, m, h.part)
 		if err != nil && !errors.Is(err, snap.ErrDamaged) {
 			return err
 		}
+		m.heads[file.Name] = err == nil
 	}
 	return nil
 }
 
-// add marks what n needs. What lies below a damaged node cannot be reached by
-// anyone, so damage does not stop the collection.
+func (s *Store) markPart(ctx context.Context, m *marks, part snap.Part) error {
+	top, err := s.Open(part)
+	if err != nil {
+		return err
+	}
+	return m.add(ctx, top)
+}
+
+// add marks what n needs. It goes on past a damaged node, so that as much as
+// possible is marked, and then returns snap.ErrDamaged.
 func (m *marks) add(ctx context.Context, n snap.Node) error {
 	if !n.Present() || n.Kind != snap.File && n.Kind != snap.Dir {
 		return nil

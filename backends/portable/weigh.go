@@ -19,10 +19,7 @@ func (s *Store) Weigh(ctx context.Context, groups [][]snap.Part) ([]int64, error
 			if !holds(part) {
 				continue
 			}
-			top, err := s.Open(part)
-			if err == nil {
-				err = needed.add(ctx, top)
-			}
+			err := s.markPart(ctx, needed, part)
 			if err != nil && !errors.Is(err, snap.ErrDamaged) {
 				return nil, err
 			}
@@ -31,4 +28,28 @@ func (s *Store) Weigh(ctx context.Context, groups [][]snap.Part) ([]int64, error
 	weights := make([]int64, 1+len(groups))
 	err := s.packs.Sizes(func(id pack.ID, bytes int64) { weights[needed.blobs[pack.Prefix(id)]] += bytes })
 	return weights[1:], err
+}
+
+// Unlistable returns the positions of the groups that have a directory which
+// cannot be read. Collect deletes nothing while one of those is recorded.
+func (s *Store) Unlistable(ctx context.Context, groups [][]snap.Part) ([]int, error) {
+	s.packs.Refresh()
+	seen := newMarks()
+	var damaged []int
+	for i, parts := range groups {
+		for _, part := range parts {
+			if !holds(part) {
+				continue
+			}
+			err := s.markPart(ctx, seen, part)
+			if errors.Is(err, snap.ErrDamaged) {
+				damaged = append(damaged, i)
+				break
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return damaged, nil
 }

@@ -182,3 +182,14 @@ func TestNoSnapshotIsTakenBelowTheFloor(t *testing.T) {
 		l.wantNatives(1)
 	})
 }
+
+func TestHistoryIsNotGivenUpToADiskThatStaysFull(t *testing.T) {
+	on(t, "btrfs zfs", func(l *lab) {
+		l.history(8)
+		l.Configure("[store]\nmin_free = \"100%\"\n")
+		for range 3 {
+			l.Run("prune", "--yes").Says("Nothing is due")
+		}
+		l.wantNatives(8)
+	})
+}

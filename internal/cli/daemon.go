@@ -92,8 +92,8 @@ func (a *app) daemon(ctx context.Context, listen listenFlag) error {
 }
 
 // daemonConfig turns to the store's copy when the file has gone with its whole
-// directory, as it does with home. The defaults could drop the snapshots that
-// the user meant to keep, just when they are needed.
+// directory, as it does with home. The defaults would stop protecting the
+// configured roots. What may be dropped is decided by the guard, not here.
 func (a *app) daemonConfig(opts guard.Options, log *slog.Logger) (config.Config, error) {
 	path, named := a.configPath(opts)
 	_, err := os.Stat(filepath.Dir(path))

@@ -78,7 +78,7 @@ func (a *app) drop(ctx context.Context, agree *consent, plan func(*guard.Guard) 
 		a.printDropPlan(g, d)
 	}
 	if agree.dryRun {
-		return a.printDropped(g, d, true)
+		return a.printDropped(ctx, g, d, true)
 	}
 	if len(d.Snapshots) > 0 {
 		if err := agree.confirm(ctx, "Drop for good?"); err != nil {
@@ -90,7 +90,7 @@ func (a *app) drop(ctx context.Context, agree *consent, plan func(*guard.Guard) 
 	if stop(); err != nil {
 		return err
 	}
-	if err := a.printDropped(g, d, false); err != nil || d.Unreleased == nil {
+	if err := a.printDropped(ctx, g, d, false); err != nil || d.Unreleased == nil {
 		return err
 	}
 	a.say("some space could not be given back yet, and the next prune tries again: " + d.Unreleased.Error())
@@ -108,6 +108,9 @@ var holdWords = map[snap.Hold]string{
 
 func (a *app) printDropPlan(g *guard.Guard, d *guard.Drop) {
 	out := a.text()
+	if d.KeptConfig {
+		fmt.Fprintf(out, "%s is missing, so the store's copy of it decides. For the defaults, write an empty file there.\n", term.Path(g.Config.Path, g.Home))
+	}
 	if len(d.Snapshots) == 0 {
 		fmt.Fprintf(out, "Nothing is due to be dropped, out of %s.\n", term.Count(int64(d.Kept), "snapshot"))
 		return
@@ -125,14 +128,15 @@ func (a *app) printDropPlan(g *guard.Guard, d *guard.Drop) {
 	}
 }
 
-func (a *app) printDropped(g *guard.Guard, d *guard.Drop, dryRun bool) error {
+func (a *app) printDropped(ctx context.Context, g *guard.Guard, d *guard.Drop, dryRun bool) error {
 	if a.json {
 		return printJSON(struct {
 			DryRun  bool            `json:"dry_run"`
 			Dropped []snapshotBrief `json:"dropped"`
 			Kept    int             `json:"kept"`
 			Freed   int64           `json:"freed_bytes"`
-		}{dryRun, briefsOf(d.Snapshots), d.Kept, d.Frees})
+			ForRoom int             `json:"dropped_for_space"`
+		}{dryRun, briefsOf(d.Snapshots), d.Kept, d.Frees, d.ForRoom})
 	}
 	if dryRun || len(d.Snapshots) == 0 && d.Kept == 0 && d.Frees == 0 {
 		return nil
@@ -148,7 +152,7 @@ func (a *app) printDropped(g *guard.Guard, d *guard.Drop, dryRun bool) error {
 	}
 	fmt.Printf("The store holds %s of a budget of %s.\n", term.Size(space.Used), term.Size(space.Budget))
 	if space.Room() < 0 {
-		fmt.Println("Space is still short. See what takes the room with: snapguard status")
+		fmt.Println("Space is still short." + g.RoomAdvice(ctx))
 	}
 	return nil
 }

@@ -54,6 +54,9 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 	if err != nil {
 		return err
 	}
+	if taken.Thinned.Count > 0 {
+		a.say(taken.Thinned.Sentence(g.Now()))
+	}
 	if a.json {
 		gaps, err := g.Gaps(&taken.Snapshot)
 		if err != nil {

@@ -31,9 +31,12 @@ type Config struct {
 	Keep     snap.Keep
 	Metrics  Metrics
 	// Path is where the file is, or would be. Source is its bytes, and nil if
-	// there is none.
+	// there is none or it is faulty.
 	Path   string
 	Source []byte
+	// Faulty says that the file has a problem, so that some keys may have their
+	// defaults in place of what the user meant.
+	Faulty bool
 }
 
 // Home is the table [home].
@@ -118,6 +121,7 @@ func Load(path, home string, named bool) (Config, error) {
 	if !named && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
 		return c, nil
 	}
+	c.Faulty = true
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}

@@ -53,7 +53,7 @@ func values(t *testing.T, source string) Config {
 	if err != nil {
 		t.Fatalf("%q: %v", source, err)
 	}
-	c.Path, c.Source = "", nil
+	c.Path, c.Source, c.Faulty = "", nil, false
 	return c
 }
 

@@ -32,6 +32,9 @@ func Parse(path string, source []byte, home string) (Config, error) {
 	for r.start < len(r.text) && r.syntaxErrors < maxSyntaxErrors {
 		r.read()
 	}
+	if len(r.problems) > 0 {
+		c.Source, c.Faulty = nil, true
+	}
 	return c, errors.Join(r.problems...)
 }
 

@@ -19,7 +19,7 @@ const oldNews = 24 * time.Hour
 // reportMassDeletions tells of each one once, whichever process took the
 // snapshot that shows it. Retention keeps the last good one by the same rule.
 func (d *daemon) reportMassDeletions(ctx context.Context, snapshots []snap.Snapshot, reported []string, now time.Time) {
-	for _, deletion := range snap.MassDeletions(snapshots) {
+	for _, deletion := range d.g.MassDeletions(ctx, snapshots) {
 		name := string(deletion.After) + " " + counters.Label(deletion.Root)
 		if d.reported[name] || slices.Contains(reported, name) {
 			continue

@@ -117,6 +117,7 @@ func (d *daemon) capture(r *root, now time.Time) work {
 }
 
 func (d *daemon) logSnapshot(path string, taken *guard.Taken, missed []string, took time.Duration) {
+	d.logThinned(taken.Thinned)
 	if taken.Recorded() {
 		d.Log.Info("snapshot", "id", taken.Snapshot.ID, "root", path, "took", took.Round(time.Millisecond))
 	}

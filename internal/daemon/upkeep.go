@@ -27,11 +27,18 @@ func (d *daemon) planUpkeep() {
 }
 
 func (d *daemon) runPrune(ctx context.Context, g *guard.Guard) (func(), error) {
-	dropped, err := g.AutoPrune(ctx)
-	if dropped > 0 {
+	pruned, err := g.AutoPrune(ctx)
+	if dropped := pruned.Expired + pruned.Thinned.Count; dropped > 0 {
 		d.Log.Info("pruned", "snapshots", dropped)
 	}
+	d.logThinned(pruned.Thinned)
 	return nil, err
+}
+
+func (d *daemon) logThinned(t guard.Thinned) {
+	if t.Count > 0 {
+		d.Log.Warn("space was short, so snapshots were dropped early", "snapshots", t.Count, "oldest", t.Oldest, "newest", t.Newest)
+	}
 }
 
 // runVerify goes by the count of verifies and not by the date, so that a machine

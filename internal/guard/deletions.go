@@ -1,16 +1,26 @@
 package guard
 
 import (
+	"context"
 	"slices"
 
 	"github.com/snapguard/snapguard/snap"
 )
 
+// MassDeletions returns the mass deletions that lost work, oldest first. It
+// notes in the store what it has found out.
+func (g *Guard) MassDeletions(ctx context.Context, snapshots []snap.Snapshot) []snap.MassDeletion {
+	j := g.newJudge(ctx)
+	found := snap.Facts{LostWork: j.lostWork}.MassDeletions(snapshots)
+	g.keepVerdicts(j)
+	return found
+}
+
 // unmended returns the last mass deletion of each root that has not got at least
 // half as many files back.
-func unmended(snapshots []snap.Snapshot) (deletions []snap.MassDeletion) {
+func (g *Guard) unmended(ctx context.Context, snapshots []snap.Snapshot) (deletions []snap.MassDeletion) {
 	seen := map[string]bool{}
-	for _, d := range slices.Backward(snap.MassDeletions(snapshots)) {
+	for _, d := range slices.Backward(snap.Facts{LostWork: g.newJudge(ctx).lostWork}.MassDeletions(snapshots)) {
 		if seen[d.Root] {
 			continue
 		}

@@ -17,6 +17,8 @@ type Drop struct {
 	Held map[snap.ID]snap.Hold
 	// ForRoom is how many of them go only because space is short.
 	ForRoom int
+	// KeptConfig says that the store's copy of the configuration decided, since the file is missing.
+	KeptConfig bool
 	// Kept is how many others there are.
 	Kept int
 	// Frees is about how many bytes of Space.Used that gives back. Apply sets it
@@ -26,7 +28,8 @@ type Drop struct {
 	Unreleased error
 	g          *Guard
 	// refuses reports whether a hold keeps a snapshot from being dropped.
-	refuses func(snap.Hold) bool
+	refuses  func(snap.Hold) bool
+	thinning thinning
 }
 
 func anyHold(why snap.Hold) bool { return why != "" }
@@ -80,11 +83,17 @@ func (d *Drop) Apply(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	g.keepConfig()
+	if err := g.noteShortage(d.thinning); err != nil {
+		return g.storeError(err)
+	}
 	planned := len(d.Snapshots)
 	if d.Snapshots, err = g.drop(ctx, idsOf(d.Snapshots), d.refuses); err != nil {
 		return err
 	}
 	d.Kept += planned - len(d.Snapshots)
+	early, _ := partition(d.Snapshots, d.thinning.ids)
+	d.ForRoom = len(early)
 	if d.Unreleased = g.storeError(g.sweep(ctx)); ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -100,15 +109,28 @@ func (g *Guard) drop(ctx context.Context, ids []snap.ID, refuses func(snap.Hold)
 		return nil, nil
 	}
 	g.store.SpendReserve()
+	var left []snap.Snapshot
 	remove := func(c *catalog.Contents) (bool, error) {
-		held := g.retention(c.Snapshots).Held
+		if c.Lost > 0 {
+			return false, errLostRecords // One of them may have been a pin.
+		}
+		r, err := g.retention(ctx, c.Snapshots)
+		if err != nil {
+			return false, err
+		}
+		held := r.Held
 		maps.DeleteFunc(held, func(_ snap.ID, why snap.Hold) bool { return !refuses(why) })
 		dropped, c.Snapshots = partition(c.Snapshots, slices.DeleteFunc(slices.Clone(ids), func(id snap.ID) bool { return held[id] != "" }))
+		left = c.Snapshots
 		return len(dropped) > 0, nil
 	}
 	// Where the reserve has been spent, what killed runs left may make the room.
 	if _, err = g.catalog.Update(ctx, remove); isFull(err) && g.collect(ctx) == nil {
 		_, err = g.catalog.Update(ctx, remove)
 	}
-	return dropped, g.storeError(err)
+	if err != nil {
+		return nil, g.storeError(err)
+	}
+	g.noteDaysInUse(dropped, left)
+	return dropped, nil
 }

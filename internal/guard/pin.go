@@ -70,7 +70,11 @@ func (g *Guard) PlanDelete(ctx context.Context, whens []string) (*Drop, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Drop{g: g, Held: g.retention(snapshots).Held, refuses: func(why snap.Hold) bool { return why == snap.HeldPinned || why == snap.HeldLive }}
+	r, err := g.retention(ctx, snapshots)
+	if err != nil {
+		return nil, err
+	}
+	d := &Drop{g: g, Held: r.Held, refuses: func(why snap.Hold) bool { return why == snap.HeldPinned || why == snap.HeldLive }}
 	for _, id := range ids {
 		switch d.Held[id] {
 		case snap.HeldPinned:

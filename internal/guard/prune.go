@@ -5,27 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"time"
-
-	"github.com/snapguard/snapguard/snap"
 )
-
-// HeldRestore is for the source of a restore that has not finished.
-const HeldRestore snap.Hold = "unfinished-restore"
-
-// retention applies the configuration to snapshots.
-func (g *Guard) retention(snapshots []snap.Snapshot) snap.Retention {
-	live := g.LiveSessions()
-	r := g.Config.Keep.Apply(snapshots, func(id snap.ID) bool { return live[id] })
-	for _, id := range g.unfinishedSources() {
-		if r.Held[id] == "" {
-			r.Held[id] = HeldRestore
-		}
-	}
-	held := func(id snap.ID) bool { return r.Held[id] != "" }
-	r.Expired, r.Spare = slices.DeleteFunc(r.Expired, held), slices.DeleteFunc(r.Spare, held)
-	return r
-}
 
 // PlanPrune plans to drop what retention no longer keeps, and as much more as
 // it takes to bring the store within its limits.
@@ -38,23 +18,23 @@ func (g *Guard) PlanPrune(ctx context.Context) (*Drop, error) {
 		return nil, err
 	}
 	defer release()
-	r := g.retention(snapshots)
-	var thinned []snap.ID
+	r, err := g.retention(ctx, snapshots)
+	if err != nil {
+		return nil, err
+	}
+	d := &Drop{g: g, refuses: anyHold, KeptConfig: g.Config.Source == nil && exists(g.store.ConfigCopy())}
 	if len(snapshots) > 0 {
-		if thinned, _, err = g.toThin(ctx, snapshots, r, 0); err != nil {
+		d.thinning, err = g.planThinning(ctx, snapshots, r, demand{asked: true})
+		if err != nil {
 			return nil, err
 		}
 	}
-	d := &Drop{g: g, refuses: anyHold, ForRoom: len(thinned)}
-	return d, d.plan(ctx, snapshots, slices.Concat(r.Expired, thinned))
+	d.ForRoom = len(d.thinning.ids)
+	return d, d.plan(ctx, snapshots, slices.Concat(r.Expired, d.thinning.ids))
 }
 
-const (
-	// sweptFile's mtime is when space was last given back.
-	sweptFile = "swept"
-	// sweepEvery is how long what killed runs left may lie while nothing expires.
-	sweepEvery = time.Hour
-)
+// sweptFile's mtime is when space was last given back.
+const sweptFile = "swept"
 
 // sweep collects, and puts the reserve back if there is room for it again.
 func (g *Guard) sweep(ctx context.Context) error {
@@ -68,22 +48,34 @@ func (g *Guard) sweep(ctx context.Context) error {
 	return err
 }
 
+// Pruned is what a prune dropped.
+type Pruned struct {
+	// Expired counts the snapshots that retention no longer kept.
+	Expired int
+	Thinned Thinned
+}
+
 // AutoPrune is prune without a question, for wrap and the daemon. When nothing
 // is due it only reads the catalog. The caller does not hold the shared lock.
-func (g *Guard) AutoPrune(ctx context.Context) (dropped int, err error) {
-	snapshots, err := g.Snapshots()
-	if err != nil || g.isNew() || g.lostConfig(snapshots) {
-		return 0, err
+func (g *Guard) AutoPrune(ctx context.Context) (pruned Pruned, err error) {
+	if _, err := g.Snapshots(); err != nil || g.isNew() {
+		return pruned, err
 	}
-	expired, err := g.expire(ctx)
+	pruned.Expired, err = g.expire(ctx)
 	if err != nil {
-		return 0, err
+		return pruned, err
 	}
-	if swept, never := os.Stat(g.store.Path(sweptFile)); expired > 0 || never != nil || g.Now().Sub(swept.ModTime()).Abs() > sweepEvery {
+	if pruned.Expired > 0 || g.sweepIsDue() {
 		err = g.sweep(ctx)
 	}
-	thinned, failure := g.thin(ctx, 0)
-	return expired + thinned, errors.Join(err, failure)
+	var failure error
+	pruned.Thinned, failure = g.Thin(ctx)
+	return pruned, errors.Join(err, failure)
+}
+
+func (g *Guard) sweepIsDue() bool {
+	swept, err := os.Stat(g.store.Path(sweptFile))
+	return err != nil || g.Now().Sub(swept.ModTime()).Abs() > margins.sweepEvery
 }
 
 // expire drops what retention no longer keeps, and returns how many that were.
@@ -95,7 +87,12 @@ func (g *Guard) expire(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	dropped, err := g.drop(ctx, g.retention(snapshots).Expired, anyHold)
+	r, err := g.retention(ctx, snapshots)
+	if err != nil {
+		return 0, err
+	}
+	g.keepVerdicts(r.judge)
+	dropped, err := g.drop(ctx, r.Expired, anyHold)
 	return len(dropped), err
 }
 
@@ -108,11 +105,4 @@ func (g *Guard) countFirst(ctx context.Context) error {
 		err = g.count(ctx)
 	}
 	return g.storeError(err)
-}
-
-// lostConfig reports whether the configuration seems to have gone with the rest
-// of home. The defaults might then drop what the user has asked to keep.
-func (g *Guard) lostConfig(snapshots []snap.Snapshot) bool {
-	return g.Config.Source == nil && exists(g.store.ConfigCopy()) &&
-		slices.ContainsFunc(unmended(snapshots), func(d snap.MassDeletion) bool { return d.Root == g.Home })
 }

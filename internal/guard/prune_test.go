@@ -150,21 +150,56 @@ func TestWhatIsHeldAfterThePlanStays(t *testing.T) {
 	r.autoPrune(ids[0], ids[3])
 }
 
-func TestNothingExpiresWhileTheConfigurationIsGoneWithHome(t *testing.T) {
+func TestWhichConfigurationMayDelete(t *testing.T) {
+	const week, standard = "168h0m0s", "6h0m0s"
+	missing := config.Default()
+	parsed := func(text string) config.Config {
+		c, _ := config.Parse("file", []byte(text), "/home") // Some are faulty on purpose.
+		return c
+	}
+	for name, c := range map[string]struct {
+		kept string
+		file config.Config
+		want string
+	}{
+		"never any":               {"", missing, standard},
+		"a sound file":            {"keep.all = '1h'", parsed("keep.all = '1w'"), week},
+		"an empty file":           {"keep.all = '1w'", parsed(""), standard},
+		"a missing file":          {"keep.all = '1w'", missing, week},
+		"a faulty file":           {"keep.all = '1w'", parsed("keep.all = 0\nkepe.daily = 1"), week},
+		"faulty, with no copy":    {"", parsed("keep.al = '1w'"), "none"},
+		"missing, and a bad copy": {"keep.all = '1", missing, "none"},
+	} {
+		r := newPruneRig(t)
+		r.check(r.Create(t.Context()))
+		if c.kept != "" {
+			r.check(r.store.KeepConfig([]byte(c.kept)))
+		}
+		r.Config = c.file
+		r.keepConfig()
+		got := "none"
+		if chosen, err := r.deletingConfig(); err == nil {
+			got = chosen.Keep.All.String()
+		}
+		if got != c.want {
+			t.Errorf("%s: keep.all is %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestThinningOutIsNotTimeAway(t *testing.T) {
 	r := newPruneRig(t)
+	r.Config.Keep = snap.Keep{Sessions: 5 * 24 * time.Hour}
 	for i := range 30 {
 		r.write(strconv.Itoa(i), 1)
 	}
-	r.Config.Source = []byte("keep.all = '1w'")
-	ids := r.history(2)
-	r.check(r.store.KeepConfig(r.Config.Source))
-	r.check(errors.Join(os.Rename(r.Home, r.Home+".gone"), os.Mkdir(r.Home, 0o700)))
-	r.Config.Source = nil
-	ids = append(ids, r.take(7*time.Hour).Snapshot.ID)
-	r.autoPrune(ids...)
-
-	r.check(errors.Join(os.Remove(r.Home), os.Rename(r.Home+".gone", r.Home)))
-	r.autoPrune(ids[1], ids[2], r.take(time.Minute).Snapshot.ID)
+	good := r.take(0).Snapshot.ID
+	r.check(errors.Join(os.RemoveAll(r.Home), os.Mkdir(r.Home, 0o700)))
+	after := r.take(time.Minute).Snapshot.ID
+	for range 5 {
+		r.autoPrune(good, after, r.take(24*time.Hour).Snapshot.ID)
+	}
+	r.autoPrune(r.take(24 * time.Hour).Snapshot.ID)
 }
 
 func TestLeftoversAreSweptWhileNothingExpires(t *testing.T) {
@@ -174,7 +209,7 @@ func TestLeftoversAreSweptWhileNothingExpires(t *testing.T) {
 	leftover := r.store.Path("tmp", "leftover")
 	r.check(os.WriteFile(leftover, nil, 0o600))
 	for _, swept := range []bool{false, true} {
-		r.now = r.now.Add(sweepEvery * 2 / 3)
+		r.now = r.now.Add(margins.sweepEvery * 2 / 3)
 		if r.autoPrune(ids...); exists(leftover) == swept {
 			t.Errorf("at %v, swept: %v", r.now, !swept)
 		}
@@ -187,32 +222,57 @@ func TestFewest(t *testing.T) {
 		budget, need int64
 		want         string
 	}{
-		{[]int64{50, 10, 10}, 100, 27, "0 false"},
+		{[]int64{50, 10, 10}, 100, 27, "0 true"},
 		{[]int64{50, 10, 10}, 100, 30, "1 true"},
 		{[]int64{50, 10, 10, 10}, 100, 21, "1 true"},
 		{[]int64{50, 10, 10, 10}, 100, 30, "2 true"},
-		{[]int64{50, 0, 10, 0}, 100, 60, "2 true"},
+		{[]int64{50, 0, 10, 0}, 100, 45, "2 true"},
+		{[]int64{50, 0, 10, 0}, 100, 60, "2 false"},
 		{[]int64{50, 1, 1}, 100, 99, "2 false"},
 	} {
-		space := Space{Used: 90, Budget: c.budget, Free: 1000}
+		space := Space{Used: 90, Budget: c.budget, Free: 1 << 30}
 		if got := fmt.Sprint(fewest(c.weights, space, c.need)); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 }
 
-func TestNativeSnapshotsGoAQuarterAtATime(t *testing.T) {
+func TestSharedToDrop(t *testing.T) {
+	for name, c := range map[string]struct {
+		each                 snap.Totals
+		missing, lastMissing int64
+		want                 int
+	}{
+		"the first time":            {snap.Totals{Counted: true, Bytes: 100}, 500, 0, 2},
+		"too small to help":         {snap.Totals{Counted: true, Bytes: 10}, 500, 0, 0},
+		"of unknown size":           {snap.Totals{}, 500, 0, 2},
+		"the last ones helped":      {snap.Totals{}, 400, 500, 2},
+		"the last ones hardly did":  {snap.Totals{}, 490, 500, 0},
+		"the disk is filling still": {snap.Totals{}, 900, 500, 0},
+	} {
+		one := snap.Snapshot{Roots: []snap.Root{{Parts: []snap.Part{{Totals: c.each}}}}}
+		if got := sharedToDrop(slices.Repeat([]snap.Snapshot{one}, 8), c.missing, c.lastMissing); got != c.want {
+			t.Errorf("%s: %d would go, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestNativeSnapshotsStopGoingWhenItDoesNotHelp(t *testing.T) {
 	r := newPruneRig(t)
 	r.check(r.Create(t.Context()))
-	var snapshots []snap.Snapshot
-	for i := range 9 {
+	for range 9 {
 		root := snap.Root{Path: r.Home, Parts: []snap.Part{{Path: r.Home, Backend: snap.Btrfs}}}
-		snapshots = append(snapshots, snap.Snapshot{ID: snap.ID(rune('a' + i)), Time: r.now, Roots: []snap.Root{root}})
+		r.check(r.catalog.Add(t.Context(), &snap.Snapshot{Time: r.now, Roots: []snap.Root{root}}))
 	}
-	for floor, want := range map[int64]string{0: "[] false <nil>", 1 << 60: "[a b] true <nil>"} {
-		r.Config.Store.MinFree.Bytes = floor
-		if got := fmt.Sprint(r.toThin(t.Context(), snapshots, r.retention(snapshots), 0)); got != want {
-			t.Errorf("with a floor of %d, got %s", floor, got)
+	const short = 1 << 60
+	for i, step := range []struct {
+		floor int64
+		want  int
+	}{{0, 0}, {short, 2}, {short, 0}, {short, 0}, {0, 0}, {short, 2}} {
+		r.Config.Store.MinFree.Bytes = step.floor
+		thinned, err := r.Thin(t.Context())
+		if r.check(err); thinned.Count != step.want {
+			t.Errorf("step %d dropped %d, want %d", i, thinned.Count, step.want)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -36,8 +37,13 @@ func (g *Guard) checkIdle() error {
 	if pid, running := g.Daemon(); running {
 		return fail(Busy, "the daemon (process %d) is using the store, so nothing was removed.\n  Stop it first, as with: snapguard service uninstall", pid)
 	}
-	if live := len(g.LiveSessions()); live > 0 {
-		return fail(Busy, "the store is in use by %s, so nothing was removed; try again when none is running", term.Count(int64(live), "session"))
+	live, err := g.store.ReadSessions()
+	_, unknown := flock.Probe(g.store.Path(daemonDir, daemonLock))
+	if err := errors.Join(err, unknown); err != nil {
+		return fail(BadStore, "cannot tell whether the store is in use, so nothing was removed: %w", err)
+	}
+	if len(live) > 0 {
+		return fail(Busy, "the store is in use by %s, so nothing was removed; try again when none is running", term.Count(int64(len(live)), "session"))
 	}
 	return nil
 }
@@ -46,7 +52,11 @@ func (g *Guard) checkIdle() error {
 // destroyed the store stays, empty, since only it knows which are its own.
 func (p *Purge) Apply(ctx context.Context) error {
 	g := p.g
-	if state, _ := g.store.Check(); state == store.Missing { // Open has reported what is wrong.
+	state, err := g.store.Check()
+	if err != nil {
+		return &Error{BadStore, err}
+	}
+	if state == store.Missing {
 		return g.storeError(g.store.Remove()) // An earlier purge was cut off.
 	}
 	g.store.SpendReserve()

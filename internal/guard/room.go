@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -24,7 +25,7 @@ func (g *Guard) Space() (Space, error) {
 		return Space{}, err
 	}
 	used, err := g.portable.Size()
-	limits := g.Config.Store
+	limits := g.limits()
 	return Space{Used: used, Budget: limits.MaxSize.Of(disk.Total), Free: disk.Free, Floor: limits.MinFree.Of(disk.Total)}, err
 }
 
@@ -34,22 +35,12 @@ func (s Space) Room() int64 { return min(s.Budget-s.Used, s.Free-s.Floor) }
 // limit sets what a capture may store. Files leave some room for the lists of
 // names, which may also pass the budget a little, but never the floor.
 func (s Space) limit(req *backends.Request) {
-	const forRecords = 64 << 10
-	toFloor := max(s.Free-s.Floor-forRecords, 0)
+	toFloor := max(s.Free-s.Floor-margins.forRecords, 0)
 	room := max(min(s.Room(), toFloor), 0)
-	room -= min(room/16, 256<<20)
+	room -= min(room/margins.namesShare, margins.namesMost)
 	req.Room = new(atomic.Int64)
 	req.Room.Store(room)
 	req.Overdraft = min(toFloor-room, max(s.Budget/8, 1<<20))
-}
-
-func (g *Guard) noRoom(s Space) error {
-	if s.Free-s.Floor < s.Budget-s.Used {
-		return fail(NoSpace, "%w: the disk has %s free, and store.min_free keeps %s of it for you\n  Free some space, lower store.min_free, or see what takes the room with: snapguard status",
-			backends.ErrNoRoom, term.Size(s.Free), term.Size(s.Floor))
-	}
-	return fail(NoSpace, "%w: the store holds %s, and store.max_size is %s\n  Raise store.max_size, or see what takes the room with: snapguard status",
-		backends.ErrNoRoom, term.Size(s.Used), term.Size(s.Budget))
 }
 
 // collect gives back the space of whatever no snapshot needs. The caller does
@@ -61,8 +52,33 @@ func (g *Guard) collect(ctx context.Context) (failures error) {
 			failures = errors.Join(failures, backend.Collect(ctx, records{g}))
 		}
 	}
+	if errors.Is(failures, snap.ErrDamaged) {
+		snapshots, _ := g.Snapshots() // Without them, the first error is told as it is.
+		return cmp.Or(g.checkListable(ctx, snapshots), failures)
+	}
 	return failures
 }
+
+// checkListable returns an error that names the snapshots which stop every
+// collection, since it cannot be told what they need.
+func (g *Guard) checkListable(ctx context.Context, snapshots []snap.Snapshot) error {
+	groups := make([][]snap.Part, len(snapshots))
+	for i := range snapshots {
+		groups[i] = partsIn(snapshots[i].Roots)
+	}
+	positions, err := g.portable.Unlistable(ctx, groups)
+	if err != nil || len(positions) == 0 {
+		return err
+	}
+	var damaged []snap.Snapshot
+	for _, i := range positions {
+		damaged = append(damaged, snapshots[i])
+	}
+	return fail(Damaged, "%w in %s, so no stored data is deleted.\n  See what is affected with: snapguard verify%s\n  If it is gone for good: %s",
+		snap.ErrDamaged, term.Count(int64(len(damaged)), "snapshot"), g.Flags, g.deleteCommand(damaged))
+}
+
+var errLostRecords = fail(Damaged, "some records in the store are damaged, so nothing is deleted; run snapguard verify")
 
 // records is the catalog as backends.Records.
 type records struct{ g *Guard }
@@ -83,7 +99,7 @@ func (r records) Exclusive(ctx context.Context, release func([]snap.Part) error)
 	// Through Update, so that no power cut can bring back a record of what is deleted.
 	if _, err := r.g.catalog.Update(ctx, func(c *catalog.Contents) (bool, error) {
 		if c.Lost > 0 {
-			return false, fail(Damaged, "some records in the store are damaged, so nothing is deleted; run snapguard verify")
+			return false, errLostRecords
 		}
 		parts = partsOf(c.Snapshots)
 		return false, nil

@@ -36,6 +36,8 @@ type Taken struct {
 	// NewGaps are the uncovered paths that are not left out by rule, and that the
 	// root's last snapshot did not have.
 	NewGaps []snap.Gap
+	// Thinned is what was dropped to make room for it.
+	Thinned Thinned
 }
 
 // Recorded reports whether a snapshot was recorded.
@@ -48,12 +50,9 @@ func (g *Guard) Snapshot(ctx context.Context, req SnapshotRequest) (*Taken, erro
 	if err := g.Create(ctx); err != nil {
 		return nil, err
 	}
-	taken, short, err := g.attempt(ctx, req, true)
-	if short > 0 {
-		if err := g.MakeRoom(ctx, short); err != nil {
-			g.Warn("no room could be made in the store: " + err.Error())
-		}
-		taken, _, err = g.attempt(ctx, req, false)
+	taken, plan, err := g.attempt(ctx, req, true)
+	if plan != nil {
+		taken, err = g.retry(ctx, req, *plan)
 	}
 	result, roots := counters.Failed, []string(nil)
 	if err == nil {
@@ -70,43 +69,91 @@ func (g *Guard) Snapshot(ctx context.Context, req SnapshotRequest) (*Taken, erro
 	return taken, g.storeError(err)
 }
 
-// attempt takes the snapshot. If mayRetry, it instead returns how many bytes it
-// is short of, where making room could help.
-func (g *Guard) attempt(ctx context.Context, req SnapshotRequest, mayRetry bool) (taken *Taken, short int64, err error) {
+// retry makes room as planned, and takes the snapshot again.
+func (g *Guard) retry(ctx context.Context, req SnapshotRequest, plan thinning) (*Taken, error) {
+	thinned, err := g.makeRoom(ctx, plan)
+	if err != nil {
+		g.warnNoRoomMade(err)
+	}
+	taken, _, err := g.attempt(ctx, req, false)
+	if err != nil {
+		if thinned.Count > 0 {
+			g.Warn(thinned.Sentence(g.Now()))
+		}
+		return nil, err
+	}
+	taken.Thinned = thinned
+	return taken, nil
+}
+
+func (g *Guard) warnNoRoomMade(err error) {
+	g.Warn("no room could be made in the store: " + err.Error())
+}
+
+// attempt takes the snapshot. If mayRetry and making room would help, it
+// records nothing, and returns the plan for that instead.
+func (g *Guard) attempt(ctx context.Context, req SnapshotRequest, mayRetry bool) (*Taken, *thinning, error) {
 	snapshots, release, err := g.share(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	defer release()
 	space, err := g.provision(req)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
-	taken = &Taken{Snapshot: snap.Snapshot{Trigger: req.Trigger, Label: req.Label, Session: req.Session, Step: req.Step}}
+	taken := &Taken{Snapshot: snap.Snapshot{Trigger: req.Trigger, Label: req.Label, Session: req.Session, Step: req.Step}}
 	s := &taken.Snapshot
-	if s.Roots, err = g.captureAll(ctx, req, snapshots, space); isFull(err) && mayRetry {
-		return nil, max(-space.Room(), 0) + leastRoom, nil
-	} else if errors.Is(err, backends.ErrNoRoom) {
-		return nil, 0, g.noRoom(space)
-	} else if err != nil {
-		return nil, 0, err
+	s.Roots, err = g.captureAll(ctx, req, snapshots, space)
+	if isFull(err) && mayRetry {
+		// Even with nothing to thin out, what killed runs left may make the room.
+		plan := g.planRoom(ctx, snapshots, demand{files: []int64{min(margins.leastRoom, space.Budget/8)}})
+		return nil, &plan, nil
+	}
+	if errors.Is(err, backends.ErrNoRoom) {
+		return nil, nil, g.noRoom(space)
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	// The end of the capture, so that a snapshot holds nothing later than its time.
 	s.Time = g.Now()
+	if mayRetry {
+		// Files that earlier snapshots left out count too, so each one tries again.
+		wanted := g.demandOf(s, space)
+		if len(wanted.files) > 0 {
+			plan := g.planRoom(ctx, snapshots, wanted)
+			if plan.helps {
+				return nil, &plan, nil
+			}
+		}
+	}
 	if req.IfChanged && unchanged(s, snapshots) {
-		return taken, 0, nil
+		return taken, nil, nil
 	}
 	taken.NewGaps = g.newGaps(s, snapshots)
-	if short = g.shortfall(taken.NewGaps, space); short > 0 && mayRetry {
-		return nil, short, nil
-	} else if short > 0 && space.Room() <= 0 && req.Trigger != snap.SessionEnd {
-		return nil, 0, g.noRoom(space)
+	leftOut := slices.ContainsFunc(taken.NewGaps, func(gap snap.Gap) bool { return gap.Reason == snap.NoSpace })
+	if leftOut && space.Room() <= 0 && req.Trigger != snap.SessionEnd {
+		return nil, nil, g.noRoom(space)
 	}
-	return taken, 0, g.catalog.Add(ctx, s)
+	return taken, nil, g.catalog.Add(ctx, s)
 }
 
-// leastRoom is the room that is worth making for a snapshot of unknown size.
-const leastRoom = 1 << 20
+// planRoom is planThinning for a snapshot, which goes on without more room if
+// it cannot be told what may be dropped.
+func (g *Guard) planRoom(ctx context.Context, snapshots []snap.Snapshot, wanted demand) thinning {
+	r, err := g.retention(ctx, snapshots)
+	if err != nil {
+		g.warnNoRoomMade(err)
+		return thinning{}
+	}
+	plan, err := g.planThinning(ctx, snapshots, r, wanted)
+	if err != nil {
+		g.warnNoRoomMade(err)
+		return thinning{}
+	}
+	return plan
+}
 
 // provision keeps in the store what a user needs after losing their home, and
 // returns the space that is left.
@@ -121,9 +168,13 @@ func (g *Guard) provision(req SnapshotRequest) (Space, error) {
 	if req.Trigger == snap.SessionStart || hasHome && req.Trigger == snap.Manual {
 		// On a small disk the snapshots come first.
 		floor := space.Floor + max(space.Free-space.Floor, 0)/2
-		if err := errors.Join(g.store.KeepBinary(floor, false), g.store.KeepConfig(g.Config.Source)); err != nil {
-			g.Warn("the store has no copy of snapguard and its configuration: " + err.Error())
+		if err := g.store.KeepBinary(floor, false); err != nil {
+			g.Warn("the store has no copy of snapguard: " + err.Error())
 		}
+	}
+	// Other snapshots come from processes that read their configuration long ago.
+	if req.Trigger == snap.SessionStart || req.Trigger == snap.Manual {
+		g.keepConfig()
 	}
 	return g.Space()
 }
@@ -174,19 +225,25 @@ func (g *Guard) troubles(root *snap.Root) (gaps []snap.Gap) {
 	return gaps
 }
 
-// shortfall is the room that the snapshot would have needed. A file that would
-// not fit even into an empty store is no reason to drop anything.
-func (g *Guard) shortfall(gaps []snap.Gap, space Space) (need int64) {
-	for _, gap := range gaps {
-		if gap.Reason == snap.NoSpace && (gap.Size <= space.Room()+space.Used || space.Room() <= 0) {
-			need += gap.Size
+// demandOf returns the room that a snapshot lacked, given the space before it
+// was captured. A file that would not fit even into an empty store is left out of that.
+func (g *Guard) demandOf(s *snap.Snapshot, before Space) (d demand) {
+	for i := range s.Roots {
+		root := &s.Roots[i]
+		for _, gap := range g.troubles(root) {
+			fitsAlone := gap.Size <= before.capacity() || before.Room() < 0
+			if gap.Reason == snap.NoSpace && s.Root(gap.Path) == root && fitsAlone {
+				d.files = append(d.files, gap.Size)
+			}
 		}
 	}
-	if need == 0 {
-		return 0
+	if len(d.files) == 0 {
+		return d
 	}
-	if after, err := g.Space(); err == nil {
-		need += max(space.Room()-after.Room(), 0) // What did fit is stored again.
+	d.captured = partsIn(s.Roots)
+	after, err := g.Space()
+	if err == nil {
+		d.stored = max(after.Used-before.Used, 0)
 	}
-	return need + min(need/15, 256<<20) // As limit holds back.
+	return d
 }

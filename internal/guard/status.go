@@ -79,7 +79,7 @@ func (g *Guard) Status(ctx context.Context) (*Status, error) {
 	defer release()
 	counts, _ := counters.In(g.store.Dir).Read() // Without it, the records' own times serve.
 	st := &Status{Roots: g.statusRoots(snapshots)}
-	deletions := slices.DeleteFunc(unmended(snapshots), func(d snap.MassDeletion) bool {
+	deletions := slices.DeleteFunc(g.unmended(ctx, snapshots), func(d snap.MassDeletion) bool {
 		after, _ := partition(snapshots, []snap.ID{d.After})
 		return g.Now().Sub(after[0].Time) > deletionNews
 	})
@@ -102,8 +102,12 @@ func (g *Guard) Status(ctx context.Context) (*Status, error) {
 	if g.isNew() {
 		return st, nil
 	}
+	retained, err := g.retention(ctx, snapshots)
+	if err != nil {
+		g.Warn(err.Error())
+	}
 	st.Store = &StoreStatus{
-		Sealed: g.store.Sealed(), Snapshots: len(snapshots), Expired: len(g.retention(snapshots).Expired),
+		Sealed: g.store.Sealed(), Snapshots: len(snapshots), Expired: len(retained.Expired),
 		Verified: counts.LastVerify, VerifyFailed: counts.VerifyFailed, Fixed: g.store.FixedSize(),
 		Shares: slices.ContainsFunc(partsOf(snapshots), func(p snap.Part) bool { return p.Backend != snap.Copy }),
 	}

@@ -98,6 +98,7 @@ func (h *helper) serve(ctx context.Context) error {
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
 	style := <-ended
+	k.thin(steady)
 	end, failure := k.end(steady)
 	if style == nil {
 		return nil

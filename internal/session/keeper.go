@@ -35,6 +35,18 @@ func keep(g *guard.Guard, s *guard.Session) *keeper {
 	return k
 }
 
+// thin brings the store within its limits ahead of the summary, so that the
+// summary can say what went. It does not wait for the capture of home.
+func (k *keeper) thin(ctx context.Context) {
+	space, err := k.g.Space()
+	if err != nil || space.Room() >= 0 || k.Pending() {
+		return
+	}
+	if _, err := k.g.Thin(ctx); err != nil {
+		k.g.Warn("no room could be made in the store: " + err.Error())
+	}
+}
+
 // end takes the end snapshot, after which the session is no longer live.
 func (k *keeper) end(ctx context.Context) (*guard.Taken, error) {
 	defer k.Close()
@@ -45,7 +57,7 @@ func (k *keeper) end(ctx context.Context) (*guard.Taken, error) {
 
 // finish completes the capture of home and prunes, for as long as ctx allows.
 // No one is left to tell of a failure: status shows what is pending, and the
-// next session tries again.
+// next session tries again. Its summary says what was dropped for space here.
 func (k *keeper) finish(ctx context.Context) {
 	defer k.stopFill()
 	defer context.AfterFunc(ctx, k.stopFill)()

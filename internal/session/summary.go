@@ -154,6 +154,9 @@ func (h *helper) remarks(k *keeper, end *guard.Taken, c *report.Changes) (notes 
 	if end != nil && len(end.NewGaps) > 0 {
 		notes = append(notes, h.gaps("Not in the end snapshot", end.NewGaps))
 	}
+	if thinned := h.g.TakeThinned(); thinned.Count > 0 {
+		notes = append(notes, thinned.Sentence(h.g.Now()))
+	}
 	if k.Pending() {
 		notes = append(notes, "Home is still being saved in the background, and what has not been reached could not be compared.")
 	}

@@ -103,19 +103,20 @@ func (m *Move) Finish() error {
 	return failures
 }
 
-// keepDamaged is how long a damaged pack stays set aside.
+// keepDamaged is the least time that a damaged pack stays set aside.
 const keepDamaged = 7 * 24 * time.Hour
 
-// DropDamaged deletes the damaged packs that were set aside long enough ago.
-func (s *Store) DropDamaged() error {
-	files, failures := List(s.path(damagedDir))
+// DamagedDue returns the paths of the damaged packs that were set aside long enough ago.
+func (s *Store) DamagedDue() (paths []string, err error) {
+	files, err := List(s.path(damagedDir))
 	for _, f := range files {
 		path := filepath.Join(s.dir, damagedDir, f.Name)
-		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > keepDamaged {
-			failures = errors.Join(failures, durable.Remove(path))
+		info, err := os.Stat(path)
+		if err == nil && time.Since(info.ModTime()) > keepDamaged {
+			paths = append(paths, path)
 		}
 	}
-	return failures
+	return paths, err
 }
 
 // Live returns how many of a pack's bytes are wanted, and how many are not. Of

@@ -3,6 +3,9 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -58,15 +61,37 @@ func (s Store) Intend(i Intent) error {
 	return s.Write(i.file(), i.encode())
 }
 
-// Intents returns the recorded intents. A damaged one is as good as none.
-func (s Store) Intents() (intents []Intent) {
-	files, _ := os.ReadDir(s.Path(intentDir)) // With no directory there are none.
+// ReadIntents returns the recorded intents. With an error, there may be more
+// than it returns. A damaged file counts as an error only if it was written
+// after since, because no later command can mend it.
+func (s Store) ReadIntents(since time.Time) (intents []Intent, failures error) {
+	files, failures := s.list(intentDir)
 	for _, f := range files {
-		sealed, _ := os.ReadFile(s.Path(intentDir, f.Name())) // Decoding fails then.
-		if i, ok := decodeIntent(sealed); ok {
-			intents = append(intents, i)
+		path := s.Path(intentDir, f.Name())
+		sealed, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // The restore has just finished.
+		}
+		if err != nil {
+			failures = errors.Join(failures, err)
+			continue
+		}
+		intent, sound := decodeIntent(sealed)
+		if sound {
+			intents = append(intents, intent)
+			continue
+		}
+		info, err := f.Info()
+		if err != nil || info.ModTime().After(since) {
+			failures = errors.Join(failures, fmt.Errorf("%s is damaged; remove it if no restore is left to finish", path))
 		}
 	}
+	return intents, failures
+}
+
+// Intents is ReadIntents for callers that delete nothing on the answer.
+func (s Store) Intents() []Intent {
+	intents, _ := s.ReadIntents(time.Time{}) // Those that were found can still be resumed.
 	return intents
 }
 

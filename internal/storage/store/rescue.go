@@ -54,8 +54,8 @@ func sameBytes(f *os.File, path string) bool {
 	return err == nil && failure == nil && bytes.Equal(kept, own)
 }
 
-// KeepConfig copies the configuration into the store. A file that is gone keeps
-// its copy, since it may have gone with the whole home.
+// KeepConfig copies the configuration into the store. A nil source, which is
+// that of a missing or faulty file, leaves the last good copy in place.
 func (s Store) KeepConfig(source []byte) error {
 	if kept, err := os.ReadFile(s.ConfigCopy()); source == nil || err == nil && bytes.Equal(kept, source) {
 		return nil

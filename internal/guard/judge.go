@@ -1,0 +1,87 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A judge tells a mass deletion from a clean build or a reinstall, which look
+// the same in the catalog's counts. It uses the test that flags one in a diff.
+type judge struct {
+	g   *Guard
+	ctx context.Context
+	// known are the verdicts from the store, and given those of this judge.
+	known, given map[string]bool
+}
+
+func (g *Guard) newJudge(ctx context.Context) *judge {
+	return &judge{g: g, ctx: ctx, known: verdictsNote.read(g), given: map[string]bool{}}
+}
+
+// lostWork is snap.Facts.LostWork. Snapshots that cannot be compared count as a loss.
+func (j *judge) lostWork(root string, before, after *snap.Snapshot) bool {
+	key := fmt.Sprint(keyOf(root), " ", before.ID, before.Time.UnixNano(), " ", after.ID, after.Time.UnixNano())
+	lost, seen := j.given[key]
+	if !seen {
+		lost, seen = j.known[key]
+	}
+	if !seen {
+		var err error
+		lost, err = j.compare(root, before, after)
+		if err != nil {
+			return true
+		}
+	}
+	j.given[key] = lost
+	return lost
+}
+
+func (j *judge) compare(root string, from, to *snap.Snapshot) (lost bool, err error) {
+	before, err := j.g.view(from, root)
+	if err != nil {
+		return false, err
+	}
+	after, err := j.g.view(to, root)
+	if err != nil {
+		return false, err
+	}
+	diff, err := snap.Compare(j.ctx, before, after, []string{root})
+	if err != nil {
+		return false, err
+	}
+	// Two losses are not flagged as mass deletions, and are no less grave: a whole
+	// repository, and whatever cannot be seen any more.
+	repositoryGone := func(c snap.Change) bool { return c.Type == snap.Deleted && path.Base(c.Path) == ".git" }
+	unseen := func(gap snap.Gap) bool { return gap.Gone && !gap.Reason.ByRule() }
+	if slices.ContainsFunc(diff.Changes, repositoryGone) || slices.ContainsFunc(diff.Gaps, unseen) {
+		return true, nil
+	}
+	workspace := cmp.Or(workspaceOf(to), workspaceOf(from))
+	flags := risks.Check(j.ctx, risks.Input{Diff: diff, Before: before, After: after, Workspace: workspace, Home: j.g.Home}, agents.Footprints())
+	flagged := slices.ContainsFunc(flags.Lines, func(line risks.Line) bool { return line.Rule == risks.MassDeletion })
+	return flagged, j.ctx.Err()
+}
+
+func workspaceOf(s *snap.Snapshot) string {
+	for _, root := range s.Roots {
+		if root.Role == snap.Workspace {
+			return root.Path
+		}
+	}
+	return ""
+}
+
+// keepVerdicts saves the verdicts of a judge that was asked about every snapshot.
+func (g *Guard) keepVerdicts(j *judge) {
+	if !maps.Equal(j.known, j.given) && j.ctx.Err() == nil {
+		_ = verdictsNote.write(g, j.given) // See verdictsNote.
+	}
+}
