@@ -11,6 +11,22 @@ cd "$(dirname "$0")/.."
 PATH=$PATH:/usr/sbin:/sbin
 [ $# -gt 0 ] || set -- ext4 xfs btrfs
 
+# The tests in e2e whose outcome can depend on the filesystem: on what it stores, on
+# its timestamps and inodes, or on how its backend captures and loses data.
+filesystem_tests=(
+	TheMainJob RestoreIsExact HoleFilled SocketIn DirectoriesCome WriteThroughMmap Random
+	HomeWiped StoreOutlives SizeLimit StoreInside RestoreFromADeleted WorkspaceWithAnOddName
+	RestoreOfOnePath RestoreTouch RestoreTo RestoreOfACommit RepositoryCloned UndoKeepsLaterWork
+	ExcludedPathStays DamagedStore KilledRestore KilledTakeBack RestoreFollowsNoSymlink
+	RestoreWritesThroughNoHardLink PartialRestoreAndHardLinks TakingBackAPartialRestore
+	FileOpenForWriting RunningProgram UnreadablePaths LockedOut Database FileMovedIn
+)
+# Those whose outcome can depend on being root, who ignores modes and has another store.
+root_tests=(
+	TheMainJob RestoreIsExact RandomRoundTrip HomeWiped WipedHome HomeThatCannot StoreThatCannot
+	StoreLost StoreIsPrivate UnreadablePaths LockedOut RestoreIgnoresTheUmask FileOpenForWriting
+)
+
 cannot() {
 	echo "could not run the tests on $1: needs $2" >&2
 	[ "${CI:-}" != true ] || failed+=("$1")
@@ -26,7 +42,7 @@ fi
 tmp=$(mktemp -d "${TMPDIR:-/var/tmp}/snapguard-fs.XXXXXX")
 trap 'umount --quiet --recursive --lazy "$tmp/mnt" || true; rm -rf --one-file-system "$tmp"' EXIT
 mkdir "$tmp/mnt"
-build_suites "$tmp" backends/backendtest backends/btrfs internal/storage/native e2e e2e/mounts e2e/native
+build_suites "$tmp" backends/backendtest backends/btrfs internal/storage/native e2e e2e/format e2e/mounts e2e/native
 if wanted e2e/native; then
 	CGO_ENABLED=0 go build -o "$tmp/snapguard-nocgo" ./cmd/snapguard
 fi
@@ -36,10 +52,10 @@ export SNAPGUARD_TEST_DIR=$tmp/mnt SNAPGUARD_TEST_BACKEND SNAPGUARD_TEST_MKDIR
 for fs; do
 	SNAPGUARD_TEST_MKDIR='mkdir'
 	case $fs in
-	ext4) SNAPGUARD_TEST_BACKEND=copy suites=(backends/backendtest e2e e2e/mounts) ;;
-	xfs) SNAPGUARD_TEST_BACKEND=reflink suites=(backends/backendtest e2e e2e/mounts e2e/native) ;;
+	ext4) SNAPGUARD_TEST_BACKEND=copy suites=(backends/backendtest e2e/mounts) ;;
+	xfs) SNAPGUARD_TEST_BACKEND=reflink suites=(backends/backendtest e2e/mounts e2e/native) ;;
 	btrfs)
-		SNAPGUARD_TEST_BACKEND=btrfs suites=(backends/backendtest backends/btrfs internal/storage/native e2e e2e/mounts e2e/native)
+		SNAPGUARD_TEST_BACKEND=btrfs suites=(backends/backendtest backends/btrfs internal/storage/native e2e/mounts e2e/native)
 		SNAPGUARD_TEST_MKDIR='btrfs subvolume create'
 		;;
 	*) echo "unknown filesystem: $fs" >&2 && exit 2 ;;
@@ -52,8 +68,16 @@ for fs; do
 	fi
 	chmod 1777 mnt
 	for user in user root; do
-		for suite in "${suites[@]}"; do run_suite "$fs" "$user" "$suite" -test.short; done
+		for suite in "${suites[@]}"; do run_suite "$fs" "$user" "$suite"; done
 	done
+	if [ "$fs" = btrfs ]; then
+		# A native snapshot is read by other code than a copy or a clone, so all run here.
+		run_suite "$fs" user e2e
+		run_suite "$fs" user e2e/format FullFormat1IsWholeOnBtrfs
+	else
+		run_suite "$fs" user e2e "${filesystem_tests[@]}"
+	fi
+	run_suite "$fs" root e2e "${root_tests[@]}"
 	umount --recursive --lazy mnt
 	rm image
 done

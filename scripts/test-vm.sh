@@ -1,24 +1,25 @@
 #!/bin/bash
-# Runs the tests that need OpenZFS or systemd, in one boot of the guest of vm.sh.
+# Runs the tests that need OpenZFS, an NFS server or systemd, in one boot of the guest of vm.sh.
 set -euo pipefail
 cd "$(dirname "$0")"
 . ./suites.sh
 
 zfs_suites=(backends/zfs internal/storage/native e2e e2e/mounts e2e/native)
-systemd_suites=(e2e/service)
 
 if [ "${1:-}" != guest ]; then
 	cd ..
 	scripts/vm.sh build
 	tmp=$(mktemp -d "${TMPDIR:-/var/tmp}/snapguard-suites.XXXXXX")
 	trap 'rm -rf "$tmp"' EXIT
-	build_suites "$tmp" "${zfs_suites[@]}" "${systemd_suites[@]}"
+	build_suites "$tmp" "${zfs_suites[@]}" e2e/service e2e/nfs
 	cp scripts/{suites,test-vm}.sh "$tmp"
 	scripts/vm.sh run "$tmp" env CI=true SUITES="${SUITES:-}" TESTFLAGS="${TESTFLAGS:-}" ./test-vm.sh guest
 	exit
 fi
 
-for suite in "${systemd_suites[@]}"; do run_suite systemd user "$suite"; done
+run_suite systemd user e2e/service
+# Root starts e2e/nfs, to serve the share. It runs snapguard unprivileged.
+run_suite nfs user e2e/nfs
 
 # The rights are on one dataset only, so that tests can make others without them.
 zpool create -O acltype=posix -m /tank tank /dev/disk/by-id/virtio-scratch
@@ -32,7 +33,7 @@ on_zfs() {
 	zfs create "$dataset"
 	zfs allow -e snapshot,destroy,mount "$dataset"
 	chmod 1777 "$SNAPGUARD_TEST_DIR"
-	run_suite zfs "$1" "$2" -test.short -test.run "^Test($(IFS='|' && echo "${*:3}"))"
+	run_suite zfs "$@"
 	zfs destroy -r "$dataset" || true # It only gives the next suite more room.
 }
 
