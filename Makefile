@@ -6,7 +6,8 @@ APIDIFF := bin/tools/apidiff-$(APIDIFF_VERSION)
 # The tests that need a guest, agents or a mounted filesystem carry these tags.
 TAGS := native,vm,agents
 
-.PHONY: build demo test test-go test-filesystems test-vm test-agents soak fuzz record-interface lint bench dist test-dist clean
+.PHONY: build demo test test-all long-suites test-race test-crash test-filesystems test-vm test-agents
+.PHONY: soak fuzz record-interface lint bench dist test-dist clean
 
 build:
 	$(GO) build -o bin/snapguard ./cmd/snapguard
@@ -14,12 +15,26 @@ build:
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" packaging/main-job.sh
 
-test: test-go test-filesystems
+# Every package but the crash tests, so a new one needs no mention here.
+test:
+	@echo "Left to make test-all: the race detector, e2e/crash, other filesystems, the guest, real agents, packages, fuzzing."
+	@scripts/go-test.sh -short $(GOTESTFLAGS) $$($(GO) list ./... | grep -v '/e2e/crash$$')
 
-test-go:
-	$(GO) test -race -timeout 45m $(GOTESTFLAGS) ./...
-	@# The fault tests start the program thousands of times, too often for -race.
-	$(GO) test -timeout 45m $(GOTESTFLAGS) ./e2e/crash
+# The parts of test-all. One at a time: each can fill a small machine.
+LONG_SUITES := test-race test-crash test-filesystems test-agents test-vm test-dist fuzz
+.NOTPARALLEL:
+
+test-all: $(LONG_SUITES)
+
+long-suites:
+	@echo $(LONG_SUITES)
+
+test-race:
+	scripts/go-test.sh -race $(GOTESTFLAGS) ./...
+
+# The crash tests that start the program too often for -race. test-race has the others.
+test-crash:
+	tests=$$(scripts/tagged-tests.sh '!race' e2e/crash) && scripts/go-test.sh -run "$$tests" $(GOTESTFLAGS) ./e2e/crash
 
 test-filesystems:
 	scripts/test-filesystems.sh
@@ -33,13 +48,10 @@ test-agents:
 soak:
 	SNAPGUARD_TEST_KILLS=1000 $(GO) test -count=1 -timeout 2h -run TestKills -v ./e2e/crash
 
-FUZZTIME ?= 10s
+# A count of inputs, since a time limit would make the result depend on the machine's load.
+FUZZTIME ?= 1000x
 fuzz:
-	@set -e; for package in $$($(GO) list ./...); do \
-		for target in $$($(GO) test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
-		done; \
-	done
+	scripts/fuzz.sh $(FUZZTIME)
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin/tools $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

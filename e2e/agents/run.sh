@@ -18,8 +18,10 @@ if [ "$(cat "$dir/installed" 2>/dev/null)" != "$packages" ]; then
 fi
 export SNAPGUARD_TEST_AGENTS="$dir/node_modules/.bin"
 
-go list -deps ./cmd/snapguard >/dev/null # fetches modules while there is a network
-set -- go test -tags agents -count=1 -timeout 30m ./e2e/agents "$@"
+go list -deps -test -tags agents ./cmd/snapguard ./e2e/agents >/dev/null # fetches modules while there is a network
+# The package's other tests need no agent, and make test runs them.
+tests=$(scripts/tagged-tests.sh agents e2e/agents)
+set -- scripts/go-test.sh -tags agents -parallel "$(nproc)" -run "$tests" ./e2e/agents "$@"
 offline='PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"'
 if [ "$(id -u)" = 0 ]; then
 	exec unshare --net sh -c "$offline" sh "$@"

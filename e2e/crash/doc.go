@@ -3,5 +3,5 @@
 // filesystems, and imports no part of snapguard.
 //
 // The tests of faults, damage and space start it thousands of times, so they are
-// left out under the race detector, and make test runs them without.
+// left out under the race detector, and make test-crash runs them without.
 package crash
