@@ -12,7 +12,18 @@ import (
 // refused requires a short message on stderr that names the cause, and the same as JSON.
 func refused(w *world.World, cause string, args ...string) {
 	w.T.Helper()
-	r := w.Try(args...).Exits(1, 2).Says(cause)
+	refusedWith(w, 1, cause, args...)
+}
+
+// misused is refused for wrong usage.
+func misused(w *world.World, cause string, args ...string) {
+	w.T.Helper()
+	refusedWith(w, 2, cause, args...)
+}
+
+func refusedWith(w *world.World, status int, cause string, args ...string) {
+	w.T.Helper()
+	r := w.Try(args...).Exits(status).Says(cause)
 	if r.Stdout != "" || strings.Count(r.Stderr, "\n") > 5 {
 		w.T.Errorf("want one short message on stderr, but %s", r)
 	}
@@ -27,23 +38,23 @@ func TestBadInputChangesNothing(t *testing.T) {
 	_, id := mark(w)
 	w.Sh(`echo b >a`)
 	want := w.Tree()
-	refused(w, "5x-ago", "restore", "--yes", "5x-ago")
-	refused(w, "25:61", "restore", "--yes", "25:61")
-	refused(w, "2999", "restore", "--yes", "2999-01-01 00:00")
+	misused(w, "5x-ago", "restore", "--yes", "5x-ago")
+	misused(w, "25:61", "restore", "--yes", "25:61")
+	misused(w, "2999", "restore", "--yes", "2999-01-01 00:00")
 	refused(w, "zzzzzzzz", "restore", "--yes", "zzzzzzzz")
 	refused(w, "nothing", "restore", "--yes", "@nothing")
-	refused(w, "now", "restore", "--yes", "now")
+	misused(w, "now", "restore", "--yes", "now")
 	refused(w, "session", "restore", "--yes", "start")
 	refused(w, "session", "undo", "--yes")
 	refused(w, "typo", "restore", "--yes", id, "a", "typo")
 	refused(w, "elsewhere", "restore", "--yes", id, w.Top+"/elsewhere")
-	refused(w, "empty", "restore", "--yes", id, "")
-	refused(w, "5m-ago", "restore", "--yes")
-	refused(w, "--frobnicate", "restore", "--frobnicate", id)
+	misused(w, "empty", "restore", "--yes", id, "")
+	misused(w, "5m-ago", "restore", "--yes")
+	misused(w, "--frobnicate", "restore", "--frobnicate", id)
 	refused(w, "typo", "snapshot", "typo")
 	refused(w, "typo", "snapshot", "-C", "../typo")
 	refused(w, "directory", "snapshot", "a")
-	refused(w, "ntfs", "snapshot", "--backend", "ntfs")
+	misused(w, "ntfs", "snapshot", "--backend", "ntfs")
 	refused(w, "zzzzzzzz", "diff", "zzzzzzzz")
 	refused(w, "typo", "diff", id, "--", "typo")
 	refused(w, "typo", "show", id, "typo")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/storage/wire"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -99,11 +100,17 @@ func FuzzLayout(f *testing.F) {
 	})
 }
 
+// The checksum is added to each input, since a fuzzer would never get past it.
 func FuzzHead(f *testing.F) {
 	e := sampleEntry()
-	f.Add((&head{part: newPart("/p", snap.Copy, &e), token: "t", packs: []pack.Info{{Name: "n", Size: 1}}}).encode())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if h := decodeHead(data); h != nil && !reflect.DeepEqual(h, decodeHead(h.encode())) {
+	seed, _ := wire.CheckCRC((&head{part: newPart("/p", snap.Copy, &e), token: "t", packs: []pack.Info{{Name: "n", Size: 1}}}).encode())
+	decode := func(body []byte) *head { return decodeHead(wire.AppendCRC(bytes.Clone(body), 0)) }
+	if decode(seed) == nil {
+		f.Fatal("the seed does not reach the parser")
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if h := decode(body); h != nil && !reflect.DeepEqual(h, decodeHead(h.encode())) {
 			t.Fatalf("%+v does not come back", h)
 		}
 	})

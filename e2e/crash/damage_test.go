@@ -119,13 +119,11 @@ func checkHarm(w *world.World, kept ledger, path string, harm harm) {
 	testenv.Must(t, harm(path, int64(len(original))))
 
 	// A flipped bit can make the format's number a higher one. The error says what to do.
-	if kindOf(path) == "format" {
-		if refused := w.Try("list"); refused.Code != 0 {
-			refused.Exits(1).Says("format is damaged: remove that file")
-			testenv.Must(t, os.Remove(path))
-		}
+	if now, _ := os.ReadFile(path); kindOf(path) == "format" && string(now) == "snapguard store format 3\n" {
+		w.Try("list").Exits(1).Says("format is damaged: remove that file")
+		testenv.Must(t, os.Remove(path))
 	}
-	sound := ledger{}
+	sound, damaged := ledger{}, ledger{}
 	for id, want := range kept {
 		switch got, result := extract(w, id); {
 		case result.Code == 0:
@@ -137,26 +135,49 @@ func checkHarm(w *world.World, kept ledger, path string, harm harm) {
 			t.Fatalf("files were written, but %s", result)
 		default:
 			result.Exits(1).Says("damaged")
+			damaged[id] = want
 		}
 	}
-	verified := w.Try("verify").Exits(0, 1, 3)
-	for id := range kept {
-		if sound[id] == nil {
-			verified.Exits(1, 3).Says(id)
+	reported := checkVerdict(w, isData(path))
+	for id := range damaged {
+		if !slices.Contains(reported, id) {
+			t.Fatalf("snapshot %s cannot be restored, but verify reports only %q", id, reported)
 		}
-	}
-	if !isData(path) {
-		w.Run("verify")
 	}
 	if kind := kindOf(path); kind == "snapguard" || kind == "config.toml" || kind == "format" {
 		if now, err := os.ReadFile(path); !bytes.Equal(now, original) {
 			t.Fatalf("verify did not put %s right (%v)", path, err)
 		}
 	}
-	// The next snapshot is whole, and a prune takes nothing more from the others.
+	// The next snapshot is whole, and a prune takes nothing more from any other:
+	// with the file back as it was, the damaged ones are whole again too.
 	sound.take(w)
+	if len(reported) > 0 {
+		pruned := w.Try("prune", "--json", "--yes")
+		pruned.Exits(statusFor(pruned))
+		sound.restore(w)
+		w.Write(path, string(original))
+	}
 	checkTidy(w)
 	sound.restore(w)
+	damaged.restore(w)
+	w.Run("verify")
+}
+
+// checkVerdict returns the snapshots that verify reports as damaged, which must
+// be none unless data was harmed. It must fail exactly if there are some.
+func checkVerdict(w *world.World, dataHarmed bool) (ids []string) {
+	w.T.Helper()
+	result := w.Try("verify", "--json")
+	for _, s := range world.Decode[struct{ Damaged []struct{ ID string } }](result).Damaged {
+		ids = append(ids, s.ID)
+	}
+	if dataHarmed && len(ids) > 0 {
+		result.Exits(1)
+	} else {
+		result.Exits(0)
+	}
+	return ids
 }
 
 // rot flips a bit in the stored copy of content, which must not compress.
@@ -198,26 +219,33 @@ func TestSnapshotReplacesADirectoryThatItFindsRotten(t *testing.T) {
 func TestLostCatalogIsNotAnEmptyStore(t *testing.T) {
 	t.Parallel()
 	for name, harm := range harms {
-		w := world.New(t)
+		w := world.New(t).With("SNAPGUARD_BACKEND=copy") // Native snapshots cannot be salvaged.
 		furnish(w)
-		id, want := w.Snapshot().ID, w.Tree()
+		id, want := world.Decode[world.Snapshot](w.Run("snapshot", "--json")).ID, w.Tree()
 		for path := range storeFiles(w) {
 			if isRecord(path) {
 				testenv.Must(t, harm(path, int64(len(w.Read(path)))))
 			}
 		}
+		// The first byte is in the header, and every other harm reaches the one record.
 		got, result := extract(w, id)
-		if result.Code == 0 {
+		if name == "first byte flipped" {
+			result.Exits(0)
 			treecmp.Equal(t, want, got)
 			continue
 		}
+		result.Exits(1)
 		packs := stored(w, "packs")
-		if w.Try("prune", "--yes"); stored(w, "packs") < packs {
+		pruned := w.Try("prune", "--json", "--yes").Says("snapguard verify")
+		pruned.Exits(statusFor(pruned))
+		if stored(w, "packs") < packs {
 			t.Errorf("with both copies of the catalog %s, prune deleted the data", name)
 		}
-		if verified := w.Try("verify"); verified.Code == 0 {
-			t.Errorf("with both copies of the catalog %s, a snapshot is lost, but %s", name, verified)
+		salvaged := world.Decode[struct{ Salvaged []world.Snapshot }](w.Try("verify", "--json").Exits(1)).Salvaged
+		if len(salvaged) != 1 {
+			t.Fatalf("with both copies of the catalog %s, verify salvaged %+v", name, salvaged)
 		}
+		ledger{salvaged[0].ID: want}.check(w)
 	}
 }
 

@@ -3,6 +3,7 @@
 package crash
 
 import (
+	"encoding/json"
 	"maps"
 	"strings"
 	"syscall"
@@ -103,11 +104,10 @@ func (tr trial) suffer(w *world.World, d *disk, f fault, n int) bool {
 		return verdict
 	})
 	struck := len(seen) > n
-	switch {
-	case !struck:
+	if !struck {
 		result.Exits(0)
-	case f.survivable && result.Code != 0:
-		result.Exits(1, 3)
+	} else if f.survivable {
+		result.Exits(statusFor(result))
 	}
 	// The power also fails after an error, to see that no success was claimed for
 	// what was not yet safe.
@@ -116,13 +116,33 @@ func (tr trial) suffer(w *world.World, d *disk, f fault, n int) bool {
 	}
 	d.reboot(t)
 
+	if tr.always != nil {
+		tr.always(w)
+	}
 	kept := maps.Clone(tr.kept)
 	kept.note(w, result)
 	kept.check(w)
-	if result.Code != 0 || tr.args[0] != "restore" {
+	// A command that reported success gets no second run to make that true.
+	if result.Code != 0 {
 		w.Run(tr.args...)
 	}
 	tr.done(w)
 	checkTidy(w)
 	return struck
+}
+
+// statusFor returns the one exit status that goes with what a command reported.
+// Some calls can fail without harm, such as those that write a cache.
+func statusFor(r world.Result) int {
+	var report struct {
+		world.Failure
+		Skipped world.Paths
+	}
+	switch err := json.Unmarshal([]byte(r.Stdout), &report); {
+	case err != nil || report.Error.Reason != "":
+		return 1
+	case len(report.Skipped) > 0 || strings.Contains(r.Stderr, "could not be given back"):
+		return 3
+	}
+	return 0
 }

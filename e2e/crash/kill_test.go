@@ -64,7 +64,9 @@ func (k killRun) run(t *testing.T) {
 		began := time.Now()
 		result := killAfter(w, time.Duration(random.Float64()*float64(took[args[0]])), args)
 		kept.note(w, result)
-		if result.Exits(0, 128+int(syscall.SIGKILL)).Code == 0 {
+		// The kill may come too late, and the command must then have succeeded.
+		if result.Code != 128+int(syscall.SIGKILL) {
+			result.Exits(0)
 			took[args[0]] = time.Since(began)
 		} else {
 			left, killed[args[0]] = left-1, killed[args[0]]+1

@@ -167,8 +167,8 @@ func TestPowerCutIsReal(t *testing.T) {
 			}).Exits(0)
 			testenv.Must(t, d.cutPower(how))
 			d.reboot(t)
-			if _, restored := extract(w, world.Decode[world.Snapshot](result).ID); restored.Code == 0 {
-				t.Errorf("a %s that was never synced outlasted power cut %d", what, how)
+			if _, restored := extract(w, world.Decode[world.Snapshot](result).ID); restored.Code != 1 {
+				t.Errorf("a %s that was never synced must be lost in power cut %d, but %s", what, how, restored)
 			}
 		}
 	}

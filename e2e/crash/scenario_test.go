@@ -15,6 +15,8 @@ type trial struct {
 	kept ledger
 	// done requires that the command's work is done.
 	done func(*world.World)
+	// always, if set, requires what must hold wherever the command was cut off.
+	always func(*world.World)
 }
 
 // scenarios bring a new world to the moment before a command.
@@ -34,7 +36,7 @@ func furnish(w *world.World) {
 
 func snapshotTrial(w *world.World, kept ledger) trial {
 	want, earlier := w.Tree(), listed(w)
-	return trial{[]string{"snapshot", "--json"}, kept, func(w *world.World) {
+	return trial{args: []string{"snapshot", "--json"}, kept: kept, done: func(w *world.World) {
 		w.Check(want)
 		// A snapshot may be recorded and not reported, but then it is whole too.
 		for _, id := range listed(w) {
@@ -88,10 +90,10 @@ func restoreOfDamage(w *world.World) trial {
 	furnish(w)
 	kept := ledger{}
 	id := kept.take(w)
-	w.Sh(`rm -r src .env link; echo mine >a; echo newer >app.db-wal; rmdir empty; echo file >empty; mkdir new; echo work >new/n
+	w.Sh(`rm -r src .env link; echo mine >a; echo newer >app.db; echo newer log >app.db-wal; rmdir empty; echo file >empty; mkdir new; echo work >new/n
 		chmod 755 closed; echo changed >closed/c; chmod 555 closed`)
 	damaged := w.Tree()
-	return trial{[]string{"restore", "--json", "--yes", id}, kept, func(w *world.World) {
+	return trial{args: []string{"restore", "--json", "--yes", id}, kept: kept, done: func(w *world.World) {
 		w.Check(kept[id])
 		// Nothing that was replaced is lost, whichever attempt replaced it.
 		all := snapshots(w)
@@ -101,7 +103,21 @@ func restoreOfDamage(w *world.World) trial {
 		}
 		w.Restore(all[first].ID)
 		w.Check(damaged)
-	}}
+	}, always: checkDatabase}
+}
+
+// checkDatabase requires that the database is never beside the log of its other
+// version, which SQLite would replay into it.
+func checkDatabase(w *world.World) {
+	w.T.Helper()
+	database := w.Read("app.db")
+	own, known := map[string]string{"db\n": "log\n", "newer\n": "newer log\n"}[database]
+	if !known {
+		w.T.Fatalf("the database holds %q", database)
+	}
+	if w.Exists("app.db-wal") && w.Read("app.db-wal") != own {
+		w.T.Fatalf("the database %q is beside the log %q", database, w.Read("app.db-wal"))
+	}
 }
 
 // pruneOfHistory leaves packs to delete, and packs to rewrite.
@@ -123,7 +139,7 @@ func pruneOfHistory(w *world.World) trial {
 		}
 	}
 	w.Configure(keepLittle)
-	return trial{[]string{"prune", "--json", "--yes"}, kept, func(w *world.World) {
+	return trial{args: []string{"prune", "--json", "--yes"}, kept: kept, done: func(w *world.World) {
 		if ids, packs := listed(w), stored(w, "packs"); len(ids) != len(kept) || packs > 5*size/2 {
 			w.T.Fatalf("prune left the snapshots %q, and %d bytes of packs", ids, packs)
 		}

@@ -27,6 +27,8 @@ const (
 	links
 	renames
 	removes
+	// locksReadOnly is an exclusive flock on a descriptor that is not open for writing.
+	locksReadOnly
 )
 
 // A call is one system call of a supervised process, stopped before it acts.
@@ -36,6 +38,8 @@ type call struct {
 	// path is what the call changes, and from the old name in a rename or link.
 	path, from string
 	thread     int
+	// flagged is set for a rename with flags.
+	flagged bool
 }
 
 func (c call) String() string { return c.name + " " + c.path }
@@ -65,6 +69,7 @@ var watched = map[int32]struct {
 	unix.SYS_LINKAT:          {name: "link", effect: links, path: 2},
 	unix.SYS_RENAMEAT:        {name: "rename", effect: renames, path: 2},
 	unix.SYS_RENAMEAT2:       {name: "rename", effect: renames, path: 2},
+	unix.SYS_FLOCK:           {name: "flock", effect: locksReadOnly},
 	unix.SYS_UNLINKAT:        {name: "unlink", effect: removes},
 }
 
@@ -187,6 +192,9 @@ func (n *notice) call() (call, bool) {
 	if n.number == unix.SYS_OPENAT && n.args[2]&unix.O_CREAT == 0 {
 		return call{}, false
 	}
+	if n.number == unix.SYS_FLOCK {
+		return call{name: w.name, effect: w.effect, path: n.path(0, false), thread: int(n.thread)}, n.args[1]&unix.LOCK_EX != 0 && n.readOnly(0)
+	}
 	c := call{name: w.name, effect: w.effect, path: n.path(w.path, w.effect >= creates), thread: int(n.thread)}
 	switch _, missing := os.Lstat(c.path); c.effect {
 	case creates:
@@ -194,9 +202,15 @@ func (n *notice) call() (call, bool) {
 	case removes:
 		return c, missing == nil
 	case links, renames:
-		c.from = n.path(w.from, true)
+		c.from, c.flagged = n.path(w.from, true), n.number == unix.SYS_RENAMEAT2 && n.args[4] != 0
 	}
 	return c, true
+}
+
+// readOnly tells by the mode of a descriptor's link in /proc, which shows how it was opened.
+func (n *notice) readOnly(position int) bool {
+	info, err := os.Lstat(fmt.Sprintf("/proc/%d/fd/%d", n.thread, int32(n.args[position])))
+	return err == nil && info.Mode()&0o200 == 0
 }
 
 func (n *notice) path(position int, named bool) string {

@@ -1,11 +1,15 @@
 package crash
 
 import (
+	"bufio"
 	"fmt"
+	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
@@ -57,19 +61,26 @@ func TestPruneWhileASnapshotIsStopped(t *testing.T) {
 	w.Write("new", noise(2, 300<<10))
 	w.Configure(keepLittle)
 
+	// The snapshot goes on once prune says that it is waiting for it.
+	out, in, err := os.Pipe()
+	testenv.Must(t, err)
+	defer out.Close()
 	var prune *world.Process
-	var pruned world.Result
+	var said string
 	result := supervise(w, []string{"snapshot", "--json"}, func(c call) syscall.Errno {
 		if prune == nil && isData(c.path) {
-			prune = w.Start(w.Command("snapguard", "prune", "--yes"))
-			pruned = prune.Wait()
+			cmd := w.Command("snapguard", "prune", "--yes")
+			cmd.Stderr = in
+			prune = w.Start(cmd)
+			in.Close()
+			said, _ = bufio.NewReader(out).ReadString('\n')
 		}
 		return 0
 	}).Exits(0)
-	if prune == nil {
-		t.Fatal("the snapshot was never stopped")
+	if !strings.Contains(said, "waiting, because process") {
+		t.Fatalf("prune did not wait for the snapshot, and said %q", said)
 	}
-	pruned.Exits(0, 1, 3)
+	prune.Wait().Exits(0)
 	kept.note(w, result)
 	kept.check(w)
 	checkTidy(w)

@@ -51,7 +51,7 @@ func TestNewMountIsUntouched(t *testing.T) {
 				}
 				w.Write("d/m/precious", "x")
 				want := w.Tree().Only("d/m")
-				w.Try("restore", "--yes", id).Exits(0, 3).Says("d/m")
+				w.Try("restore", "--yes", id).Exits(3).Says("d/m")
 				treecmp.Equal(t, want, w.Tree().Only("d/m"))
 				w.Sh(`test -f a`)
 			})
@@ -75,7 +75,7 @@ func TestMountThatIsGoneIsNotWrittenBeneath(t *testing.T) {
 	unmount := mount(w, w.Path("~/disk"), "m", "", unix.MS_BIND)
 	id := w.Snapshot().ID
 	unmount()
-	w.Try("restore", "--yes", id).Exits(0, 3)
+	w.Try("restore", "--yes", id).Exits(3)
 	w.Check(want)
 }
 
@@ -84,7 +84,7 @@ func TestFileMountIsUntouched(t *testing.T) {
 	id := w.Snapshot().ID
 	mount(w, w.Path("~/f"), "f", "", unix.MS_BIND)
 	w.Sh(`rm a`)
-	w.Try("restore", "--yes", id).Exits(0, 3)
+	w.Try("restore", "--yes", id).Exits(3)
 	w.Sh(`test -f a; grep theirs f; test "$(ls -A | xargs)" = "a f"`)
 }
 
@@ -101,7 +101,7 @@ func TestWorkspaceMountedInsideItself(t *testing.T) {
 	mount(w, w.Work, "loop", "", unix.MS_BIND)
 	id := w.Snapshot().ID
 	w.Sh(`rm a`)
-	w.Try("restore", "--yes", id).Exits(0, 3)
+	w.Try("restore", "--yes", id).Exits(3)
 	w.Sh(`grep a a`)
 }
 

@@ -143,6 +143,30 @@ func FuzzLog(f *testing.F) {
 	})
 }
 
+// FuzzFrames reaches what the checksums shield from FuzzLog: each input is a frame's body.
+func FuzzFrames(f *testing.F) {
+	s := sample()
+	record := wire.Writer{0}
+	encodeSnapshot(&record, &s)
+	f.Add([]byte{1, 0}, []byte(record), uint64(1), uint64(2))
+	f.Fuzz(func(t *testing.T, header, record []byte, first, second uint64) {
+		var data []byte
+		for _, one := range []struct {
+			number uint64
+			body   []byte
+		}{{0, header}, {first, record}, {second, record}} {
+			data = appendFrame(data, 1, one.number, func(w *wire.Writer) { *w = append(*w, one.body...) })
+		}
+		frames, clean := split(data)
+		if !clean || len(frames) != 3 {
+			t.Fatalf("%d frames, clean %t", len(frames), clean)
+		}
+		if contents, _ := replay(merge(frames, nil)); len(contents.Snapshots) > 2 {
+			t.Fatalf("%d snapshots from two records", len(contents.Snapshots))
+		}
+	})
+}
+
 func FuzzRecord(f *testing.F) {
 	var w wire.Writer
 	s := sample()

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/storage/wire"
 	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
@@ -83,10 +85,16 @@ func TestSessionsAreLiveWhileHeld(t *testing.T) {
 	}
 }
 
+// The checksum is added to each input, since a fuzzer would never get past it.
 func FuzzIntent(f *testing.F) {
-	f.Add((&Intent{"restore", "id", []string{"/a"}, time.Unix(1, 2)}).encode())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if first, ok := decodeIntent(data); ok {
+	seed, _ := wire.CheckCRC((&Intent{"restore", "id", []string{"/a"}, time.Unix(1, 2)}).encode())
+	decode := func(body []byte) (Intent, bool) { return decodeIntent(wire.AppendCRC(slices.Clone(body), 0)) }
+	if _, ok := decode(seed); !ok {
+		f.Fatal("the seed does not reach the parser")
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if first, ok := decode(body); ok {
 			if second, ok := decodeIntent(first.encode()); !ok || !reflect.DeepEqual(first, second) {
 				t.Fatalf("%+v came back as %+v", first, second)
 			}
