@@ -63,7 +63,7 @@ func (c Catalog) load(thorough bool) (state, error) {
 	if s, ok := c.memo.recall(paths); ok && !thorough {
 		return s, nil
 	}
-	first, errFirst := readFile(paths[0])
+	first, errFirst := os.ReadFile(paths[0])
 	frames, clean := split(first)
 	if clean && !thorough {
 		s := stateOf(frames)
@@ -73,7 +73,7 @@ func (c Catalog) load(thorough bool) (state, error) {
 			return s, nil
 		}
 	}
-	second, errSecond := readFile(paths[1])
+	second, errSecond := os.ReadFile(paths[1])
 	others, _ := split(second)
 	// A crash tears at most one copy, since the first is synced before the second
 	// is written.

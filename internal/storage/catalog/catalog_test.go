@@ -9,11 +9,16 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/storage/wire"
-	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+// must is not testenv's, which builds only on Linux.
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 // sample sets every field.
 func sample() snap.Snapshot {
@@ -29,12 +34,12 @@ func sample() snap.Snapshot {
 }
 
 func filled(t testing.TB, n int) (Catalog, []snap.Snapshot) {
-	c := In(testenv.Dir(t))
-	testenv.Must(t, c.Create(t.Context()))
+	c := In(t.TempDir())
+	must(t, c.Create(t.Context()))
 	snapshots := make([]snap.Snapshot, n)
 	for i := range snapshots {
 		snapshots[i] = sample()
-		testenv.Must(t, c.Add(t.Context(), &snapshots[i]))
+		must(t, c.Add(t.Context(), &snapshots[i]))
 	}
 	return c, snapshots
 }
@@ -42,7 +47,7 @@ func filled(t testing.TB, n int) (Catalog, []snap.Snapshot) {
 func expect(t *testing.T, c Catalog, want []snap.Snapshot) {
 	t.Helper()
 	got, err := In(c.dir).Read()
-	if testenv.Must(t, err); !reflect.DeepEqual(got, Contents{Snapshots: want}) {
+	if must(t, err); !reflect.DeepEqual(got, Contents{Snapshots: want}) {
 		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -50,11 +55,11 @@ func expect(t *testing.T, c Catalog, want []snap.Snapshot) {
 func TestAddAmendUpdate(t *testing.T) {
 	c, want := filled(t, 3)
 	expect(t, c, want)
-	testenv.Must(t, c.Amend(t.Context(), want[1].ID, func(s *snap.Snapshot) { s.Label = "new" }))
+	must(t, c.Amend(t.Context(), want[1].ID, func(s *snap.Snapshot) { s.Label = "new" }))
 	want[1].Label = "new"
 	expect(t, c, want)
 	_, err := c.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots = c.Snapshots[1:]; return true, nil })
-	testenv.Must(t, err)
+	must(t, err)
 	expect(t, c, want[1:])
 	if err := c.Amend(t.Context(), want[0].ID, func(*snap.Snapshot) {}); !errors.Is(err, ErrNotFound) {
 		t.Fatalf("amending a dropped snapshot: %v", err)
@@ -65,16 +70,16 @@ func TestAnyDamageToOneCopyLosesNothing(t *testing.T) {
 	c, want := filled(t, 2)
 	for _, path := range c.copies() {
 		data, err := os.ReadFile(path)
-		testenv.Must(t, err)
+		must(t, err)
 		for at := range data {
-			testenv.Must(t, os.WriteFile(path, data[:at], 0o600))
+			must(t, os.WriteFile(path, data[:at], 0o600))
 			expect(t, c, want)
 			data[at] ^= 4
-			testenv.Must(t, os.WriteFile(path, data, 0o600))
+			must(t, os.WriteFile(path, data, 0o600))
 			expect(t, c, want)
 			data[at] ^= 4
 		}
-		testenv.Must(t, os.Remove(path))
+		must(t, os.Remove(path))
 		expect(t, c, want)
 		mended, err := c.Update(t.Context(), func(*Contents) (bool, error) { return false, nil })
 		if _, missing := os.Stat(path); !mended || err != nil || missing != nil {
@@ -87,18 +92,18 @@ func TestDamageToBothCopiesIsReported(t *testing.T) {
 	c, want := filled(t, 3)
 	for _, path := range c.copies() {
 		data, err := os.ReadFile(path)
-		testenv.Must(t, err)
+		must(t, err)
 		data[len(data)/2] ^= 1
-		testenv.Must(t, os.WriteFile(path, data, 0o600))
+		must(t, os.WriteFile(path, data, 0o600))
 	}
 	added := sample()
-	testenv.Must(t, c.Add(t.Context(), &added))
+	must(t, c.Add(t.Context(), &added))
 	got, err := In(c.dir).Read()
-	if testenv.Must(t, err); !reflect.DeepEqual(got, Contents{[]snap.Snapshot{want[0], want[2], added}, 1}) {
+	if must(t, err); !reflect.DeepEqual(got, Contents{[]snap.Snapshot{want[0], want[2], added}, 1}) {
 		t.Fatalf("got %+v", got)
 	}
 	for _, path := range c.copies() {
-		testenv.Must(t, os.Remove(path))
+		must(t, os.Remove(path))
 	}
 	if _, err := In(c.dir).Read(); !errors.Is(err, snap.ErrDamaged) {
 		t.Fatalf("with no copy: %v", err)
@@ -108,9 +113,9 @@ func TestDamageToBothCopiesIsReported(t *testing.T) {
 func TestAKilledRewriteDoesNotBringBackWhatItDropped(t *testing.T) {
 	c, want := filled(t, 2)
 	old, err := os.ReadFile(c.copies()[1])
-	testenv.Must(t, err)
+	must(t, err)
 	_, err = c.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots = c.Snapshots[:1]; return true, nil })
-	testenv.Must(t, errors.Join(err, os.WriteFile(c.copies()[1], old, 0o600)))
+	must(t, errors.Join(err, os.WriteFile(c.copies()[1], old, 0o600)))
 	expect(t, c, want[:1])
 }
 
@@ -175,13 +180,13 @@ func FuzzRecord(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string) {
 		var first, second snap.Snapshot
 		r := wire.NewReader(data)
-		if newDecoder(1).decode(&r, &first); r.Err() != nil {
+		if decodeSnapshot(&r, &first); r.Err() != nil {
 			return
 		}
 		var w wire.Writer
 		encodeSnapshot(&w, &first)
 		r = wire.NewReader(string(w))
-		if newDecoder(1).decode(&r, &second); !reflect.DeepEqual(first, second) {
+		if decodeSnapshot(&r, &second); !reflect.DeepEqual(first, second) {
 			t.Fatalf("%+v came back as %+v", first, second)
 		}
 	})
@@ -192,18 +197,18 @@ func TestAReaderSeesWhatAnotherProcessWrote(t *testing.T) {
 	reader := In(writer.dir)
 	pinned := func() (pins []bool) {
 		contents, err := reader.Read()
-		testenv.Must(t, err)
+		must(t, err)
 		for _, s := range contents.Snapshots {
 			pins = append(pins, s.Pinned)
 		}
 		return pins
 	}
 	first, s := pinned(), sample()
-	testenv.Must(t, writer.Add(t.Context(), &s))
+	must(t, writer.Add(t.Context(), &s))
 	second := pinned()
 	// Of the same length as before.
 	_, err := writer.Update(t.Context(), func(c *Contents) (bool, error) { c.Snapshots[0].Pinned = false; return true, nil })
-	testenv.Must(t, err)
+	must(t, err)
 	if got := [][]bool{first, second, pinned()}; !reflect.DeepEqual(got, [][]bool{{true}, {true, true}, {false, true}}) {
 		t.Fatalf("pins: %v", got)
 	}

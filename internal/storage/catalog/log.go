@@ -61,7 +61,7 @@ const maxFrame = 16 << 20
 // The frames share data's memory, which must not change afterwards.
 func split(data []byte) (frames []frame, clean bool) {
 	text := wire.Share(data)
-	clean, frames = len(data) > 0, paged[frame](len(data) / 256)[:0]
+	clean = len(data) > 0
 	for at := 0; at < len(data); {
 		if rest := data[at:]; len(rest) >= frameHead+4 && string(rest[:len(magic)]) == magic {
 			length := int64(binary.LittleEndian.Uint32(rest[len(magic):]))
@@ -105,8 +105,7 @@ func merge(a, b []frame) []frame {
 // replay returns what frames of one generation add up to, and how many frames
 // are known to be missing from them.
 func replay(frames []frame) (c Contents, missing int) {
-	c.Snapshots = paged[snap.Snapshot](len(frames))[:0]
-	d := newDecoder(len(frames))
+	c.Snapshots = make([]snap.Snapshot, 0, len(frames))
 	var expected, sound uint64
 	for _, f := range frames {
 		expected = max(expected, f.number)
@@ -116,7 +115,8 @@ func replay(frames []frame) (c Contents, missing int) {
 		}
 		replaces := f.body.Bool()
 		var s snap.Snapshot
-		if d.decode(&f.body, &s); f.body.Err() != nil {
+		decodeSnapshot(&f.body, &s)
+		if f.body.Err() != nil {
 			continue
 		}
 		sound++

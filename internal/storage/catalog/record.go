@@ -49,18 +49,7 @@ func encodeSnapshot(w *wire.Writer, s *snap.Snapshot) {
 // The least that a root and a part take when encoded.
 const minRootSize, minPartSize = 3, 15
 
-// A decoder reads the records of one catalog.
-type decoder struct {
-	roots slab[snap.Root]
-	parts slab[snap.Part]
-}
-
-func newDecoder(records int) *decoder {
-	size := min(records, 2048)
-	return &decoder{slab[snap.Root]{size: size}, slab[snap.Part]{size: size}}
-}
-
-func (d *decoder) decode(r *wire.Reader, s *snap.Snapshot) {
+func decodeSnapshot(r *wire.Reader, s *snap.Snapshot) {
 	*s = snap.Snapshot{ID: snap.ID(r.String()), Time: time.Unix(0, r.Int()), Trigger: snap.Trigger(r.String()), Label: r.String(), Pinned: r.Bool()}
 	if s.Session.ID = snap.ID(r.String()); s.Session.ID != "" {
 		s.Session.Workspace, s.Session.Began = r.String(), time.Unix(0, r.Int())
@@ -69,11 +58,11 @@ func (d *decoder) decode(r *wire.Reader, s *snap.Snapshot) {
 		}
 	}
 	s.Step = snap.Step{Prompt: r.String(), Tool: r.String(), Call: r.String(), Number: int(r.Int()), Continues: r.Bool(), Missed: int(r.Int())}
-	s.Roots = d.roots.take(r.Count(minRootSize))
+	s.Roots = make([]snap.Root, r.Count(minRootSize))
 	for i := range s.Roots {
 		root := &s.Roots[i]
 		root.Path, root.Role = r.String(), snap.Role(r.String())
-		root.Parts = d.parts.take(r.Count(minPartSize))
+		root.Parts = make([]snap.Part, r.Count(minPartSize))
 		for j := range root.Parts {
 			part := &root.Parts[j]
 			part.Path, part.Backend, part.Mount, part.Ref = root.Path+r.String(), snap.BackendName(r.String()), r.Bool(), r.String()
