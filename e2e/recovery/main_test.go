@@ -27,7 +27,7 @@ func afterAccident(t *testing.T) *world.World {
 
 func inStore(w *world.World, name string) string { return w.Store + "/sealed/store/" + name }
 
-// checkReading requires that each command which only reads tells of the accident.
+// checkReading requires that each command which only reads the store shows what was lost.
 func checkReading(w *world.World, alsoSays ...string) {
 	w.T.Helper()
 	w.Run("show", "start", ".env").Says("secret").Says(alsoSays...)
@@ -36,6 +36,11 @@ func checkReading(w *world.World, alsoSays ...string) {
 	w.Run("log", ".env").Says("deleted").Says(alsoSays...)
 	w.Run("list").Says("rm .env").Says(alsoSays...)
 	w.Run("status").Says("~/proj").Says(alsoSays...)
+	w.Run("undo", "--dry-run").Says(".env").Says(alsoSays...)
+	w.Run("restore", "--yes", "--to", w.Top+"/copy", "start").Says(alsoSays...)
+	if got := w.Read(w.Top + "/copy/.env"); got != "secret\n" {
+		w.T.Errorf("the copy holds %q", got)
+	}
 }
 
 // startPiped starts cmd with one of its streams, which the test then reads, on a pipe.

@@ -49,6 +49,9 @@ func TestAWriterSaysWhomItWaitsFor(t *testing.T) {
 				cmd := w.Command("snapguard", args...)
 				writer, stderr := startPiped(w, cmd, &cmd.Stderr)
 				line, _ := stderr.ReadString('\n')
+				if strings.Contains(line, "reading goes on") { // undo's plan only reads.
+					line, _ = stderr.ReadString('\n')
+				}
 				if !strings.Contains(line, "waiting, because "+named) {
 					t.Fatalf("its first words are %q", line)
 				}

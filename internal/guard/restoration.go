@@ -52,7 +52,7 @@ type Restoration struct {
 
 // plan makes a Restoration from the jobs that build adds.
 func (g *Guard) plan(ctx context.Context, typed []string, build func(*Restoration) error) (*Restoration, error) {
-	snapshots, release, err := g.share(ctx)
+	snapshots, release, err := g.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +108,14 @@ func (r *Restoration) Unlock() {
 }
 
 // relock takes the store's lock again, and checks that the plan's data is still there.
+// Planning may have done without the lock, and so may a copy, which saves nothing.
 func (r *Restoration) relock(ctx context.Context) error {
-	if r.release != nil {
-		return nil
+	r.Unlock()
+	lock := r.g.share
+	if r.replacesNothing() {
+		lock = r.g.read
 	}
-	snapshots, release, err := r.g.share(ctx)
+	snapshots, release, err := lock(ctx)
 	if err != nil {
 		return err
 	}
