@@ -3,6 +3,7 @@ package crash
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/internal/testing/world"
@@ -30,7 +31,7 @@ var scenarios = map[string]func(*world.World) trial{
 
 func furnish(w *world.World) {
 	w.Write("src/large", noise(1, 1200<<10))
-	w.Sh(`echo one >a; echo two >src/b; ln src/b twin; ln -s a link; echo key >.env; echo db >app.db; echo log >app.db-wal
+	w.Sh(`echo one >a; echo two >src/b; ln src/b twin; ln -s a link; echo key >.env; printf 'SQLite format 3\0db\n' >app.db; echo log >app.db-wal
 		mkdir empty closed; echo c >closed/c; chmod 555 closed; truncate -s 1M sparse; echo end >>sparse`)
 }
 
@@ -90,7 +91,7 @@ func restoreOfDamage(w *world.World) trial {
 	furnish(w)
 	kept := ledger{}
 	id := kept.take(w)
-	w.Sh(`rm -r src .env link; echo mine >a; echo newer >app.db; echo newer log >app.db-wal; rmdir empty; echo file >empty; mkdir new; echo work >new/n
+	w.Sh(`rm -r src .env link; echo mine >a; printf 'SQLite format 3\0newer\n' >app.db; echo newer log >app.db-wal; rmdir empty; echo file >empty; mkdir new; echo work >new/n
 		chmod 755 closed; echo changed >closed/c; chmod 555 closed`)
 	damaged := w.Tree()
 	return trial{args: []string{"restore", "--json", "--yes", id}, kept: kept, done: func(w *world.World) {
@@ -110,7 +111,7 @@ func restoreOfDamage(w *world.World) trial {
 // version, which SQLite would replay into it.
 func checkDatabase(w *world.World) {
 	w.T.Helper()
-	database := w.Read("app.db")
+	database := strings.TrimPrefix(w.Read("app.db"), "SQLite format 3\x00")
 	own, known := map[string]string{"db\n": "log\n", "newer\n": "newer log\n"}[database]
 	if !known {
 		w.T.Fatalf("the database holds %q", database)
