@@ -187,7 +187,7 @@ func TestAFileThatDoesNotFitLeavesNothingBehind(t *testing.T) {
 	l, zeros := newLab(t), string(make([]byte, 4<<20))
 	l.write("large", noise(1, 3<<20))
 	l.write("compressible", zeros)
-	l.write("app.db", noise(2, 3<<20))
+	l.write("app.db", "SQLite format 3\x00"+noise(2, 3<<20))
 	l.write("app.db-wal", "part of the database")
 	room := new(atomic.Int64)
 	room.Store(2 << 20)
