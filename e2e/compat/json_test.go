@@ -75,21 +75,24 @@ func sessionScene(s scene) {
 const agent = `
 event() {
 	printf '{"hook_event_name":"%s","session_id":"1","cwd":"%s","prompt":"%s","tool_name":"Bash","tool_use_id":"%s","tool_input":{"command":"%s"}}' \
-		"$1" "$PWD" "$2" "$2" "$2" | snapguard hook claude --deadline "${deadline:-2m}"
+		"$1" "$PWD" "$2" "$2" "$2" | snapguard hook claude --deadline 2m
 }
 call() { event PreToolUse "$1"; eval "$1"; event PostToolUse "$1"; }
 `
 
 func stepsScene(s scene) {
 	s.Wrap(agent + `event UserPromptSubmit tidy; call 'echo 1 >a'; call 'echo 2 >a'; call 'echo 3 >a'; call 'echo 4 >a'
-		deadline=1ns call 'echo missed >b'; call 'echo 5 >b'`)
+		store=~/.local/share/snapguard/sealed/store
+		chmod 400 $store/catalog.?; chmod 500 $store; call 'echo missed >b'
+		chmod 700 $store; chmod 600 $store/catalog.?; call 'echo 5 >b'`)
 	list := world.Decode[struct {
 		Sessions []struct{ Steps []struct{ ID string } }
 	}](s.note("list"))
 	steps := list.Sessions[0].Steps
 	s.note("log a")
+	s.note("log b")
 	s.note("diff --step " + steps[0].ID)
-	s.note("undo --dry-run " + steps[3].ID)
+	s.note("undo --dry-run " + steps[0].ID)
 	s.note("delete --yes " + steps[1].ID) // The step before takes it in.
 	s.note("list")
 	s.note("log a")
