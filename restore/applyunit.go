@@ -16,7 +16,7 @@ type member struct {
 	// fresh holds the new content until it is in place, and aside holds the old
 	// content until the whole unit is.
 	fresh, aside inode.At
-	// incomplete says which metadata the new file lacks.
+	// incomplete says which metadata the new file lacks, or why the old one stays aside.
 	incomplete error
 }
 
@@ -99,7 +99,8 @@ func (a *applier) swapMembers(members []*member) error {
 	}
 	for i, m := range members {
 		if m.op.occupied() && i < len(members)-1 {
-			discard(m.aside)
+			// A file that stays is reported, so that another run removes it.
+			m.incomplete = errors.Join(m.incomplete, unix.Unlinkat(m.aside.Dir, m.aside.Name, 0))
 		}
 	}
 	return nil
