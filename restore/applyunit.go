@@ -16,7 +16,8 @@ type member struct {
 	// fresh holds the new content until it is in place, and aside holds the old
 	// content until the whole unit is.
 	fresh, aside inode.At
-	// incomplete says which metadata the new file lacks, or why the old one stays aside.
+	// incomplete is what went wrong without stopping the unit: metadata that the
+	// new file lacks, or an old file that is still aside.
 	incomplete error
 }
 
@@ -29,6 +30,9 @@ func (a *applier) applyUnit(ops []*op, pathOf func(*op) applyPath) error {
 			s := pathOf(o)
 			members = append(members, &member{applyPath: s, fresh: inode.At{Dir: s.at.Dir, Name: tempName()}, aside: inode.At{Dir: s.at.Dir, Name: tempName()}})
 		}
+	}
+	if len(members) == 0 {
+		return nil
 	}
 	err := a.writeMembers(members)
 	if err == nil {
@@ -76,52 +80,62 @@ func (a *applier) writeMembers(members []*member) error {
 	return a.ctx.Err()
 }
 
-// swapMembers puts the new files in place. If one step fails, it takes back
-// those before it.
+// A move is a rename to a name that is free.
+type move struct{ from, to inode.At }
+
+// swapMembers puts the new files in place, so that the database is never beside a
+// log of its other version. The old sidecars are moved aside first, and come back
+// unless the database itself changes, which takes a single step.
 func (a *applier) swapMembers(members []*member) error {
-	var moves [][2]inode.At
-	move := func(from, to inode.At) error {
-		err := rename(from, to, false)
-		if err == nil {
-			moves = append(moves, [2]inode.At{from, to})
-		}
-		return err
-	}
-	for i, m := range members {
-		err := a.swapMember(m, i == len(members)-1, move)
-		if err == nil {
+	db, sidecars := members[len(members)-1], members[:len(members)-1]
+	var before, after []move
+	for _, m := range members {
+		if m.op.have != snap.Dir {
 			continue
 		}
-		for _, done := range slices.Backward(moves) {
-			err = errors.Join(err, rename(done[1], done[0], false))
+		if err := a.removeDir(m.applyPath); err != nil {
+			return err
+		}
+	}
+	for _, m := range sidecars {
+		if m.op.occupied() {
+			before = append(before, move{m.at, m.aside})
+		}
+		if m.op.action != remove {
+			after = append(after, move{m.fresh, m.at})
+		}
+	}
+	// A missing database comes last, so that a restore that was cut off still finds it missing.
+	if !db.op.occupied() {
+		before, after = append(before, after...), nil
+	}
+	done, err := makeMoves(before)
+	if err == nil && db.op.action == remove {
+		err = unix.Unlinkat(db.at.Dir, db.at.Name, 0)
+	} else if err == nil {
+		err = rename(db.fresh, db.at, db.op.occupied())
+	}
+	if err != nil {
+		for _, m := range slices.Backward(before[:done]) {
+			err = errors.Join(err, rename(m.to, m.from, false))
 		}
 		return err
 	}
-	for i, m := range members {
-		if m.op.occupied() && i < len(members)-1 {
-			// A file that stays is reported, so that another run removes it.
+	_, err = makeMoves(after)
+	for _, m := range sidecars {
+		if m.op.occupied() {
 			m.incomplete = errors.Join(m.incomplete, unix.Unlinkat(m.aside.Dir, m.aside.Name, 0))
 		}
 	}
-	return nil
+	return err
 }
 
-// swapMember changes one path by moves that can be taken back. Nothing can fail
-// after the last member, so that one is replaced in a single step.
-func (a *applier) swapMember(m *member, last bool, move func(from, to inode.At) error) error {
-	var err error
-	switch {
-	case last && m.op.occupied() && m.op.action == remove:
-		return unix.Unlinkat(m.at.Dir, m.at.Name, 0)
-	case last && m.op.occupied():
-		return rename(m.fresh, m.at, true)
-	case m.op.occupied():
-		err = move(m.at, m.aside)
-	case m.op.have == snap.Dir:
-		err = a.removeDir(m.applyPath)
+// makeMoves stops at the first move that fails, and returns how many were made.
+func makeMoves(moves []move) (int, error) {
+	for i, m := range moves {
+		if err := rename(m.from, m.to, false); err != nil {
+			return i, err
+		}
 	}
-	if err != nil || m.op.action == remove {
-		return err
-	}
-	return move(m.fresh, m.at)
+	return len(moves), nil
 }
