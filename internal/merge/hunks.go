@@ -1,0 +1,45 @@
+package merge
+
+// Lines are some consecutive lines of a text.
+type Lines struct {
+	// First counts the lines before these, and Offset the bytes.
+	First, Offset int
+	Count         int
+	// Text is part of the text that was compared, not a copy.
+	Text []byte
+}
+
+// A Hunk is one place where two versions differ. It holds no unchanged lines.
+type Hunk struct{ Before, After Lines }
+
+// Hunks returns the differences between two versions, in order. The only error
+// is a Refusal.
+func Hunks(before, after []byte) ([]Hunk, error) {
+	texts, err := split(before, after)
+	if err != nil {
+		return nil, err
+	}
+	var hunks []Hunk
+	for _, e := range diff(texts[0], texts[1]) {
+		hunks = append(hunks, Hunk{texts[0].lines(e.old), texts[1].lines(e.new)})
+	}
+	return hunks, nil
+}
+
+func (t text) lines(r lineRange) Lines {
+	return Lines{First: r.start, Offset: int(t.starts[r.start]), Count: r.end - r.start, Text: t.bytes(r)}
+}
+
+// TakeBack returns after without the chosen changes, which are some of those
+// that Hunks returned for it, in the same order. If the file has changed again
+// since, the result is the theirs of a Merge whose base is after.
+func TakeBack(after []byte, chosen []Hunk) []byte {
+	out := make([]byte, 0, len(after))
+	copied := 0
+	for _, h := range chosen {
+		out = append(out, after[copied:h.After.Offset]...)
+		out = append(out, h.Before.Text...)
+		copied = h.After.Offset + len(h.After.Text)
+	}
+	return append(out, after[copied:]...)
+}
