@@ -57,6 +57,42 @@ type Snapshot struct {
 	// Step describes what was about to happen when a checkpoint was taken.
 	Step  Step
 	Roots []Root
+	// Began is when its capture began. It is zero in older records.
+	Began time.Time
+	// Named are the paths that tool calls named from this snapshot until the
+	// session's next: all that the step's own calls named, and those outside the
+	// workspace of calls that changed nothing in it. They are absolute, and may
+	// hold the wildcards of path.Match.
+	Named []string
+	// Reversal is zero unless this is the safety snapshot of a restore.
+	Reversal Reversal
+}
+
+// A ReversalKind names a command that takes something back.
+type ReversalKind string
+
+// The commands that take something back.
+const (
+	ByRestore ReversalKind = "restore"
+	ByUndo    ReversalKind = "undo"
+	ByRedo    ReversalKind = "redo"
+)
+
+// A Reversal says which command made a safety snapshot, and what that took back.
+type Reversal struct {
+	Kind ReversalKind
+	// Source is the snapshot that it went back to.
+	Source ID
+	// Undone are the sessions and steps that an undo was of.
+	Undone []ID
+	// Partial is set if only some of their paths or hunks were taken back, and
+	// Hunks if the latter.
+	Partial, Hunks bool
+	// AgentOnly is set if what changed between tool calls was kept.
+	AgentOnly bool
+	// Finished is when the last file had been written, by the system's clock. It
+	// is zero if the command was cut off.
+	Finished time.Time
 }
 
 // A Session is one wrapped command. Each of its snapshots carries it, so it
@@ -80,6 +116,14 @@ type Step struct {
 	Continues bool
 	// Missed counts the calls in this step that ran with no checkpoint before them.
 	Missed int
+	// Hooked says that a hook reports the session's calls, so that in a step with
+	// no Tool the agent was not at work.
+	Hooked bool
+	// PromptNumber counts the session's prompts up to this step's, from 1. It is
+	// zero in older records.
+	PromptNumber int
+	// Dir is the directory that the call was made in, if the agent said.
+	Dir string
 }
 
 // A Root is one protected directory in a snapshot.

@@ -25,7 +25,9 @@ func sample() snap.Snapshot {
 	return snap.Snapshot{
 		Time: time.Unix(1_800_000_000, 5), Trigger: snap.Checkpoint, Label: "l\xff", Pinned: true,
 		Session: snap.Session{ID: "session", Workspace: "/w", Command: []string{"a", ""}, Began: time.Unix(7, 0)},
-		Step:    snap.Step{Prompt: "p", Tool: "t", Call: "c", Number: 2, Continues: true, Missed: 1},
+		Step:    snap.Step{Prompt: "p", Tool: "t", Call: "c", Number: 2, Continues: true, Missed: 1, Hooked: true, PromptNumber: 3, Dir: "/w/d"},
+		Began:   time.Unix(9, 1), Named: []string{"/w/*.go", "/\xff"},
+		Reversal: snap.Reversal{Kind: snap.ByUndo, Source: "from", Undone: []snap.ID{"a", "b"}, Partial: true, AgentOnly: true, Finished: time.Unix(8, 2)},
 		Roots: []snap.Root{{Path: "/w", Role: snap.Workspace, Parts: []snap.Part{{
 			Path: "/w/m", Backend: snap.Copy, Mount: true, Ref: magic, Digest: snap.Digest{1}, Gone: 3, Fallback: "f",
 			Totals: snap.Totals{Counted: true, Files: 1, Bytes: 2, Gaps: 3, Mounts: 4, Pending: 5, PendingBytes: 6, Volatile: 7},
@@ -170,6 +172,20 @@ func FuzzFrames(f *testing.F) {
 			t.Fatalf("%d snapshots from two records", len(contents.Snapshots))
 		}
 	})
+}
+
+func TestAnUnknownExtensionIsPassedOver(t *testing.T) {
+	var w wire.Writer
+	want := sample()
+	encodeSnapshot(&w, &want)
+	w.Uint(99)
+	w.String("of a later release")
+	var got snap.Snapshot
+	r := wire.NewReader(string(w))
+	decodeSnapshot(&r, &got)
+	if r.Err() != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v and %v, want %+v", got, r.Err(), want)
+	}
 }
 
 func FuzzRecord(f *testing.F) {

@@ -44,6 +44,7 @@ func encodeSnapshot(w *wire.Writer, s *snap.Snapshot) {
 			w.String(part.Fallback)
 		}
 	}
+	encodeExtensions(w, s)
 }
 
 // The least that a root and a part take when encoded.
@@ -73,4 +74,5 @@ func decodeSnapshot(r *wire.Reader, s *snap.Snapshot) {
 			r.Fail()
 		}
 	}
+	decodeExtensions(r, s)
 }

@@ -83,6 +83,9 @@ func (r *Reader) Err() error {
 	return nil
 }
 
+// More reports whether anything is left to read.
+func (r *Reader) More() bool { return r.rest != "" }
+
 // Uint reads an unsigned number.
 func (r *Reader) Uint() uint64 {
 	var v uint64

@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"time"
+
+	"github.com/snapguard/snapguard/internal/storage/wire"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A record may end with extensions: a tag and a string each. They say more about a
+// snapshot, and never name stored data. So a build that does not know one can pass
+// over it, or leave it out when it rewrites the catalog, and every snapshot still
+// restores.
+type extensionTag uint64
+
+// The tags are part of the store's format.
+const (
+	beganTag extensionTag = iota + 1
+	callTag
+	namedTag
+	reversalTag
+)
+
+// encodeExtensions writes the extensions that have something to say.
+func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
+	extend := func(tag extensionTag, present bool, encode func(*wire.Writer)) {
+		if present {
+			var body wire.Writer
+			encode(&body)
+			w.Uint(uint64(tag))
+			w.String(string(body))
+		}
+	}
+	extend(beganTag, !s.Began.IsZero(), func(w *wire.Writer) { w.Int(s.Began.UnixNano()) })
+	extend(callTag, s.Step.Hooked || s.Step.PromptNumber != 0 || s.Step.Dir != "", func(w *wire.Writer) {
+		w.Bool(s.Step.Hooked)
+		w.Int(int64(s.Step.PromptNumber))
+		w.String(s.Step.Dir)
+	})
+	extend(namedTag, len(s.Named) > 0, func(w *wire.Writer) { encodeStrings(w, s.Named) })
+	extend(reversalTag, s.Reversal.Kind != "", func(w *wire.Writer) { encodeReversal(w, &s.Reversal) })
+}
+
+// decodeExtensions reads the rest of a record.
+func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
+	for record.More() {
+		tag := extensionTag(record.Uint())
+		r := wire.NewReader(record.String())
+		switch tag {
+		case beganTag:
+			s.Began = time.Unix(0, r.Int())
+		case callTag:
+			s.Step.Hooked = r.Bool()
+			s.Step.PromptNumber = int(r.Int())
+			s.Step.Dir = r.String()
+		case namedTag:
+			s.Named = decodeStrings[string](&r)
+		case reversalTag:
+			s.Reversal = decodeReversal(&r)
+		}
+		if r.Err() != nil {
+			record.Fail()
+		}
+	}
+}
+
+func encodeReversal(w *wire.Writer, reversal *snap.Reversal) {
+	w.String(string(reversal.Kind))
+	w.String(string(reversal.Source))
+	encodeStrings(w, reversal.Undone)
+	w.Bool(reversal.Partial)
+	w.Bool(reversal.Hunks)
+	w.Bool(reversal.AgentOnly)
+	w.Bool(!reversal.Finished.IsZero())
+	if !reversal.Finished.IsZero() {
+		w.Int(reversal.Finished.UnixNano())
+	}
+}
+
+func decodeReversal(r *wire.Reader) snap.Reversal {
+	var reversal snap.Reversal
+	reversal.Kind = snap.ReversalKind(r.String())
+	reversal.Source = snap.ID(r.String())
+	reversal.Undone = decodeStrings[snap.ID](r)
+	reversal.Partial = r.Bool()
+	reversal.Hunks = r.Bool()
+	reversal.AgentOnly = r.Bool()
+	if finished := r.Bool(); finished {
+		reversal.Finished = time.Unix(0, r.Int())
+	}
+	if reversal.Kind == "" {
+		r.Fail()
+	}
+	return reversal
+}
+
+func encodeStrings[S ~string](w *wire.Writer, list []S) {
+	w.Count(len(list))
+	for _, item := range list {
+		w.String(string(item))
+	}
+}
+
+func decodeStrings[S ~string](r *wire.Reader) []S {
+	var list []S
+	for range r.Count(1) {
+		list = append(list, S(r.String()))
+	}
+	return list
+}
