@@ -5,6 +5,8 @@ APIDIFF_VERSION := v0.0.0-20260410095643-746e56fc9e2f
 APIDIFF := bin/tools/apidiff-$(APIDIFF_VERSION)
 # The tests that need a guest, agents or a mounted filesystem carry these tags.
 TAGS := native,vm,agents
+# These packages must stay free of Linux, so that a port can begin with them.
+PORTABLE := ./snap ./internal/storage/catalog ./internal/config ./internal/agents
 
 .PHONY: build demo test test-all long-suites test-race test-crash test-filesystems test-vm test-agents
 .PHONY: soak fuzz record-interface lint bench dist test-dist clean
@@ -70,6 +72,7 @@ lint: $(LINT) $(APIDIFF)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	$(GO) vet -tags $(TAGS) ./...
 	CGO_ENABLED=0 $(GO) vet ./...
+	GOOS=darwin CGO_ENABLED=0 $(GO) build $(PORTABLE)
 	$(GO) mod tidy -diff
 	scripts/api.sh $(APIDIFF)
 	$(LINT) run ./...

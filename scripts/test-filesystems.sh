@@ -25,6 +25,7 @@ filesystem_tests=(
 root_tests=(
 	TheMainJob RestoreIsExact RandomRoundTrip HomeWiped WipedHome HomeThatCannot StoreThatCannot
 	StoreLost StoreIsPrivate UnreadablePaths LockedOut RestoreIgnoresTheUmask FileOpenForWriting
+	CopyIsWrittenFrom
 )
 
 cannot() {
