@@ -14,13 +14,14 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // An app is one run of the program: the flags common to all commands, and what
 // follows from them.
 type app struct {
+	streams
 	args                        []string
 	json                        bool
 	dir, store, config, backend string
@@ -73,9 +74,11 @@ func (a *app) options(how strictness) (guard.Options, error) {
 		return opts, err
 	}
 	path, named := a.configPath(opts)
-	if opts.Config, err = config.Load(path, opts.Home, named); err != nil && how == strict {
+	opts.Config, err = config.Load(path, opts.Home, named)
+	if err != nil && how == strict {
 		return opts, &guard.Error{Failure: guard.BadConfig, Err: err}
-	} else if err != nil {
+	}
+	if err != nil {
 		a.warn(err.Error())
 	}
 	return opts, nil
@@ -83,13 +86,15 @@ func (a *app) options(how strictness) (guard.Options, error) {
 
 // backendName returns the backend that the user named, or "" for the best one.
 func (a *app) backendName() (snap.BackendName, error) {
-	switch name := snap.BackendName(strings.ToLower(cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND"), "auto"))); name {
+	typed := cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND"), "auto")
+	name := snap.BackendName(strings.ToLower(typed))
+	switch name {
 	case snap.ZFS, snap.Btrfs, snap.Reflink, snap.Copy:
 		return name, nil
 	case "auto":
 		return "", nil
 	default:
-		return "", usage(fmt.Errorf("there is no backend %s; use auto, zfs, btrfs, reflink or copy", term.Quote(string(name))))
+		return "", usage(fmt.Errorf("there is no backend %s; use auto, zfs, btrfs, reflink or copy", textfmt.Quote(string(name))))
 	}
 }
 

@@ -1,6 +1,7 @@
-// Package cli is the command line: flags, help, questions and output. Each
-// command is a constructor and a run function in a file of its own. It works
-// through guard, and only main imports it.
+// Package cli is the command line: flags, help and consent. Each command is a
+// constructor and a run function in a file of its own. A run function calls an
+// operation, and hands the facts that it returns to ui/text or ui/jsonout.
+// Only main imports this package.
 package cli
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
 )
 
 // An exit ends the program with a status and no further message.
@@ -38,22 +40,44 @@ const (
 	groupSetUp  = "setup"
 )
 
-// Main runs a command line, and returns its exit status.
+// Main runs a command line on the process's streams, and returns its exit status.
 func Main(args []string) int {
-	a := &app{args: args}
+	return execute(args, streams{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr})
+}
+
+func execute(args []string, std streams) int {
+	a := &app{args: args, streams: std}
 	root := newRoot(a)
 	root.SetArgs(args)
+	a.redirectCobra(root)
 	cmd, err := root.ExecuteC()
-	if status, ok := errors.AsType[exit](err); ok || err == nil {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exit](err); ok {
 		return int(status)
 	}
-	if at := slices.Index(args, "hook"); at > 0 && cmd == root && strings.HasPrefix(args[0], "-") {
-		return Main(slices.Concat(args[at:], args[:at])) // Not even a bad flag may fail a hook.
+	// Not even a bad flag before its name may fail a hook. With the name first,
+	// the hook command reads the flags itself, and forgives them.
+	hookAt := slices.Index(args, "hook")
+	if hookAt > 0 && cmd == root && strings.HasPrefix(args[0], "-") {
+		return execute(slices.Concat(args[hookAt:], args[:hookAt]), std)
 	}
 	if !a.running {
 		err = usage(fmt.Errorf("%s\n  See: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath()))
 	}
 	return int(a.fail(err))
+}
+
+// redirectCobra sends help to the app's stdout. root.SetOut would send cobra's
+// complaint about an unknown help topic there too.
+func (a *app) redirectCobra(root *cobra.Command) {
+	root.SetErr(a.stderr)
+	printHelp := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		cmd.SetOut(a.stdout)
+		printHelp(cmd, args)
+	})
 }
 
 // Commands returns the tree of commands, for making man pages from.
@@ -123,13 +147,7 @@ func (a *app) fail(err error) exit {
 	failure := guard.Explain(err)
 	a.say(failure.Error())
 	if a.wantsJSON() {
-		type detail struct {
-			Reason  guard.Failure `json:"reason"`
-			Message string        `json:"message"`
-		}
-		_ = printJSON(struct { // The status tells the failure too.
-			Error detail `json:"error"`
-		}{detail{failure.Failure, failure.Error()}})
+		_ = jsonout.Error(a.stdout, failure.Failure, failure.Error()) // The status tells of the failure too.
 	}
 	if failure.Failure == guard.Usage {
 		return exitUsage

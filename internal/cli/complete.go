@@ -3,92 +3,90 @@ package cli
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
-// moments says, by command, how many leading arguments name a snapshot or a
-// session, and whether any WHEN will do. Paths follow them.
-var moments = map[string]struct {
+// momentArgs says what a command's leading arguments are. Paths follow them.
+type momentArgs struct {
+	// count is how many of them may name a snapshot or a session.
 	count int
-	when  bool
-}{
-	"restore": {1, true}, "show": {1, true}, "diff": {2, true}, "undo": {1, false}, "review": {1, false},
-	"pin": {maxCompletions, true}, "unpin": {maxCompletions, true}, "delete": {maxCompletions, false},
+	// anyWhen is set if labels and times are offered as well as ids.
+	anyWhen bool
 }
 
-// maxCompletions is how many snapshots are offered, the newest first.
+var momentArgsOf = map[string]momentArgs{
+	"restore": {count: 1, anyWhen: true},
+	"show":    {count: 1, anyWhen: true},
+	"diff":    {count: 2, anyWhen: true},
+	"undo":    {count: 1},
+	"review":  {count: 1},
+	"pin":     {count: maxCompletions, anyWhen: true},
+	"unpin":   {count: maxCompletions, anyWhen: true},
+	"delete":  {count: maxCompletions},
+}
+
+// maxCompletions is how many words are offered, the newest snapshots first.
 const maxCompletions = 50
 
-// addCompletions lets shells complete ids, labels and backends.
+// addCompletions lets shells complete ids, labels and backends. Registering a
+// completion fails only for a flag that does not exist.
 func (a *app) addCompletions(root *cobra.Command) {
 	backends := cobra.FixedCompletions([]string{"auto", "zfs", "btrfs", "reflink", "copy"}, cobra.ShellCompDirectiveNoFileComp)
-	_ = root.RegisterFlagCompletionFunc("backend", backends) // It fails only for a flag that does not exist.
+	_ = root.RegisterFlagCompletionFunc("backend", backends)
+
+	const newestFirst = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	for _, cmd := range root.Commands() {
-		takes, ok := moments[cmd.Name()]
+		takes, ok := momentArgsOf[cmd.Name()]
 		if !ok {
 			continue
 		}
 		cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-			if len(args) >= takes.count || slices.Contains(a.args[:len(a.args)-1], "--") {
+			finishedWords := a.args[:len(a.args)-1]
+			if len(args) >= takes.count || slices.Contains(finishedWords, "--") {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			return a.completeMoment(prefix, takes.when)
+			return a.completeMoment(prefix, takes.anyWhen), newestFirst
 		}
 		if cmd.Flag("step") != nil {
 			_ = cmd.RegisterFlagCompletionFunc("step", func(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-				return a.completeMoment(prefix, false)
+				return a.completeMoment(prefix, false), newestFirst
 			})
 		}
 	}
 }
 
-func (a *app) completeMoment(prefix string, when bool) (words []string, _ cobra.ShellCompDirective) {
-	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	seen := map[string]bool{}
-	offer := func(word, description string) {
-		if strings.HasPrefix(word, prefix) && !seen[word] && len(words) < maxCompletions {
-			seen[word], words = true, append(words, cobra.CompletionWithDesc(word, description))
+func (a *app) completeMoment(prefix string, anyWhen bool) []string {
+	var words []string
+	offered := map[string]bool{}
+	offer := func(completions []text.Completion) {
+		for _, c := range completions {
+			if strings.HasPrefix(c.Word, prefix) && !offered[c.Word] && len(words) < maxCompletions {
+				offered[c.Word] = true
+				words = append(words, cobra.CompletionWithDesc(c.Word, c.Description))
+			}
 		}
 	}
-	if when {
-		offer("start", "of the last session")
-		offer("end", "of the last session")
-		offer("5m-ago", "or any other time")
+	if anyWhen {
+		offer(text.WhenCompletions())
 	}
+	// A failure from here on only means that there are no snapshots to offer.
 	opts, err := a.place()
 	if err != nil {
-		return words, directive
+		return words
 	}
 	opts.Warn = nil
 	g, err := guard.Open(opts)
 	if err != nil {
-		return words, directive
+		return words
 	}
-	snapshots, _ := g.Snapshots() // With none, there are none to offer.
-	for _, s := range slices.Backward(snapshots) {
-		if len(words) == maxCompletions {
-			break
-		}
-		where := term.Path(s.Roots[0].Path, g.Home) + ", " + term.Moment(s.Time, g.Now())
-		if s.Session.ID != "" {
-			offer(string(s.Session.ID), "session in "+where)
-		}
-		if when && isWord(s.Label) {
-			offer("@"+s.Label, where)
-		}
-		offer(string(s.ID), string(s.Trigger)+" of "+where)
+	snapshots, _ := g.Snapshots()
+	page := a.page(g)
+	for i := len(snapshots) - 1; i >= 0 && len(words) < maxCompletions; i-- {
+		offer(page.SnapshotCompletions(&snapshots[i], anyWhen))
 	}
-	return words, directive
-}
-
-// isWord reports whether a label is safe to hand to any shell's completion.
-func isWord(label string) bool {
-	return label != "" && !strings.ContainsFunc(label, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
-	})
+	return words
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -22,15 +21,22 @@ func (c *consent) addFlags(cmd *cobra.Command) {
 
 var errDeclined = &guard.Error{Failure: guard.Declined, Err: errors.New("nothing was changed")}
 
+// willAsk reports whether a question would reach the user.
+func (a *app) willAsk(agree *consent) bool { return !agree.yes && term.IsTerminal(a.stdin) }
+
+// showsPlan reports whether a plan is printed for people. Beside JSON it is
+// printed only for a question to refer to.
+func (a *app) showsPlan(agree *consent) bool { return !a.json || (!agree.yes && !agree.dryRun) }
+
 // ask returns the user's answer, which with --yes is "y".
-func (c *consent) ask(ctx context.Context, question string) (string, error) {
-	if c.yes {
+func (a *app) ask(ctx context.Context, agree *consent, question string) (string, error) {
+	if agree.yes {
 		return "y", nil
 	}
-	if !term.IsTerminal(os.Stdin) {
+	if !term.IsTerminal(a.stdin) {
 		return "", usage(errors.New("nothing was changed: there is no terminal to ask on; add --yes to go ahead"))
 	}
-	answer, err := term.Ask(ctx, os.Stdin, os.Stderr, question)
+	answer, err := term.Ask(ctx, a.stdin, a.stderr, question)
 	if errors.Is(err, io.EOF) || ctx.Err() != nil {
 		return "", errDeclined
 	}
@@ -38,10 +44,15 @@ func (c *consent) ask(ctx context.Context, question string) (string, error) {
 }
 
 // confirm returns nil if the user agrees.
-func (c *consent) confirm(ctx context.Context, question string) error {
-	answer, err := c.ask(ctx, question+" [y/N] ")
-	if err == nil && answer != "y" && answer != "yes" {
+func (a *app) confirm(ctx context.Context, agree *consent, question string) error {
+	answer, err := a.ask(ctx, agree, question)
+	if err != nil {
+		return err
+	}
+	if !isYes(answer) {
 		return errDeclined
 	}
-	return err
+	return nil
 }
+
+func isYes(answer string) bool { return answer == "y" || answer == "yes" }

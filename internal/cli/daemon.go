@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -19,7 +18,7 @@ import (
 	"github.com/snapguard/snapguard/internal/daemon"
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/storage/store"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -55,10 +54,11 @@ type listenFlag struct {
 func (f *listenFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().Func("listen", "serve metrics at `ADDR` and not at metrics.listen; \"\" for none", func(address string) error {
 		_, port, _ := net.SplitHostPort(address) // Without one there is no number either.
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil && address != "" {
+		_, err := strconv.ParseUint(port, 10, 16)
+		if err != nil && address != "" {
 			return errors.New("give a host and a port, such as 127.0.0.1:9847")
 		}
-		*f = listenFlag{address, true}
+		*f = listenFlag{address: address, given: true}
 		return nil
 	})
 }
@@ -67,7 +67,7 @@ func (a *app) daemon(ctx context.Context, listen listenFlag) error {
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // Snapshots go on when the log has no reader.
-	log := daemon.NewLog(os.Stderr, a.json)
+	log := daemon.NewLog(a.stderr, a.json)
 	opts, err := a.place()
 	if err != nil {
 		return err
@@ -98,9 +98,12 @@ func (a *app) daemonConfig(opts guard.Options, log *slog.Logger) (config.Config,
 	path, named := a.configPath(opts)
 	_, err := os.Stat(filepath.Dir(path))
 	lost := errors.Is(err, fs.ErrNotExist) && (!named || snap.Within(path, opts.Home))
-	if kept, err := config.Load(store.At(opts.Store).ConfigCopy(), opts.Home, true); lost && err == nil {
-		log.Warn(fmt.Sprintf("%s is gone, so the store's copy is used; for the defaults, write an empty file there", term.Quote(path)))
-		return kept, nil
+	if lost {
+		kept, err := config.Load(store.At(opts.Store).ConfigCopy(), opts.Home, true)
+		if err == nil {
+			log.Warn(text.ConfigGone(path))
+			return kept, nil
+		}
 	}
 	return config.Load(path, opts.Home, named)
 }

@@ -4,17 +4,16 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/session"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/report"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -57,7 +56,8 @@ Exit status: 0 done, whether or not anything changed, 1 failed, 2 wrong usage,
 
 func (o *diffOptions) read(cmd *cobra.Command, args []string) error {
 	whens := args
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+	dash := cmd.ArgsLenAtDash()
+	if dash >= 0 {
 		whens, o.Paths = args[:dash], args[dash:]
 	}
 	switch {
@@ -82,121 +82,89 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 	if err != nil {
 		return err
 	}
-	defer a.bar("Comparing")()
+	stop := a.bar(text.Comparing)
+	defer stop()
 	c, err := g.Diff(ctx, o.DiffRequest)
 	if err != nil {
-		return withPathHint(g, err, o.From, o.To)
+		return a.withPathHint(g, err, o.From, o.To)
 	}
-	changes := session.Describe(ctx, g, c)
+	d := text.Diff{Comparison: c, Changes: session.Describe(ctx, g, c), IsStep: o.Step != ""}
+	if c.IsSession && c.To == nil {
+		d.Running = g.LiveSessions()[c.From.Session.ID]
+	}
 	if o.stat {
-		changes.Lines, err = report.CountLines(ctx, c.Before, c.After, c.Changes)
+		d.Changes.Lines, err = report.CountLines(ctx, c.Before, c.After, c.Changes)
 	}
 	c.Close() // Before printing, since a pager may keep us waiting.
-	a.clearBar()
-	switch err = errors.Join(err, ctx.Err()); {
+	stop()
+	err = errors.Join(err, ctx.Err())
+	switch {
 	case err != nil:
 		return err
 	case o.patch:
-		return g.CutShort(a.printPatch(ctx, g, c, changes, o.secrets), c.From, c.To)
-	case a.json && c.To == nil:
-		return changes.WriteJSON(report.EscapeJSON(os.Stdout), string(c.From.ID), "now")
+		err = a.printPatch(ctx, a.page(g), d, o.secrets)
+		return g.CutShort(err, c.From, c.To)
 	case a.json:
-		return changes.WriteJSON(report.EscapeJSON(os.Stdout), string(c.From.ID), string(c.To.ID))
+		return jsonout.Diff(a.stdout, c.Span, d.Changes)
 	}
-	_, err = fmt.Print(changes.Text(report.TextOptions{
-		Style: term.StyleFor(os.Stdout), Title: diffTitle(g, c, o.Step != ""), Hints: diffHints(g, c, changes, o), Full: o.full,
-	}))
-	return err
+	return a.answer(a.page(g).Diff(d, o.full))
 }
 
-// withPathHint is for the habit, from git, of leaving out the --.
-func withPathHint(g *guard.Guard, err error, whens ...string) error {
+// withPathHint is for the habit, from git, of leaving out the -- before a path.
+func (a *app) withPathHint(g *guard.Guard, err error, whens ...string) error {
 	failure := guard.Explain(err).Failure
-	for _, when := range whens {
-		_, missing := os.Lstat(absolute(when, g.Dir, g.Home))
-		if when != "" && missing == nil && (failure == guard.Usage || failure == guard.NotFound) {
-			return fmt.Errorf("%w\n  If you mean the path: snapguard diff -- %s", err, term.Shell(when))
-		}
-	}
-	return err
-}
-
-func diffTitle(g *guard.Guard, c *guard.Comparison, isStep bool) string {
-	from, to, until := c.From, "now", g.Now()
-	if c.To != nil {
-		to, until = "snapshot "+describe(g, c.To), c.To.Time
-	}
-	var lines []string
-	switch {
-	case c.IsSession:
-		state := "During session %s, begun %s:"
-		if c.To == nil && g.LiveSessions()[from.Session.ID] {
-			state = "So far in session %s, begun %s:"
-		} else if c.To == nil {
-			state = "Session %s, begun %s, has no end snapshot. From its start to now:"
-		}
-		lines = append(lines, fmt.Sprintf(state, report.SessionName(from.Session, until.Sub(from.Session.Began)), term.Clock(from.Time, g.Now())))
-	case isStep:
-		lines = append(lines, "During step "+describe(g, from)+":")
-		if from.Step.Tool != "" {
-			lines = append(lines, "  "+term.Clip(report.Call(from.Step), 300))
-		}
-	default:
-		lines = append(lines, "From snapshot "+describe(g, from)+" to "+to+":")
-	}
-	for _, m := range c.Moments {
-		lines = append(lines, alternatives(g, m, pathArgs(g, c.Named))...)
-	}
-	return strings.Join(lines, "\n")
-}
-
-func diffHints(g *guard.Guard, c *guard.Comparison, changes *report.Changes, o diffOptions) (hints []report.Hint) {
-	undo := "snapguard undo " + string(c.From.ID) + g.Flags
-	if c.IsSession {
-		undo = "snapguard undo " + string(c.From.Session.ID) + g.Flags
-	}
-	paths := pathArgs(g, c.Named)
-	switch {
-	case len(c.Changes) == 0:
-	case !c.IsSession && o.Step == "":
-		hints = append(hints, report.Hint{Label: "Go back", Command: "snapguard restore " + string(c.From.ID) + g.Flags + paths})
-	case paths != "":
-		hints = append(hints, report.Hint{Label: "Take it back", Command: undo + " --" + paths})
-	default:
-		hints = changes.UndoHints(undo)
-	}
-	return hints
-}
-
-func (a *app) printPatch(ctx context.Context, g *guard.Guard, c *guard.Comparison, changes *report.Changes, secrets bool) error {
-	options := report.PatchOptions{Base: c.Workspace, Style: term.StyleFor(os.Stdout)}
-	inBase := func(path string) bool { return snap.Within(path, options.Base) }
-	if len(c.Named) > 0 && !slices.ContainsFunc(c.Named, inBase) && c.From.Root(c.Named[0]) != nil {
-		options.Base = c.From.Root(c.Named[0]).Path
-	}
-	if !secrets {
-		options.Hide = changes.Flags.Secret
-	}
-	p := report.NewPatcher(c.Before, c.After, options)
-	defer p.Close()
-	if len(c.Moments) > 0 {
-		a.say(diffTitle(g, c, false))
-	}
-	out := bufio.NewWriter(os.Stdout)
-	if err := errors.Join(p.WriteAll(ctx, out, c.Changes), out.Flush()); err != nil {
+	if failure != guard.Usage && failure != guard.NotFound {
 		return err
 	}
-	leftOut := func(paths []string, why string) {
-		if len(paths) == 1 {
-			a.say("the patch leaves out " + term.Path(paths[0], g.Home) + ": " + why)
-		} else if len(paths) > 1 {
-			a.say("the patch leaves out " + term.Path(paths[0], g.Home) + " and " + term.Number(int64(len(paths)-1)) + " more: " + why)
+	for _, when := range whens {
+		_, statErr := os.Lstat(absolute(when, g.Dir, g.Home))
+		if when != "" && statErr == nil {
+			return a.page(g).MeantAPath(err, when)
 		}
 	}
-	leftOut(slices.DeleteFunc(changes.Listed(), inBase), "not in "+term.Path(options.Base, g.Home)+"; name such a path after --")
-	leftOut(p.Hidden, "secrets are shown only with --secrets")
-	if leftOut(p.Omitted, "a comment in the patch says why"); len(p.Omitted) > 0 {
+	return err
+}
+
+func (a *app) printPatch(ctx context.Context, page text.Page, d text.Diff, withSecrets bool) error {
+	c := d.Comparison
+	options := report.PatchOptions{Base: patchBase(c), Style: page.Style}
+	if !withSecrets {
+		options.Hide = d.Changes.Flags.Secret
+	}
+	patcher := report.NewPatcher(c.Before, c.After, options)
+	defer patcher.Close()
+	if len(c.Moments) > 0 {
+		a.say(page.DiffTitle(d))
+	}
+	out := bufio.NewWriter(a.stdout)
+	err := patcher.WriteAll(ctx, out, c.Changes)
+	err = errors.Join(err, out.Flush())
+	if err != nil {
+		return err
+	}
+	inBase := func(path string) bool { return snap.Within(path, options.Base) }
+	left := text.LeftOut{
+		Base: options.Base, Outside: slices.DeleteFunc(d.Changes.Listed(), inBase), Secrets: patcher.Hidden, Omitted: patcher.Omitted,
+	}
+	for _, message := range page.PatchLeavesOut(left) {
+		a.say(message)
+	}
+	if len(patcher.Omitted) > 0 {
 		return exitPartial
 	}
 	return nil
+}
+
+// patchBase returns the directory that a patch is relative to: the workspace or,
+// if the user named only paths outside that, the root of the first of them.
+func patchBase(c *guard.Comparison) string {
+	inWorkspace := func(path string) bool { return snap.Within(path, c.Workspace) }
+	if len(c.Named) == 0 || slices.ContainsFunc(c.Named, inWorkspace) {
+		return c.Workspace
+	}
+	root := c.From.Root(c.Named[0])
+	if root == nil {
+		return c.Workspace
+	}
+	return root.Path
 }

@@ -64,7 +64,7 @@ func (a *app) hook(words []string, deadline time.Duration) {
 	}
 	dirOf := func(top string) hook.Dir { return hook.In(store.At(top).Dir) }
 	call := hook.Call{
-		Input: os.Stdin, Deadline: deadline, WorkDir: opts.Dir, Store: dirOf(opts.Store),
+		Input: a.stdin, Deadline: deadline, WorkDir: opts.Dir, Store: dirOf(opts.Store),
 		Session: snap.ID(os.Getenv(session.Variable)), SessionStore: dirOf(opts.Store),
 	}
 	if top := os.Getenv("SNAPGUARD_STORE"); top != "" {

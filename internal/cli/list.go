@@ -3,14 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/session"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/snap"
 )
 
 func newList(a *app) *cobra.Command {
@@ -44,50 +46,72 @@ func (a *app) list(ctx context.Context, ids []string, all bool) error {
 	if err != nil {
 		return err
 	}
-	defer a.bar("Reading the snapshots")()
-	t := &timeline{g: g, history: history, style: term.StyleFor(os.Stdout), all: all}
-	show := func() error {
-		_, err := fmt.Print(t.text.String())
-		return err
-	}
 	var only *guard.PastSession
 	if len(ids) > 0 {
 		only, err = history.Session(ids[0])
+		if err != nil {
+			history.Close()
+			return err
+		}
 	}
+	var page string
+	var snapshots []jsonout.Listed
+	stop := a.bar(text.ReadingSnapshots)
 	switch {
-	case err != nil:
 	case a.json:
-		list := newListObject(ctx, g, history, only)
-		show = func() error { return printJSON(list) }
+		snapshots = withGaps(ctx, g, history.Snapshots, only)
 	case only != nil:
-		t.all = true
-		t.write(ctx, []entry{{only.From, only}})
+		page = a.page(g).ListSession(timelineOf(ctx, g, history), only)
 	default:
-		t.write(ctx, t.entries())
+		page = a.page(g).List(timelineOf(ctx, g, history), all)
 	}
 	history.Close() // Before printing, since a pager may keep us waiting.
-	a.clearBar()
-	if err = errors.Join(err, ctx.Err()); err != nil {
-		return err
+	stop()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !a.json:
+		return a.answer(page)
+	case only != nil:
+		return jsonout.List(a.stdout, snapshots, []*guard.PastSession{only})
 	}
-	return show()
+	return jsonout.List(a.stdout, snapshots, history.Sessions)
 }
 
-type sessionState string
-
-const (
-	sessionEnded   sessionState = "ended"
-	sessionRunning sessionState = "running"
-	// An unfinished session died, or its end snapshot has been dropped.
-	sessionUnfinished sessionState = "unfinished"
-)
-
-func stateOf(s *guard.PastSession) sessionState {
-	switch {
-	case s.To != nil:
-		return sessionEnded
-	case s.Live:
-		return sessionRunning
+// timelineOf returns a timeline that can be used until history is closed.
+func timelineOf(ctx context.Context, g *guard.Guard, history *guard.History) text.Timeline {
+	return text.Timeline{
+		Snapshots: history.Snapshots, Sessions: history.Sessions, Workspace: history.Workspace,
+		Changes: func(span guard.Span) (*report.Changes, error) {
+			c, err := history.Compare(ctx, span, false)
+			if err != nil {
+				return nil, err
+			}
+			return session.Describe(ctx, g, c), nil
+		},
 	}
-	return sessionUnfinished
+}
+
+// withGaps finds the uncovered paths of all snapshots, or of only one session's.
+// They stay unknown where they cannot be read, and where finding them would take
+// a walk of a native snapshot.
+func withGaps(ctx context.Context, g *guard.Guard, snapshots []snap.Snapshot, only *guard.PastSession) []jsonout.Listed {
+	needsWalk := func(r snap.Root) bool { return !r.Totals().Counted }
+	var list []jsonout.Listed
+	for i := 0; i < len(snapshots) && ctx.Err() == nil; i++ {
+		s := &snapshots[i]
+		if only != nil && s.Session.ID != only.ID {
+			continue
+		}
+		listed := jsonout.Listed{Snapshot: s}
+		if !slices.ContainsFunc(s.Roots, needsWalk) {
+			gaps, err := g.Gaps(s)
+			if err != nil {
+				g.Warn(guard.Explain(err).Error())
+			}
+			listed.Gaps, listed.GapsKnown = gaps, err == nil
+		}
+		list = append(list, listed)
+	}
+	return list
 }

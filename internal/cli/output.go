@@ -1,35 +1,80 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"slices"
+	"time"
 
-	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
-func printJSON[T any](object T) error {
-	encoder := json.NewEncoder(report.EscapeJSON(os.Stdout))
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(object)
+// streams are all that a run reads from and writes to.
+type streams struct {
+	// stdin is a file, since questions are only ever asked on a terminal.
+	stdin          *os.File
+	stdout, stderr io.Writer
 }
 
-// text returns where output for people goes: stdout, unless JSON does.
-func (a *app) text() *os.File {
+// asFile returns the file that w is, or nil. To term, nil is not a terminal.
+func asFile(w io.Writer) *os.File {
+	file, _ := w.(*os.File)
+	return file
+}
+
+func isTerminal(w io.Writer) bool { return term.IsTerminal(asFile(w)) }
+
+// forPeople returns where pages go: to stdout, unless JSON does.
+func (a *app) forPeople() io.Writer {
 	if a.json {
-		return os.Stderr
+		return a.stderr
 	}
-	return os.Stdout
+	return a.stdout
 }
 
-// clip keeps a prompt or a command to one line of the screen. In a pipe it may be longer.
-func clip(style term.Style, line string) string {
-	if !style.Terminal {
-		return term.Clip(line, 400)
+// page returns the means to word facts about a guard's store. It reads the
+// clock, so it is called after the facts have been gathered.
+func (a *app) page(g *guard.Guard) text.Page { return a.pageAt(g.Home, g.Store, g.Now()) }
+
+// pageWithoutStore is page for a command that has opened no store.
+func (a *app) pageWithoutStore() text.Page { return a.pageAt(home(), "", time.Now()) }
+
+func (a *app) pageAt(home, store string, now time.Time) text.Page {
+	return text.Page{Home: home, Store: store, Now: now, Style: term.StyleFor(asFile(a.forPeople())), Suggest: a.suggestions(home)}
+}
+
+// suggestions returns the builder of printed commands. They repeat --store,
+// without which they would not find their ids, and -C, which says where a
+// relative store and the workspace are.
+func (a *app) suggestions(home string) suggest.Builder {
+	builder := suggest.Builder{Home: home}
+	if a.dir != "" {
+		builder.Flags = append(builder.Flags, "-C", a.dir)
 	}
-	return term.Clip(line, style.Width)
+	if a.store != "" {
+		builder.Flags = append(builder.Flags, "--store", a.store)
+	}
+	return builder
+}
+
+// print prints a page that tells of work, which stands whether or not it is told.
+func (a *app) print(page string) { fmt.Fprint(a.forPeople(), page) }
+
+// answer prints a page that is itself what was asked for, so that a failure to
+// write it is the command's.
+func (a *app) answer(page string) error {
+	_, err := io.WriteString(a.forPeople(), page)
+	return err
+}
+
+// say prints a message on stderr.
+func (a *app) say(message string) {
+	a.clearBar()
+	fmt.Fprint(a.stderr, text.Message(message))
 }
 
 // warn prints a warning, once.
@@ -39,7 +84,7 @@ func (a *app) warn(message string) {
 	a.warned = append(a.warned, message)
 	a.mu.Unlock()
 	if !repeated {
-		a.say("warning: " + message)
+		a.say(text.Warning(message))
 	}
 }
 
@@ -47,7 +92,7 @@ func (a *app) warn(message string) {
 func (a *app) bar(label string) (stop func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.stopBar = term.StartBar(os.Stderr, label, func() term.Work {
+	a.stopBar = term.StartBar(asFile(a.stderr), label, func() term.Work {
 		p := &a.progress
 		return term.Work{Files: p.Files.Load(), Bytes: p.Bytes.Load(), TotalFiles: p.TotalFiles.Load(), TotalBytes: p.TotalBytes.Load()}
 	})
@@ -60,10 +105,4 @@ func (a *app) clearBar() {
 	if a.stopBar != nil {
 		a.stopBar()
 	}
-}
-
-// say prints a message on stderr.
-func (a *app) say(message string) {
-	a.clearBar()
-	fmt.Fprintln(os.Stderr, "snapguard: "+term.Clean(message))
 }

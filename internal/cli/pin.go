@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
+	"errors"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
 )
 
 const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as
@@ -26,7 +25,7 @@ func newPin(a *app) *cobra.Command {
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard pin start              the start of the last session
   snapguard pin @before-upgrade`,
-		Args: someSnapshots,
+		Args: a.someSnapshots,
 		RunE: a.run(func(ctx context.Context, whens []string) error { return a.pin(ctx, whens, true) }),
 	}
 }
@@ -43,14 +42,15 @@ keep.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard unpin @before-upgrade`,
-		Args:    someSnapshots,
+		Args:    a.someSnapshots,
 		RunE:    a.run(func(ctx context.Context, whens []string) error { return a.pin(ctx, whens, false) }),
 	}
 }
 
-func someSnapshots(cmd *cobra.Command, args []string) error {
+// someSnapshots checks that a command was given at least one argument.
+func (a *app) someSnapshots(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		return fmt.Errorf("say which snapshot to %s; snapguard list shows their ids", cmd.Name())
+		return errors.New(a.pageWithoutStore().SayWhichSnapshot(cmd.Name()))
 	}
 	return nil
 }
@@ -65,15 +65,8 @@ func (a *app) pin(ctx context.Context, whens []string, pinned bool) error {
 		return err
 	}
 	if a.json {
-		return printJSON(struct {
-			Snapshots []snapshotBrief `json:"snapshots"`
-		}{briefsOf(changed)})
+		return jsonout.Pinned(a.stdout, changed)
 	}
-	verb := "Unpinned"
-	if pinned {
-		verb = "Pinned"
-	}
-	fmt.Printf("%s %s:\n", verb, term.Count(int64(len(changed)), "snapshot"))
-	printSnapshots(os.Stdout, g, changed)
+	a.print(a.page(g).Pinned(changed, pinned))
 	return nil
 }

@@ -7,15 +7,16 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/storage/store"
-	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
 func (a *app) configPath(opts guard.Options) (path string, named bool) {
-	if path = cmp.Or(a.config, os.Getenv("SNAPGUARD_CONFIG")); path != "" {
+	path = cmp.Or(a.config, os.Getenv("SNAPGUARD_CONFIG"))
+	if path != "" {
 		return absolute(path, opts.Dir, opts.Home), true
 	}
 	return config.Path(func(name string) string {
@@ -28,18 +29,26 @@ func (a *app) configPath(opts guard.Options) (path string, named bool) {
 
 // place finds the current directory, home and the store, and reads no file.
 func (a *app) place() (opts guard.Options, err error) {
-	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn, Flags: a.repeatedFlags()}
-	if opts.Dir, opts.PWD = currentDir(); a.dir != "" {
-		opts.Dir, opts.PWD = absolute(a.dir, cmp.Or(opts.PWD, opts.Dir), opts.Home), ""
+	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn}
+	opts.Flags = a.suggestions(opts.Home).RepeatedFlags()
+	opts.Dir, opts.PWD = currentDir()
+	if a.dir != "" {
+		opts.Dir = absolute(a.dir, cmp.Or(opts.PWD, opts.Dir), opts.Home)
+		opts.PWD = ""
 	}
 	if !filepath.IsAbs(opts.Dir) {
 		return opts, usage(errors.New("the current directory cannot be found; name one with -C"))
 	}
-	// The store's own copy is run when all else is gone, start-up files included.
+	// A store's own copy of snapguard uses that store. It is run when all else is
+	// gone, the start-up file that set SNAPGUARD_STORE included.
 	self, _ := os.Executable()
-	if named := cmp.Or(a.store, os.Getenv("SNAPGUARD_STORE"), store.Keeping(self)); named != "" {
+	named := cmp.Or(a.store, os.Getenv("SNAPGUARD_STORE"), store.Keeping(self))
+	if named != "" {
 		opts.Store = absolute(named, opts.Dir, opts.Home)
-	} else if opts.Store, err = store.Default(opts.Home, os.Getenv); err != nil {
+		return opts, nil
+	}
+	opts.Store, err = store.Default(opts.Home, os.Getenv)
+	if err != nil {
 		return opts, &guard.Error{Failure: guard.BadStore, Err: err}
 	}
 	return opts, nil
@@ -72,28 +81,28 @@ func absolute(path, dir, home string) string {
 // currentDir works in a directory that has been deleted. It returns $PWD as well,
 // unless that is another directory, as it is after a parent's chdir.
 func currentDir() (dir, pwd string) {
-	dir, _ = os.Readlink("/proc/self/cwd") // $PWD is left to go by then.
-	here, err := os.Stat(".")
-	if there, missing := os.Stat(dir); missing != nil || err != nil || !os.SameFile(here, there) {
+	dir, _ = os.Readlink("/proc/self/cwd") // If this fails, $PWD is left to go by.
+	here, hereErr := os.Stat(".")
+	atDir, dirErr := os.Stat(dir)
+	if hereErr != nil || dirErr != nil || !os.SameFile(here, atDir) {
 		dir = strings.TrimSuffix(dir, " (deleted)")
 	}
-	if pwd = filepath.Clean(os.Getenv("PWD")); !filepath.IsAbs(pwd) {
+	pwd = filepath.Clean(os.Getenv("PWD"))
+	if !filepath.IsAbs(pwd) {
 		return dir, ""
 	}
-	if there, missing := os.Stat(pwd); missing == nil && err == nil && !os.SameFile(here, there) && pwd != dir {
+	atPWD, pwdErr := os.Stat(pwd)
+	pwdIsElsewhere := hereErr == nil && pwdErr == nil && !os.SameFile(here, atPWD) && pwd != dir
+	if pwdIsElsewhere {
 		return cmp.Or(dir, pwd), ""
 	}
 	return cmp.Or(dir, pwd), pwd
 }
 
-// repeatedFlags repeats --store, without which a printed command would not find its
-// id, and -C, which says where a relative store and the workspace are.
-func (a *app) repeatedFlags() (flags string) {
-	if a.dir != "" {
-		flags = " -C " + term.Shell(a.dir)
-	}
-	if a.store != "" {
-		flags += " --store " + term.Shell(a.store)
-	}
-	return flags
+// currentDirReplaced reports whether the current directory has been deleted, and
+// another made in its place.
+func currentDirReplaced() bool {
+	_, getwdErr := syscall.Getwd()
+	_, statErr := os.Stat(os.Getenv("PWD"))
+	return getwdErr != nil && statErr == nil
 }

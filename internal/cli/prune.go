@@ -2,13 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
-	"github.com/snapguard/snapguard/snap"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 const dropExits = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 done, but some space could not
@@ -54,7 +53,7 @@ that is pinned, or whose session is running. Your files are not touched.
 ` + whenHelp + "\n\n" + dropExits,
 		Example: `  snapguard delete kqzt wvpl
   snapguard delete @before-upgrade --yes`,
-		Args: someSnapshots,
+		Args: a.someSnapshots,
 		RunE: a.run(func(ctx context.Context, whens []string) error {
 			return a.drop(ctx, &agree, func(g *guard.Guard) (*guard.Drop, error) { return g.PlanDelete(ctx, whens) })
 		}),
@@ -69,90 +68,54 @@ func (a *app) drop(ctx context.Context, agree *consent, plan func(*guard.Guard) 
 	if err != nil {
 		return err
 	}
-	stop := a.bar("Making a plan")
+	stop := a.bar(text.MakingAPlan)
 	d, err := plan(g)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
-	if !a.json || !agree.yes && !agree.dryRun {
-		a.printDropPlan(g, d)
+	if a.showsPlan(agree) {
+		a.print(a.page(g).DropPlan(d, g.Config.Path))
 	}
 	if agree.dryRun {
 		return a.printDropped(ctx, g, d, true)
 	}
 	if len(d.Snapshots) > 0 {
-		if err := agree.confirm(ctx, "Drop for good?"); err != nil {
+		if err := a.confirm(ctx, agree, text.AskToDrop); err != nil {
 			return err
 		}
 	}
-	stop = a.bar("Giving space back")
+	stop = a.bar(text.GivingSpaceBack)
 	err = d.Apply(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
-	if err := a.printDropped(ctx, g, d, false); err != nil || d.Unreleased == nil {
+	if err := a.printDropped(ctx, g, d, false); err != nil {
 		return err
 	}
-	a.say("some space could not be given back yet, and the next prune tries again: " + d.Unreleased.Error())
-	return exitPartial
-}
-
-var holdWords = map[snap.Hold]string{
-	snap.HeldNewest:       "is the newest snapshot of a root",
-	snap.HeldSessionStart: "is the start of a workspace's last session, which undo needs",
-	snap.HeldMassDeletion: "is kept because of a mass deletion, and may hold the only copy of those files",
-	snap.HeldShrinking:    "holds files that have just been deleted",
-	snap.HeldSafety:       "holds what a restore replaced",
-	guard.HeldRestore:     "is the source of a restore that has not finished",
-}
-
-func (a *app) printDropPlan(g *guard.Guard, d *guard.Drop) {
-	out := a.text()
-	if d.KeptConfig {
-		fmt.Fprintf(out, "%s is missing, so the store's copy of it decides. For the defaults, write an empty file there.\n", term.Path(g.Config.Path, g.Home))
+	if d.Unreleased != nil {
+		a.say(text.SpaceNotGivenBack(d.Unreleased))
+		return exitPartial
 	}
-	if len(d.Snapshots) == 0 {
-		fmt.Fprintf(out, "Nothing is due to be dropped, out of %s.\n", term.Count(int64(d.Kept), "snapshot"))
-		return
-	}
-	fmt.Fprintf(out, "To drop: %s of %s, freeing about %s.\n",
-		term.Number(int64(len(d.Snapshots))), term.Count(int64(len(d.Snapshots)+d.Kept), "snapshot"), term.Size(d.Frees))
-	printSnapshots(out, g, d.Snapshots)
-	if d.ForRoom > 0 {
-		fmt.Fprintf(out, "Space is short (store.max_size, store.min_free): %s of them would go early.\n", term.Number(int64(d.ForRoom)))
-	}
-	for i := range d.Snapshots {
-		if id := d.Snapshots[i].ID; d.Held[id] != "" {
-			fmt.Fprintf(out, "%s %s %s.\n", term.StyleFor(out).Yellow("!"), id, holdWords[d.Held[id]])
-		}
-	}
+	return nil
 }
 
 func (a *app) printDropped(ctx context.Context, g *guard.Guard, d *guard.Drop, dryRun bool) error {
 	if a.json {
-		return printJSON(struct {
-			DryRun  bool            `json:"dry_run"`
-			Dropped []snapshotBrief `json:"dropped"`
-			Kept    int             `json:"kept"`
-			Freed   int64           `json:"freed_bytes"`
-			ForRoom int             `json:"dropped_for_space"`
-		}{dryRun, briefsOf(d.Snapshots), d.Kept, d.Frees, d.ForRoom})
+		return jsonout.Dropped(a.stdout, d, dryRun)
 	}
-	if dryRun || len(d.Snapshots) == 0 && d.Kept == 0 && d.Frees == 0 {
+	storeIsEmpty := len(d.Snapshots) == 0 && d.Kept == 0 && d.Frees == 0
+	if dryRun || storeIsEmpty {
 		return nil
 	}
 	space, err := g.Space()
 	if err != nil {
 		return err
 	}
-	if len(d.Snapshots) > 0 {
-		fmt.Printf("Dropped %s and freed %s.\n", term.Count(int64(len(d.Snapshots)), "snapshot"), term.Size(d.Frees))
-	} else if d.Frees > 0 {
-		fmt.Printf("Freed %s that no snapshot needed.\n", term.Size(d.Frees))
-	}
-	fmt.Printf("The store holds %s of a budget of %s.\n", term.Size(space.Used), term.Size(space.Budget))
+	a.print(text.Dropped(d, space))
 	if space.Room() < 0 {
-		fmt.Println("Space is still short." + g.RoomAdvice(ctx))
+		a.print(text.StillShort(g.RoomAdvice(ctx)))
 	}
 	return nil
 }

@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/ui/report"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 func newPurge(a *app) *cobra.Command {
@@ -36,34 +35,22 @@ func (a *app) purge(ctx context.Context, agree *consent) error {
 	if err != nil {
 		return err
 	}
-	p, err := g.PlanPurge()
+	plan, err := g.PlanPurge()
 	if err != nil {
 		return err
 	}
-	place, removes := term.Path(g.Store, g.Home), p.Exists && !agree.dryRun
-	if p.Exists {
-		fmt.Fprintf(a.text(), "To remove: the whole store, %s\n  %s, %s pinned, %s\n",
-			place, term.Count(int64(p.Snapshots), "snapshot"), term.Number(int64(p.Pinned)), term.Size(p.Bytes))
-	} else {
-		fmt.Fprintf(a.text(), "There is no store in %s.\n", place)
-	}
-	if removes {
-		if err := agree.confirm(ctx, "Nothing can be restored afterwards. Remove it?"); err != nil {
+	a.print(a.page(g).PurgePlan(plan))
+	if plan.Exists && !agree.dryRun {
+		if err := a.confirm(ctx, agree, text.AskToPurge); err != nil {
 			return err
 		}
-		if err := p.Apply(ctx); err != nil {
+		if err := plan.Apply(ctx); err != nil {
 			return err
 		}
-		fmt.Fprintln(a.text(), "Removed. Nothing is protected until the next snapshot.")
+		a.print(text.Purged)
 	}
-	if !a.json {
-		return nil
+	if a.json {
+		return jsonout.Purged(a.stdout, g.Store, plan, agree.dryRun)
 	}
-	return printJSON(struct {
-		report.Path
-		DryRun    bool  `json:"dry_run"`
-		Removed   bool  `json:"removed"`
-		Snapshots int   `json:"snapshots"`
-		Bytes     int64 `json:"bytes"`
-	}{report.NewPath(g.Store), agree.dryRun, removes, p.Snapshots, p.Bytes})
+	return nil
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/session"
-	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/review"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 type reviewOptions struct {
@@ -51,8 +51,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 }
 
 func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
-	if a.json || !term.IsTerminal(os.Stdin) || !term.IsTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
-		return usage(errors.New("review needs a terminal, and has no JSON.\n  Without one, see the changes with snapguard diff, and take them back with snapguard undo"))
+	if a.json || !term.IsTerminal(a.stdin) || !isTerminal(a.stdout) || os.Getenv("TERM") == "dumb" {
+		return usage(errors.New(a.pageWithoutStore().ReviewNeedsATerminal()))
 	}
 	g, err := a.open(lenient)
 	if err != nil {
@@ -62,27 +62,28 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 	if err != nil {
 		return err
 	}
-	if len(steps) == 1 && steps[0].Tool == "" { // It is the session over again.
-		steps = nil
+	if len(steps) == 1 && steps[0].Tool == "" {
+		steps = nil // That one step is the whole session, which has a row already.
 	}
 	spans := []guard.Span{whole}
-	screen := review.Options{Title: reviewTitle(g, whole), Secrets: o.secrets, Steps: []review.Step{
-		{ID: whole.From.Session.ID, Call: "the whole session", Load: loader(g, whole)},
+	screen := review.Options{Title: a.page(g).ReviewTitle(whole), Secrets: o.secrets, Steps: []review.Step{
+		{ID: whole.From.Session.ID, Call: text.WholeSession, Load: loader(g, whole)},
 	}}
 	for _, step := range steps {
 		if id != "" && strings.HasPrefix(string(step.From.ID), strings.ToLower(id)) {
 			screen.First = len(spans)
 		}
 		spans = append(spans, step.Span)
-		screen.Steps = append(screen.Steps, review.Step{ID: step.From.ID, Call: callOf(step), Prompt: step.Prompt, Load: loader(g, step.Span)})
+		screen.Steps = append(screen.Steps, review.Step{ID: step.From.ID, Call: text.ReviewStep(step), Prompt: step.Prompt, Load: loader(g, step.Span)})
 	}
-	marked, err := review.Run(ctx, os.Stdin, os.Stdout, screen)
+	marked, err := review.Run(ctx, a.stdin, asFile(a.stdout), screen)
 	if err != nil || len(marked) == 0 {
 		return err
 	}
 	return a.takeBack(ctx, &o.consent, func(g *guard.Guard) (*guard.Restoration, error) {
-		if first := marked[0]; len(marked) == 1 && first.Paths == nil {
-			return g.PlanUndo(ctx, guard.UndoRequest{ID: string(screen.Steps[first.Step].ID), Force: o.force, Touch: o.touch})
+		oneWholeStep := len(marked) == 1 && marked[0].Paths == nil
+		if oneWholeStep {
+			return g.PlanUndo(ctx, guard.UndoRequest{ID: string(screen.Steps[marked[0].Step].ID), Force: o.force, Touch: o.touch})
 		}
 		var picks []guard.Pick
 		for _, pick := range marked {
@@ -90,25 +91,6 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 		}
 		return g.PlanPicks(ctx, picks, o.force, o.touch)
 	})
-}
-
-func reviewTitle(g *guard.Guard, whole guard.Span) string {
-	s, until, state := whole.From.Session, g.Now(), ", up to now"
-	if whole.To != nil {
-		until, state = whole.To.Time, ""
-	}
-	return "Session " + report.SessionName(s, until.Sub(s.Began)) + " in " + term.Path(s.Workspace, g.Home) + state
-}
-
-func callOf(step guard.Step) string {
-	call := "(no tool call)"
-	if step.Tool != "" {
-		call = strings.TrimSuffix(step.Tool+": "+step.Call, ": ")
-	}
-	if step.Merged || step.Missed > 0 {
-		call = "(with other calls) " + call
-	}
-	return call
 }
 
 // loader holds the store's lock only while it compares, since the screen may be

@@ -13,7 +13,8 @@ import (
 
 	"github.com/snapguard/snapguard/internal/daemon/service"
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 type serviceOptions struct {
@@ -48,7 +49,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 			unit, err := a.serviceUnit(ctx, opts.system)
 			if err != nil {
 				return err
-			} else if args[0] == "uninstall" {
+			}
+			if args[0] == "uninstall" {
 				return a.uninstallService(ctx, unit)
 			}
 			return a.installService(ctx, unit, opts.listen)
@@ -82,14 +84,6 @@ func configHome() string {
 	return filepath.Join(home(), ".config")
 }
 
-// serviceObject is what both install and uninstall print.
-type serviceObject struct {
-	Unit      string `json:"unit"`
-	Path      string `json:"path"`
-	Installed bool   `json:"installed"`
-	Binary    string `json:"binary,omitempty"`
-}
-
 func (a *app) installService(ctx context.Context, unit service.Service, listen listenFlag) error {
 	prepare := a.userCommand
 	if unit.User != "" {
@@ -99,7 +93,8 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 	if err != nil {
 		return err
 	}
-	if backend := cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND")); backend != "" {
+	backend := cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND"))
+	if backend != "" {
 		command.Flags = append(command.Flags, "--backend", backend)
 	}
 	if listen.given {
@@ -108,17 +103,13 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 	if err := unit.Install(ctx, command); err != nil {
 		return err
 	}
-	out := a.text()
-	fmt.Fprintf(out, "%s is running. It takes snapshots of home, and of each workspace\nin which snapguard wrap or snapguard snapshot has been used.\n\n", unit.Name())
-	fmt.Fprintf(out, "  unit     %s\n  program  %s\n  log      %s\n\n", term.Path(unit.Path(), home()), term.Path(command.Binary, home()), unit.LogCommand())
-	if unit.User == "" && !service.Lingers() {
-		fmt.Fprint(out, "It stops when you log out, since lingering is off. To keep it running from boot:\n  loginctl enable-linger\n\n")
-	} else if unit.User == "" {
-		fmt.Fprint(out, "Lingering is on, so it also runs while you are logged out.\n")
-	}
-	fmt.Fprintln(out, "See what is protected with: snapguard status")
+	system := unit.User != ""
+	a.print(a.pageWithoutStore().ServiceInstalled(text.Service{
+		Name: unit.Name(), UnitFile: unit.Path(), Program: command.Binary, LogCommand: unit.LogCommand(),
+		System: system, Lingers: !system && service.Lingers(),
+	}))
 	if a.json {
-		return printJSON(serviceObject{unit.Name(), unit.Path(), true, command.Binary})
+		return jsonout.ServiceInstalled(a.stdout, unit.Name(), unit.Path(), command.Binary)
 	}
 	return nil
 }
@@ -130,33 +121,49 @@ func (a *app) userCommand(ctx context.Context, unit service.Service) (c service.
 	if err != nil {
 		return c, err
 	}
-	if pid, running := g.Daemon(); running && !unit.Active(ctx) {
+	pid, running := g.Daemon()
+	if running && !unit.Active(ctx) {
 		return c, &guard.Error{Failure: guard.Busy, Err: fmt.Errorf("a daemon that is not this service is running on the store (process %d); stop it first", pid)}
 	}
 	if err := g.Create(ctx); err != nil {
 		return c, err
 	}
-	var safe bool
-	if c.Binary, safe = service.SystemBinary(g.Home); !safe {
-		c.Binary = g.Binary()
-		err = g.KeepCopies()
-		if _, missing := os.Stat(c.Binary); err != nil || missing != nil {
-			return c, fmt.Errorf("the service needs a copy of snapguard in the store: %w; free some space, or install snapguard in /usr/local/bin", cmp.Or(err, missing))
-		}
-		if !g.Config.Store.Seal {
-			a.warn("store.seal is off, so deleting home would take the store and the service's program with it")
-		}
+	c.Binary, err = a.userProgram(g)
+	if err != nil {
+		return c, err
 	}
 	c.Flags = []string{"--store", g.Store}
-	if path, named := a.configPath(g.Options); named {
-		c.Flags = append(c.Flags, "--config", path)
+	configFile, named := a.configPath(g.Options)
+	if named {
+		c.Flags = append(c.Flags, "--config", configFile)
 	} else {
 		c.Env = append(c.Env, "XDG_CONFIG_HOME="+configHome())
 	}
-	if u, err := user.Current(); err != nil || u.HomeDir != home() {
+	account, err := user.Current()
+	if err != nil || account.HomeDir != home() {
 		c.Env = append(c.Env, "HOME="+home())
 	}
 	return c, nil
+}
+
+// userProgram returns a snapguard that would outlast the loss of home: the
+// system's, or else the store's copy.
+func (a *app) userProgram(g *guard.Guard) (string, error) {
+	program, safe := service.SystemBinary(g.Home)
+	if safe {
+		return program, nil
+	}
+	err := g.KeepCopies()
+	if err == nil {
+		_, err = os.Stat(g.Binary())
+	}
+	if err != nil {
+		return "", fmt.Errorf("the service needs a copy of snapguard in the store: %w; free some space, or install snapguard in /usr/local/bin", err)
+	}
+	if !g.Config.Store.Seal {
+		a.warn(text.ServiceUnsealed)
+	}
+	return g.Binary(), nil
 }
 
 // systemCommand passes on only what was typed, since the store and the
@@ -172,11 +179,13 @@ func (a *app) systemCommand(context.Context, service.Service) (c service.Command
 	if a.store != "" {
 		c.Flags = append(c.Flags, "--store", opts.Store)
 	}
-	if path, _ := a.configPath(opts); a.config != "" {
-		c.Flags = append(c.Flags, "--config", path)
+	if a.config != "" {
+		configFile, _ := a.configPath(opts)
+		c.Flags = append(c.Flags, "--config", configFile)
 	}
 	var safe bool
-	if c.Binary, safe = service.SystemBinary(opts.Home); !safe {
+	c.Binary, safe = service.SystemBinary(opts.Home)
+	if !safe {
 		c.Binary, err = service.CopyBinary()
 	}
 	return c, err
@@ -187,13 +196,9 @@ func (a *app) uninstallService(ctx context.Context, unit service.Service) error 
 	if err != nil {
 		return err
 	}
-	if found {
-		fmt.Fprintf(a.text(), "%s is stopped and removed. The snapshots stay; snapguard purge removes them.\n", unit.Name())
-	} else {
-		fmt.Fprintf(a.text(), "%s is not installed, so nothing was changed.\n", unit.Name())
-	}
+	a.print(a.pageWithoutStore().ServiceUninstalled(unit.Name(), found))
 	if a.json {
-		return printJSON(serviceObject{Unit: unit.Name(), Path: unit.Path()})
+		return jsonout.ServiceUninstalled(a.stdout, unit.Name(), unit.Path())
 	}
 	return nil
 }

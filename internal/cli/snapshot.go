@@ -3,15 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/report"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -37,7 +35,8 @@ the last snapshot did cover, or that are new.`,
 const maxLabel = 200
 
 func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
-	if label = strings.TrimSpace(strings.TrimPrefix(label, "@")); len(label) > maxLabel {
+	label = strings.TrimSpace(strings.TrimPrefix(label, "@"))
+	if len(label) > maxLabel {
 		return usage(errors.New("a label can have at most 200 bytes; use a shorter one"))
 	}
 	g, err := a.open(strict)
@@ -48,7 +47,7 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 	if err != nil {
 		return err
 	}
-	stop := a.bar("Taking a snapshot")
+	stop := a.bar(text.TakingASnapshot)
 	taken, err := g.Snapshot(ctx, guard.SnapshotRequest{Targets: targets, Trigger: snap.Manual, Label: label})
 	stop()
 	if err != nil {
@@ -62,42 +61,14 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 		if err != nil {
 			return err
 		}
-		if err := printJSON(report.NewSnapshot(&taken.Snapshot, gaps)); err != nil {
+		if err := jsonout.Snapshot(a.stdout, &taken.Snapshot, gaps); err != nil {
 			return err
 		}
 	} else {
-		printSnapshot(g, taken, len(dirs) > 0)
+		a.print(a.page(g).Taken(taken, len(dirs) > 0))
 	}
 	if len(taken.NewGaps) > 0 {
 		return exitPartial
 	}
 	return nil
-}
-
-func printSnapshot(g *guard.Guard, taken *guard.Taken, named bool) {
-	s := &taken.Snapshot
-	var uncovered int64
-	var paths []string
-	for _, root := range s.Roots {
-		if named && root.Role != snap.GitCommon {
-			paths = append(paths, root.Path)
-		}
-		size, totals := "", root.Totals()
-		if totals.Counted {
-			size = term.Count(totals.Files, "file") + ", " + term.Size(totals.Bytes) + ", "
-		}
-		fmt.Printf("Snapshot %s of %s: %sby %s.\n", s.ID, term.Path(root.Path, g.Home), size, strings.Join(backendsOf(&root), " and "))
-		if !totals.Counted {
-			fmt.Println("It was taken whole, with no look at its files. For any that it does not cover, see: snapguard status")
-		}
-		uncovered += totals.Gaps - int64(len(root.Parts)-1)
-	}
-	if len(taken.NewGaps) > 0 {
-		fmt.Println("NOT covered:")
-		printGaps(os.Stdout, g, taken.NewGaps)
-	}
-	if others := uncovered - int64(len(taken.NewGaps)); others > 0 {
-		fmt.Printf("Left out, by rule or as before: %s. See: snapguard status\n", term.Count(others, "path"))
-	}
-	fmt.Printf("Go back to it with: snapguard restore %s%s%s\n", s.ID, g.Flags, pathArgs(g, paths))
 }

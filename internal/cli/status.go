@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 func newStatus(a *app) *cobra.Command {
@@ -33,17 +33,15 @@ func (a *app) status(ctx context.Context, full bool) error {
 	if err != nil {
 		return err
 	}
-	stop := a.bar("Measuring the store")
+	stop := a.bar(text.MeasuringTheStore)
 	st, err := g.Status(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 	if a.json {
-		return printJSON(newStatusObject(g, st))
+		return jsonout.Status(a.stdout, g.Store, st)
 	}
-	p := statusPage{g: g, style: term.StyleFor(os.Stdout), full: full}
-	p.running(st)
-	p.roots(st.Roots)
-	p.store(st)
+	a.print(a.page(g).Status(st, full))
 	return nil
 }

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/restore"
 )
 
 // takeBack plans a restore or an undo, and carries it out.
@@ -15,7 +15,7 @@ func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*guard.Gua
 	if err != nil {
 		return err
 	}
-	stop := a.bar("Comparing")
+	stop := a.bar(text.Comparing)
 	r, err := plan(g)
 	stop()
 	if err != nil {
@@ -27,49 +27,82 @@ func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*guard.Gua
 
 // carryOut shows a plan, asks, applies it, and tells the result.
 func (a *app) carryOut(ctx context.Context, g *guard.Guard, r *guard.Restoration, agree *consent) error {
-	refs := r.Refs()
+	refsBefore := r.Refs()
 	planned := r.Report()
-	var moves []guard.Move
+	var plannedMoves []guard.Move
 	if !agree.yes || agree.dryRun {
-		moves = refs.MovesTo(r.PlannedRefs(refs))
+		plannedMoves = refsBefore.MovesTo(r.PlannedRefs(refsBefore))
 	}
 	r.Unlock() // Printing may wait for a pager, and the question for a person.
-	if !a.json || !agree.yes && !agree.dryRun {
-		a.printPlan(g, r, planned)
-		a.printMoves(g, "would move", moves)
+	if a.showsPlan(agree) {
+		page := a.page(g)
+		a.print(page.Plan(r, planned))
+		a.print(page.RefsWouldMove(plannedMoves))
 	}
 	if agree.dryRun {
-		return a.finish(g, r, planned, true)
+		return a.printRestored(a.page(g), r, planned, true)
 	}
-	if !r.Empty() || r.Outside != nil && !agree.yes && term.IsTerminal(os.Stdin) {
-		if err := a.askToRestore(ctx, g, r, agree); err != nil {
+	offerOutside := r.Outside != nil && a.willAsk(agree)
+	if offerOutside || !r.Empty() {
+		if err := a.askToRestore(ctx, a.page(g), r, agree, offerOutside); err != nil {
 			return err
 		}
-		refs = r.Refs()
+		refsBefore = r.Refs() // The answer may have taken long, or added repositories.
 	}
-	stop := a.bar("Restoring")
+	stop := a.bar(text.Restoring)
 	err := r.Apply(ctx)
 	stop()
+	page := a.page(g)
 	if err != nil && r.Safety != "" {
-		return fmt.Errorf("%w\n  The restore is unfinished. Run the same command to finish it, or take it back with: snapguard restore %s%s", guard.Explain(err), r.Safety, g.Flags)
-	} else if err != nil {
+		return page.RestoreUnfinished(guard.Explain(err), r.Safety)
+	}
+	if err != nil {
 		return err
 	}
-	a.printMoves(g, "moved", refs.MovesTo(r.Refs()))
-	return a.finish(g, r, r.Report(), false)
+	a.print(page.RefsMoved(refsBefore.MovesTo(r.Refs())))
+	return a.printRestored(page, r, r.Report(), false)
 }
 
-func (a *app) askToRestore(ctx context.Context, g *guard.Guard, r *guard.Restoration, agree *consent) error {
-	if r.Outside == nil || agree.yes || !term.IsTerminal(os.Stdin) {
-		return agree.confirm(ctx, "Go ahead? What is replaced is saved first.")
+// askToRestore returns nil if the user agrees. With offerOutside, the user may
+// also add the damage outside the workspace to what is taken back.
+func (a *app) askToRestore(ctx context.Context, page text.Page, r *guard.Restoration, agree *consent, offerOutside bool) error {
+	if !offerOutside {
+		return a.confirm(ctx, agree, text.AskToRestore)
 	}
-	a.printOutside(g, r.Outside)
-	answer, err := agree.ask(ctx, "Go ahead? y: in the workspace only, a: outside it too [y/a/N] ")
+	a.print(page.DamageOutside(r.Outside))
+	answer, err := a.ask(ctx, agree, text.AskToRestoreOutside)
 	switch {
+	case err != nil:
+		return err
 	case answer == "a" || answer == "all":
 		r.IncludeOutside()
-	case err == nil && answer != "y" && answer != "yes":
+	case !isYes(answer):
 		return errDeclined
 	}
-	return err
+	return nil
+}
+
+// printRestored tells the result, and returns exitPartial if paths were skipped.
+func (a *app) printRestored(page text.Page, r *guard.Restoration, done restore.Report, dryRun bool) error {
+	if a.json {
+		if err := jsonout.Restore(a.stdout, r, done, dryRun, page.Reason); err != nil {
+			return err
+		}
+	} else {
+		a.print(text.Restored(r, done, dryRun))
+	}
+	for _, warning := range page.RestoreWarnings(done) {
+		a.warn(warning)
+	}
+	if a.json {
+		a.print(page.DamageLeft(r)) // The JSON has no field for it.
+	} else {
+		a.print(page.NotRestored(done.Skipped))
+		a.print(page.DamageLeft(r))
+		a.print(page.AfterRestore(r, done, currentDirReplaced()))
+	}
+	if len(done.Skipped) > 0 {
+		return exitPartial
+	}
+	return nil
 }

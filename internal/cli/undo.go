@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,17 +27,18 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
   snapguard undo -- .env src/      only these
   snapguard undo --all             what was deleted in home too`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			ids := len(args)
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				ids = dash
+			ids := args
+			dash := cmd.ArgsLenAtDash()
+			if dash >= 0 {
+				ids, req.Paths = args[:dash], args[dash:]
 			}
-			if ids > 1 {
+			switch {
+			case len(ids) > 1:
 				return errors.New("undo takes one id; put -- before the paths")
-			} else if ids == 1 {
-				req.ID = args[0]
-			}
-			if req.Paths = args[ids:]; ids == 1 && req.ID == "" {
+			case slices.Contains(ids, ""):
 				return errors.New("an id cannot be empty")
+			case len(ids) == 1:
+				req.ID = ids[0]
 			}
 			return nil
 		},

@@ -2,11 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/version"
 )
 
@@ -22,22 +23,10 @@ Exit status: 0 done, 2 wrong usage.`,
 		Example: "  snapguard version",
 		Args:    cobra.NoArgs,
 		RunE: a.run(func(context.Context, []string) error {
-			build := version.Read()
 			if a.json {
-				return printJSON(struct {
-					version.Build
-					StoreFormat int `json:"store_format"`
-				}{build, store.Format})
+				return jsonout.Version(a.stdout, version.Read(), store.Format)
 			}
-			fmt.Printf("snapguard %s\n", build.Version)
-			if build.Commit != "" {
-				fmt.Printf("commit %s\n", build.Commit)
-			}
-			btrfs := "with btrfs snapshots"
-			if !build.Btrfs {
-				btrfs = "without cgo, so with reflinks in place of btrfs snapshots"
-			}
-			fmt.Printf("%s, %s, %s; store format %d\n", build.Go, build.Platform, btrfs, store.Format)
+			a.print(text.Version(version.Read(), store.Format))
 			return nil
 		}),
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/session/child"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 // exitWrap is wrap's own failure, which must not pass for the command's.
@@ -57,11 +59,11 @@ func (a *app) wrap(req session.Request) error {
 	if err := a.passOn(&req); err != nil {
 		return a.wrapFailed(err)
 	}
-	status, outcome, err := session.Wrap(req)
+	status, outcome, err := session.Wrap(req, a.stdin, asFile(a.stderr))
 	if err != nil {
 		return a.wrapFailed(err)
 	}
-	if outcome.Wiped && !child.Dismissed() && term.Foreground(os.Stdin) && term.IsTerminal(os.Stderr) {
+	if outcome.Wiped && !child.Dismissed() && term.Foreground(a.stdin) && isTerminal(a.stderr) {
 		a.offerUndo(guard.UndoRequest{ID: string(outcome.Session), All: true})
 	}
 	child.Exit(status)
@@ -85,12 +87,14 @@ func (a *app) passOn(req *session.Request) error {
 			err = errors.Join(err, os.Setenv(f.variable, f.value))
 		}
 	}
-	if a.dir != "" && err == nil {
-		if a.dir, err = opts.Dir, syscall.Chdir(opts.Dir); err != nil {
-			return fmt.Errorf("cannot work in %s: %w", term.Path(opts.Dir, opts.Home), err)
-		}
+	if err != nil || a.dir == "" {
+		return err
 	}
-	return err
+	a.dir = opts.Dir // A relative one would name another directory after the change.
+	if err := syscall.Chdir(opts.Dir); err != nil {
+		return fmt.Errorf("cannot work in %s: %w", textfmt.Path(opts.Dir, opts.Home), err)
+	}
+	return nil
 }
 
 func (a *app) wrapFailed(err error) error {
@@ -104,14 +108,16 @@ func (a *app) wrapFailed(err error) error {
 func (a *app) offerUndo(req guard.UndoRequest) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	answer, _ := term.Ask(ctx, os.Stdin, os.Stderr, "\nBring it all back now? What is replaced is saved first. [y/N]") // No answer is no.
-	if answer != "y" && answer != "yes" {
+	answer, _ := term.Ask(ctx, a.stdin, a.stderr, text.AskToBringAllBack) // No answer is no.
+	if !isYes(answer) {
 		return
 	}
 	keepOwnersRights()
-	os.Stdout, a.json = os.Stderr, false // Stdout was the command's.
+	a.stdout = a.stderr // Stdout was the command's.
+	a.json = false
 	err := a.takeBack(ctx, &consent{yes: true}, func(g *guard.Guard) (*guard.Restoration, error) { return g.PlanUndo(ctx, req) })
-	if _, told := errors.AsType[exit](err); err != nil && !told {
+	_, alreadyTold := errors.AsType[exit](err)
+	if err != nil && !alreadyTold {
 		a.say(guard.Explain(err).Error())
 	}
 }

@@ -2,14 +2,14 @@ package daemon
 
 import (
 	"context"
-	"fmt"
 	"os/exec"
 	"slices"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/storage/store"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -29,30 +29,36 @@ func (d *daemon) reportMassDeletions(ctx context.Context, snapshots []snap.Snaps
 		if now.Sub(after.Time) > oldNews {
 			continue
 		}
-		command := d.restoreCommand(deletion)
-		d.Log.Error("mass deletion", "root", deletion.Root, "files", deletion.Files, "last_good", deletion.Before, "restore", command)
+		alarm := d.alarm(deletion)
+		d.Log.Error("mass deletion", "root", deletion.Root, "files", deletion.Files, "last_good", deletion.Before, "restore", alarm.Command)
 		d.tally.MassDeletion(name)
-		body := fmt.Sprintf("%s gone from %s. To get them back:\n%s", term.Count(deletion.Files, "file"), term.Path(deletion.Root, d.g.Home), command)
 		go func() {
-			if err := notifyDesktop(ctx, "snapguard: mass deletion", body); err != nil && ctx.Err() == nil {
+			if err := notifyDesktop(ctx, alarm.Title, alarm.Body); err != nil && ctx.Err() == nil {
 				d.warnings.warn("no desktop notification could be shown", "error", err)
 			}
 		}()
 	}
 }
 
-// restoreCommand returns one that works from any directory.
-func (d *daemon) restoreCommand(deletion snap.MassDeletion) string {
-	words := []string{"snapguard", "restore", string(deletion.Before), deletion.Root}
+// pageOf returns the means to word what the daemon tells. Its commands work from
+// any directory and in any shell, so their paths are spelt out in full.
+func pageOf(g *guard.Guard) text.Page {
+	page := text.Page{Home: g.Home, Store: g.Store, Now: g.Now()}
+	usualStore, _ := store.Default(g.Home, g.Getenv) // With no default, the store must be named.
+	if g.Store != usualStore {
+		page.Suggest.Store = g.Store
+	}
+	return page
+}
+
+// alarm words a mass deletion. If that was of home, snapguard may have gone with
+// it, and the command then runs the store's copy.
+func (d *daemon) alarm(deletion snap.MassDeletion) text.Alarm {
+	page := pageOf(d.g)
 	if deletion.Root == d.g.Home {
-		// The user's other programs write there too, and snapguard may have lived there.
-		words = append(words, "--missing")
-		if _, err := exec.LookPath(words[0]); err != nil {
-			words[0] = d.g.Binary()
+		if _, err := exec.LookPath("snapguard"); err != nil {
+			page.Suggest.Program = d.g.Binary()
 		}
 	}
-	if usual, _ := store.Default(d.g.Home, d.g.Getenv); usual != d.g.Store { // With no default it must be named.
-		words = append(words, "--store", d.g.Store)
-	}
-	return term.Command(words)
+	return page.MassDeletion(deletion)
 }

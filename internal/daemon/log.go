@@ -9,17 +9,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/jsonout"
 )
 
 // NewLog returns the daemon's logger. To systemd's journal, which keeps the time
 // itself, it gives each line's level as a priority.
-func NewLog(out *os.File, asJSON bool) *slog.Logger {
-	var st unix.Stat_t
+func NewLog(out io.Writer, asJSON bool) *slog.Logger {
 	switch {
 	case asJSON:
-		return slog.New(slog.NewJSONHandler(report.EscapeJSON(out), nil))
-	case unix.Fstat(int(out.Fd()), &st) != nil || os.Getenv("JOURNAL_STREAM") != fmt.Sprintf("%d:%d", st.Dev, st.Ino):
+		return slog.New(slog.NewJSONHandler(jsonout.Escape(out), nil))
+	case !isJournal(out):
 		return slog.New(slog.NewTextHandler(out, nil))
 	}
 	return slog.New(slog.NewTextHandler(journalStream{out}, &slog.HandlerOptions{
@@ -30,6 +29,16 @@ func NewLog(out *os.File, asJSON bool) *slog.Logger {
 			return a
 		},
 	}))
+}
+
+// isJournal reports whether out is the stream that systemd has connected to its journal.
+func isJournal(out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	var st unix.Stat_t
+	if !isFile || unix.Fstat(int(file.Fd()), &st) != nil {
+		return false
+	}
+	return os.Getenv("JOURNAL_STREAM") == fmt.Sprintf("%d:%d", st.Dev, st.Ino)
 }
 
 // A journalStream takes whole lines that start with a level.

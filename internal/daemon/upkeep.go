@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/guard"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // shares is the number of days that it takes to read the whole store.
@@ -50,11 +50,11 @@ func (d *daemon) runVerify(ctx context.Context, g *guard.Guard) (func(), error) 
 	switch {
 	case err != nil:
 	case !v.Sound():
-		d.Log.Error("the store is damaged; see what is affected with: snapguard verify", "snapshots", len(v.Damaged)+v.LostRecords)
+		d.Log.Error(pageOf(g).StoreDamaged(), "snapshots", len(v.Damaged)+v.LostRecords)
 	case len(v.Mended) > 0:
 		d.Log.Warn("the store was damaged, and has been mended", "parts", v.Mended)
 	default:
-		d.Log.Info("verified", "share", share+1, "of", shares, "read", term.Size(v.Bytes))
+		d.Log.Info("verified", "share", share+1, "of", shares, "read", textfmt.Size(v.Bytes))
 	}
 	return nil, err
 }

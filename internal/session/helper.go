@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +19,9 @@ import (
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/session/child"
 	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -93,7 +96,9 @@ func (h *helper) serve(ctx context.Context) error {
 	}
 	k := keep(h.g, s)
 	defer k.finish(ctx)
-	h.tellGaps(k.Start)
+	for _, message := range h.page().StartGaps(k.Start) {
+		h.tell(message)
+	}
 	h.release(k.ID, false)
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
@@ -157,7 +162,48 @@ func (h *helper) listen(hurry, abandon func(), ended chan<- *term.Style) {
 	}
 }
 
-func (h *helper) warn(message string) { h.tell("warning: " + message) }
+// page returns the means to word what the helper has to say.
+func (h *helper) page() text.Page {
+	commands := suggest.Builder{Program: h.program(), Home: h.g.Home, Flags: h.req.Flags}
+	return text.Page{Home: h.g.Home, Store: h.g.Store, Now: h.g.Now(), Suggest: commands}
+}
+
+// program returns the snapguard that printed commands should run, or "" if the
+// shell will find it by name. If the user's is gone, that is the store's copy.
+func (h *helper) program() string {
+	own, _ := os.Executable() // If it cannot be named, it counts as gone.
+	if !exists(own) {
+		if exists(h.g.Binary()) {
+			return h.g.Binary()
+		}
+		return ""
+	}
+	if _, err := exec.LookPath("snapguard"); err != nil {
+		return own
+	}
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// announce says what a first capture of home is about to store, unless that is
+// too little to notice.
+func (h *helper) announce(s guard.Survey) {
+	if s.Complete && s.Files < 1000 && s.Bytes < 50<<20 {
+		return
+	}
+	run := text.FirstRun{Survey: s, ConfigFile: h.g.Config.Path}
+	space, err := h.g.Space()
+	if err == nil {
+		run.Space = &space
+	}
+	h.tell(h.page().FirstRun(run))
+}
+
+func (h *helper) warn(message string) { h.tell(text.Warning(message)) }
 
 func (h *helper) tell(message string) {
 	const mostNotes = 5
@@ -182,7 +228,7 @@ func (h *helper) release(id snap.ID, nested bool) {
 		var err error
 		b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.g.StoreDir())), b.Argv, b.Env)
 		if h.agent, h.attached = agent, err == nil; err != nil && !errors.Is(err, agents.ErrNoAttach) {
-			h.warn(agent.Title + " runs without snapguard's hook, so only timed checkpoints are taken: " + err.Error())
+			h.warn(text.HookNotAttached(agent, err))
 			h.agent = nil
 		}
 	}

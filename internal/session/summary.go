@@ -6,16 +6,16 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -38,48 +38,27 @@ func (h *helper) summarise(ctx context.Context, k *keeper, end *guard.Taken, sty
 	defer history.Close()
 	session, err := history.Session(string(k.ID))
 	if err != nil || session.From.Trigger != snap.SessionStart {
-		return Outcome{}, errors.New("its start snapshot is no longer in the store " + term.Path(h.g.Store, h.g.Home))
+		return Outcome{}, errors.New("its start snapshot is no longer in the store " + textfmt.Path(h.g.Store, h.g.Home))
 	}
 	c, err := history.Compare(ctx, session.Span, true)
 	if err != nil {
 		return Outcome{}, err
 	}
 	changes := Describe(ctx, h.g, c)
-	outcome := Outcome{Session: k.ID, Wiped: h.wiped(changes), Busy: k.Pending()}
-	s := report.Summary{
-		Session: k.Session.Session, Lasted: h.g.Now().Sub(k.Began), Program: h.program(outcome.Wiped),
-		Causes: h.causes(ctx, history, session.Steps, changes.Damage()), Notes: h.remarks(k, end, changes),
+	summary := text.Summary{
+		Session: k.Session.Session, Changes: changes, Wiped: h.wiped(changes),
+		Causes: h.causes(ctx, history, session.Steps, changes.Damage()),
 	}
-	switch {
-	case outcome.Wiped:
-		s.Hints = []report.Hint{{Label: "Bring it all back", Command: s.Program + " undo " + string(k.ID) + " --all"}}
-	case len(changes.Changes) > 0:
-		s.Hints = append([]report.Hint{{Label: "See it", Command: s.Program + " diff"}}, changes.UndoHints(s.Program+" undo")...)
-	}
-	outcome.Summary = changes.Summary(style, s)
-	return outcome, nil
-}
+	h.addRemarks(&summary, k, end)
 
-// program is how printed commands begin: with the store's copy of snapguard if
-// the user's is gone, and with the flags that find this store.
-func (h *helper) program(wiped bool) string {
-	words := []string{"snapguard"}
-	own, _ := os.Executable()
-	_, ownGone := os.Stat(own)
-	if _, noCopy := os.Stat(h.g.Binary()); ownGone != nil && noCopy == nil {
-		words[0] = term.ShellPath(h.g.Binary(), h.g.Home)
-	} else if _, err := exec.LookPath("snapguard"); ownGone == nil && err != nil {
-		words[0] = term.ShellPath(own, h.g.Home)
+	page := h.page()
+	page.Style = style
+	// After a wipe, the start-up file that set SNAPGUARD_STORE may be gone too.
+	usualStore, _ := store.Default(h.g.Home, func(string) string { return "" })
+	if summary.Wiped && h.g.Store != usualStore {
+		page.Suggest.Store = h.g.Store
 	}
-	if len(h.req.Flags) > 0 {
-		words = append(words, term.Command(h.req.Flags))
-	}
-	// The variable that names the store may have come from a start-up file that is gone.
-	usual, _ := store.Default(h.g.Home, func(string) string { return "" })
-	if wiped && h.g.Store != usual && !slices.Contains(h.req.Flags, "--store") {
-		words = append(words, "--store", term.ShellPath(h.g.Store, h.g.Home))
-	}
-	return strings.Join(words, " ")
+	return Outcome{Session: k.ID, Summary: page.Summary(summary), Wiped: summary.Wiped, Busy: summary.HomePending}, nil
 }
 
 // wiped reports a mass deletion that reaches beyond a project's own files. One
@@ -106,7 +85,7 @@ func (h *helper) causes(ctx context.Context, history *guard.History, steps []gua
 		}
 		c, err := history.Compare(ctx, step.Span, false)
 		if err != nil {
-			h.warn("step " + string(step.From.ID) + " cannot be read: " + err.Error())
+			h.warn(text.StepUnreadable(step.From.ID, err))
 			continue
 		}
 		if score := harm(c.Changes, damage); score > 0 {
@@ -135,39 +114,33 @@ func harm(changes []snap.Change, damage []report.Damage) (score int) {
 	return score
 }
 
-// remarks are what the summary says besides the changes.
-func (h *helper) remarks(k *keeper, end *guard.Taken, c *report.Changes) (notes []string) {
-	if now, _ := os.ReadFile(h.g.Config.Path); !bytes.Equal(now, h.g.Config.Source) {
-		notes = append(notes, "snapguard's configuration, "+term.Path(h.g.Config.Path, h.g.Home)+
-			", changed. This session kept the old one; look at it before the next.")
+// addRemarks adds what the summary tells besides the changes.
+func (h *helper) addRemarks(s *text.Summary, k *keeper, end *guard.Taken) {
+	configNow, _ := os.ReadFile(h.g.Config.Path) // A missing file counts as an empty one.
+	if !bytes.Equal(configNow, h.g.Config.Source) {
+		s.ChangedConfig = h.g.Config.Path
 	}
-	switch silent := h.agent != nil && k.activity.Calls == 0; {
-	case silent && h.attached:
-		notes = append(notes, h.agent.Title+" made no hook call, so there are no steps for its tool calls.")
-	case silent:
-		notes = append(notes, h.agent.Title+" made no hook call. For a step per tool call:\n  snapguard hooks install "+h.agent.Name)
+	if k.activity.Calls == 0 {
+		s.SilentAgent, s.HookAttached = h.agent, h.attached
 	}
-	if missed := k.activity.Missed; len(missed) > 0 {
-		notes = append(notes, term.Count(int64(len(missed)), "checkpoint")+" missed, the first before "+term.Clip(term.Quote(missed[0]), 60)+
-			". Such a call shares the step before it.")
+	s.MissedCalls = k.activity.Missed
+	if end != nil {
+		s.EndGaps = end.NewGaps
 	}
-	if end != nil && len(end.NewGaps) > 0 {
-		notes = append(notes, h.gaps("Not in the end snapshot", end.NewGaps))
+	s.Thinned = h.g.TakeThinned()
+	s.HomePending = k.Pending()
+
+	var changing []snap.Gap
+	for _, gap := range s.Changes.Gaps {
+		if gap.Reason == snap.Changing && !gap.Gone {
+			changing = append(changing, gap)
+		}
 	}
-	if thinned := h.g.TakeThinned(); thinned.Count > 0 {
-		notes = append(notes, thinned.Sentence(h.g.Now()))
+	if len(changing) > 0 && k.Start.Snapshot.Root(changing[0].Path).Totals().Pending > 0 {
+		s.SavedTooLate = changing
 	}
-	if k.Pending() {
-		notes = append(notes, "Home is still being saved in the background, and what has not been reached could not be compared.")
-	}
-	late := slices.DeleteFunc(slices.Clone(c.Gaps), func(gap snap.Gap) bool { return gap.Reason != snap.Changing || gap.Gone })
-	if len(late) > 0 && k.Start.Snapshot.Root(late[0].Path).Totals().Pending > 0 {
-		notes = append(notes, h.gaps("Changed before it could be saved", late))
-	}
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, note := range h.notes {
-		notes = append(notes, term.Clean(note))
-	}
-	return notes
+	s.HeldMessages = slices.Clone(h.notes)
 }

@@ -17,15 +17,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/internal/session/child"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 // HelperCommand is the hidden command that must call Help.
 const HelperCommand = "wrap-helper"
 
-// Wrap runs a command in a session, and prints the summary. An error means that
-// the command did not run.
-func Wrap(req Request) (syscall.WaitStatus, Outcome, error) {
+// Wrap runs a command in a session, and prints the summary on stderr. An error
+// means that the command did not run.
+func Wrap(req Request, stdin, stderr *os.File) (syscall.WaitStatus, Outcome, error) {
 	path, err := child.Resolve(req.Command[0])
 	if err != nil {
 		return 0, Outcome{}, err
@@ -34,22 +37,24 @@ func Wrap(req Request) (syscall.WaitStatus, Outcome, error) {
 	if err != nil {
 		return 0, Outcome{}, fmt.Errorf("cannot start the process that takes the snapshots: %w", err)
 	}
+	w.stdin, w.stderr = stdin, stderr
 	w.send(order{Request: req})
-	start, err := w.await(context.Background(), "Saving the workspace")
+	start, err := w.await(context.Background(), text.SavingTheWorkspace)
 	if err != nil {
-		return 0, Outcome{}, fmt.Errorf("%w\n  %s was not started", err, term.Quote(req.Command[0]))
+		return 0, Outcome{}, fmt.Errorf("%w\n  %s was not started", err, textfmt.Quote(req.Command[0]))
 	}
 	status, err := child.Run(path, start.Begun.Argv, start.Begun.Env, func(pid int) { w.send(order{Child: pid}) })
 	if err != nil || start.Begun.Nested {
 		return status, Outcome{}, err
 	}
-	return status, w.end(), nil
+	return status, w.end(text.Page{Suggest: suggest.Builder{Flags: req.Flags}}), nil
 }
 
 // A wrapper is wrap's end of the link.
 type wrapper struct {
 	*link[order, reply]
-	work atomic.Pointer[term.Work]
+	stdin, stderr *os.File
+	work          atomic.Pointer[term.Work]
 }
 
 func startHelper(flags []string) (*wrapper, error) {
@@ -73,7 +78,7 @@ func startHelper(flags []string) (*wrapper, error) {
 // await shows what the helper is doing, until it has done it.
 func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 	w.work.Store(new(term.Work))
-	bar := func() func() { return term.StartBar(os.Stderr, label, w.poll) }
+	bar := func() func() { return term.StartBar(w.stderr, label, w.poll) }
 	stopBar, stopReading := bar(), func() {}
 	defer func() { stopBar(); stopReading() }()
 	for {
@@ -91,12 +96,14 @@ func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 			w.work.Store(r.Work)
 		case r.Say != "":
 			stopBar()
-			say(r.Say)
+			w.say(r.Say)
 			stopBar = bar()
 		case r.Waiting:
 			stopBar()
-			if label = "Saving home"; term.Foreground(os.Stdin) && term.IsTerminal(os.Stderr) {
-				label, stopReading = label+" (Enter: start now)", w.hurryOnEnter()
+			label = text.SavingHome
+			if term.Foreground(w.stdin) && term.IsTerminal(w.stderr) {
+				label = text.SavingHomeOrEnter
+				stopReading = w.hurryOnEnter()
 			}
 			stopBar = bar()
 		case r.Failure != "":
@@ -120,7 +127,7 @@ func (w *wrapper) hurryOnEnter() (stop func()) {
 	done := make(chan struct{})
 	reader := time.AfterFunc(time.Second, func() {
 		defer close(done)
-		if _, err := term.ReadLine(ctx, os.Stdin); err == nil {
+		if _, err := term.ReadLine(ctx, w.stdin); err == nil {
 			w.send(order{Hurry: true})
 		}
 	})
@@ -131,20 +138,21 @@ func (w *wrapper) hurryOnEnter() (stop func()) {
 	}
 }
 
-func (w *wrapper) end() Outcome {
-	style := term.StyleFor(os.Stderr)
+func (w *wrapper) end(page text.Page) Outcome {
+	style := term.StyleFor(w.stderr)
 	w.send(order{Ended: &style})
 	ctx, stop := child.Interruptible(errors.New("the end snapshot goes on in the background"))
 	defer stop()
-	r, err := w.await(ctx, "Taking the end snapshot")
-	if err != nil {
-		if r.Failure == "" {
-			err = fmt.Errorf("%w\n  See what changed with: snapguard diff", err)
-		}
-		say(err.Error())
+	r, err := w.await(ctx, text.TakingEndSnapshot)
+	if r.Failure != "" {
+		w.say(r.Failure)
 		return Outcome{}
 	}
-	fmt.Fprint(os.Stderr, r.Outcome.Summary)
+	if err != nil {
+		w.say(page.NoSummary(err))
+		return Outcome{}
+	}
+	fmt.Fprint(w.stderr, r.Outcome.Summary)
 	if !r.Outcome.Busy {
 		w.linger()
 	}
@@ -163,4 +171,4 @@ func (w *wrapper) linger() {
 	}
 }
 
-func say(message string) { fmt.Fprintln(os.Stderr, "snapguard: "+term.Clean(message)) }
+func (w *wrapper) say(message string) { fmt.Fprint(w.stderr, text.Message(message)) }

@@ -12,7 +12,7 @@ import (
 )
 
 func write[Object any](w io.Writer, object Object) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(Escape(w))
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(object)
 }

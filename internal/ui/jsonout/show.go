@@ -25,7 +25,7 @@ func Content(w io.Writer, id snap.ID, path string, kind snap.Kind, content io.Re
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
+	out := bufio.NewWriter(Escape(w))
 	fmt.Fprintf(out, `%s,"content_base64":"`, bytes.TrimSuffix(head, []byte("}")))
 	encoder := base64.NewEncoder(base64.StdEncoding, out)
 	if _, err := io.Copy(encoder, content); err != nil {

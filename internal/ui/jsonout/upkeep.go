@@ -21,11 +21,14 @@ type dropObject struct {
 	Dropped []briefSnapshot `json:"dropped"`
 	Kept    int             `json:"kept"`
 	Freed   int64           `json:"freed_bytes"`
+	ForRoom int             `json:"dropped_for_space"`
 }
 
 // Dropped writes what prune or delete did or, in a dry run, would do.
 func Dropped(w io.Writer, d *guard.Drop, dryRun bool) error {
-	return write(w, dropObject{DryRun: dryRun, Dropped: listOf(d.Snapshots, newBriefSnapshot), Kept: d.Kept, Freed: d.Frees})
+	return write(w, dropObject{
+		DryRun: dryRun, Dropped: listOf(d.Snapshots, newBriefSnapshot), Kept: d.Kept, Freed: d.Frees, ForRoom: d.ForRoom,
+	})
 }
 
 type purgeObject struct {
@@ -44,14 +47,15 @@ func Purged(w io.Writer, storeDir string, plan *guard.Purge, dryRun bool) error 
 }
 
 type verdictObject struct {
-	Sound       bool           `json:"sound"`
-	Snapshots   int            `json:"snapshots"`
-	Bytes       int64          `json:"bytes"`
-	Clones      int            `json:"unchecked_clones"`
-	Native      int            `json:"unchecked_native"`
-	Mended      []guard.Mend   `json:"mended"`
-	LostRecords int            `json:"lost_records"`
-	Damaged     []damageObject `json:"damaged"`
+	Sound       bool             `json:"sound"`
+	Snapshots   int              `json:"snapshots"`
+	Bytes       int64            `json:"bytes"`
+	Clones      int              `json:"unchecked_clones"`
+	Native      int              `json:"unchecked_native"`
+	Mended      []guard.Mend     `json:"mended"`
+	LostRecords int              `json:"lost_records"`
+	Damaged     []damageObject   `json:"damaged"`
+	Salvaged    []snapshotObject `json:"salvaged"`
 }
 
 type damageObject struct {
@@ -65,9 +69,16 @@ func Verdict(w io.Writer, v *guard.Verdict) error {
 	return write(w, verdictObject{
 		Sound: v.Sound(), Snapshots: v.Snapshots, Bytes: v.Bytes, Clones: v.Clones, Native: v.Native,
 		Mended: append([]guard.Mend{}, v.Mended...), LostRecords: v.LostRecords, Damaged: listOf(v.Damaged, newDamage),
+		Salvaged: listOf(v.Salvaged, newSalvaged),
 	})
 }
 
 func newDamage(d guard.Damage) damageObject {
 	return damageObject{briefSnapshot: newBriefSnapshot(d.Snapshot), Paths: listOf(d.Paths, newPath), More: d.More}
+}
+
+func newSalvaged(s snap.Snapshot) snapshotObject {
+	object := newSnapshot(&s)
+	object.Uncovered = []gapObject{}
+	return object
 }

@@ -1,3 +1,5 @@
+// Package report lays out a diff: sorted by root and folded to fit a screen, as
+// the totals in a session's summary, or as a patch. It opens no store.
 package report
 
 import (
@@ -8,7 +10,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/risks"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -148,11 +150,11 @@ func (c *Changes) name(path, root string, dir bool) string {
 	}
 	switch {
 	case root == "" || root == "/" || path == root || !snap.Within(path, root):
-		return term.Path(path+suffix, c.Home)
+		return textfmt.Path(path+suffix, c.Home)
 	case path[len(root)+1] == '~': // Or it would read as home.
-		return term.Quote("." + path[len(root):] + suffix)
+		return textfmt.Quote("." + path[len(root):] + suffix)
 	}
-	return term.Quote(path[len(root)+1:] + suffix)
+	return textfmt.Quote(path[len(root)+1:] + suffix)
 }
 
 // Listed returns the changed paths that are not application state.
@@ -185,3 +187,12 @@ func (c *Changes) Brief() string {
 }
 
 func (s *section) state() string { return "application state (" + strings.Join(s.owners, ", ") + ")" }
+
+// mapped converts each item of a list.
+func mapped[In, Out any](list []In, convert func(In) Out) []Out {
+	out := make([]Out, len(list))
+	for i, item := range list {
+		out[i] = convert(item)
+	}
+	return out
+}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -16,8 +18,7 @@ import (
 type Summary struct {
 	Session snap.Session
 	Lasted  time.Duration
-	// Program is how printed commands begin.
-	Program string
+	Suggest suggest.Builder
 	// Causes are the steps behind the damage, the worst first.
 	Causes []Cause
 	// Notes are whole sentences, safe to print.
@@ -38,10 +39,10 @@ type Cause struct {
 func SessionName(s snap.Session, lasted time.Duration) string {
 	program := ""
 	if len(s.Command) > 0 {
-		program = term.Clip(term.Quote(path.Base(s.Command[0])), 24)
+		program = textfmt.Clip(textfmt.Quote(path.Base(s.Command[0])), 24)
 	}
 	if lasted > 0 {
-		program = join(", ", program, term.Span(lasted))
+		program = join(", ", program, textfmt.Span(lasted))
 	}
 	return fmt.Sprintf("%s (%s)", s.ID, program)
 }
@@ -49,15 +50,15 @@ func SessionName(s snap.Session, lasted time.Duration) string {
 // Call gives a step's tool call on one line: "Bash: rm -rf src".
 func Call(s snap.Step) string {
 	if s.Call == "" {
-		return term.Quote(s.Tool)
+		return textfmt.Quote(s.Tool)
 	}
-	return term.Quote(s.Tool) + ": " + term.Quote(s.Call)
+	return textfmt.Quote(s.Tool) + ": " + textfmt.Quote(s.Call)
 }
 
 // Summary returns what wrap prints when a session has ended.
 func (c *Changes) Summary(style term.Style, s Summary) string {
 	const flaggedLines = 8
-	p := &page{style: style}
+	p := &page{style: style, suggest: s.Suggest}
 	title := "snapguard: session " + SessionName(s.Session, s.Lasted) + " ended."
 	sections, gone := c.sections(false), c.gone(style, false)
 	if len(sections)+len(gone) == 0 {
@@ -71,8 +72,8 @@ func (c *Changes) Summary(style term.Style, s Summary) string {
 		p.gap()
 	}
 	for _, cause := range s.Causes {
-		p.line(term.Clip(fmt.Sprintf("  step %s  %s", cause.ID, Call(cause.Step)), 2*style.Width))
-		p.line("    " + join(". ", cause.Changed, "Take back only this: "+style.Bold(s.Program+" undo "+string(cause.ID))))
+		p.line(textfmt.Clip(fmt.Sprintf("  step %s  %s", cause.ID, Call(cause.Step)), 2*style.Width))
+		p.line("    " + join(". ", cause.Changed, "Take back only this: "+style.Bold(s.Suggest.Command("undo").ID(cause.ID).String())))
 	}
 	for _, note := range s.Notes {
 		p.wrap("  ", note)
@@ -86,7 +87,7 @@ func (c *Changes) Summary(style term.Style, s Summary) string {
 func (c *Changes) totals(p *page, sections []*section) {
 	column := 0
 	for _, s := range sections {
-		column = max(column, min(term.Width(term.Path(s.path, c.Home)), p.style.Width/3))
+		column = max(column, min(textfmt.Width(textfmt.Path(s.path, c.Home)), p.style.Width/3))
 	}
 	for _, s := range sections {
 		var facts []string
@@ -95,7 +96,7 @@ func (c *Changes) totals(p *page, sections []*section) {
 		}
 		switch {
 		case len(s.asides) > 2:
-			facts = append(facts, "git: changes in "+term.Count(int64(len(s.asides)), "repository"))
+			facts = append(facts, "git: changes in "+textfmt.Count(int64(len(s.asides)), "repository"))
 		default:
 			for _, a := range s.asides {
 				facts = append(facts, c.name(a.gitDir, s.path, false)+": "+a.words)
@@ -104,13 +105,13 @@ func (c *Changes) totals(p *page, sections []*section) {
 		if len(s.owners) > 0 {
 			facts = append(facts, s.state())
 		}
-		root := term.Path(s.path, c.Home)
-		if term.Width(root) > column {
+		root := textfmt.Path(s.path, c.Home)
+		if textfmt.Width(root) > column {
 			p.line("  " + p.style.Bold(root))
 			root = ""
 		}
 		for _, fact := range facts {
-			p.line("  " + p.style.Bold(term.Pad(root, column)) + "   " + fact)
+			p.line("  " + p.style.Bold(textfmt.Pad(root, column)) + "   " + fact)
 			root = ""
 		}
 	}
@@ -130,7 +131,7 @@ func (c *Changes) where(s *section) string {
 		all = all[0].children
 	}
 	if len(all) <= few && !slices.ContainsFunc(all, func(n *node) bool { return !single(n) }) {
-		if names := strings.Join(mapped(all, nameOf), ", "); len(all) == 1 || term.Width(names) <= short {
+		if names := strings.Join(mapped(all, nameOf), ", "); len(all) == 1 || textfmt.Width(names) <= short {
 			return "(" + names + ")"
 		}
 	}
@@ -145,7 +146,7 @@ func (c *Changes) where(s *section) string {
 	if n == s.node || len(n.children) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("(%s deleted in %s)", term.Number(n.counts.by[deleted]), nameOf(n))
+	return fmt.Sprintf("(%s deleted in %s)", textfmt.Number(n.counts.by[deleted]), nameOf(n))
 }
 
 // Damage is a change that someone will want to know the cause of.
@@ -183,15 +184,4 @@ func (c *Changes) Damage() (damage []Damage) {
 		}
 	}
 	return damage
-}
-
-// UndoHints returns the ways to take the changes back, given the undo command.
-func (c *Changes) UndoHints(undo string) (hints []Hint) {
-	if i, _ := snap.Search(c.Changes, c.Workspace); i < len(c.Changes) && snap.Within(c.Changes[i].Path, c.Workspace) {
-		hints = append(hints, Hint{"Take it back", undo})
-	}
-	if slices.ContainsFunc(c.Damage(), func(d Damage) bool { return !snap.Within(d.Path, c.Workspace) }) {
-		hints = append(hints, Hint{"Take back the damage outside the workspace too", undo + " --all"})
-	}
-	return hints
 }

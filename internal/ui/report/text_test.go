@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -146,26 +145,6 @@ func TestFoldingLosesNothing(t *testing.T) {
 		if visit(top); top.counts.files+arrivals != want {
 			t.Fatalf("seed %d: the tree holds %d files and %d arrivals, of %d", seed, top.counts.files, arrivals, want)
 		}
-	}
-}
-
-func TestJSONListsEveryPathExactly(t *testing.T) {
-	s := play(t, "echo a >$'\\xff'; echo A=1 >.env", "mv $'\\xff' $'\\xfe'; rm .env")
-	var out strings.Builder
-	if err := s.WriteJSON(&out, "kqzt", "now"); err != nil {
-		t.Fatal(err)
-	}
-	var got struct {
-		From, To  string
-		Changes   []change
-		Uncovered []any
-	}
-	if err := json.Unmarshal([]byte(out.String()), &got); err != nil || len(got.Changes) != 3 || strings.Contains(out.String(), "null") {
-		t.Fatalf("%v: %s", err, &out)
-	}
-	env, arrival := got.Changes[0], got.Changes[1]
-	if env.Base64 != nil || len(env.Flags) == 0 || string(arrival.Base64) != workspace+"/\xfe" || string(arrival.OldPathBase64) != workspace+"/\xff" {
-		t.Fatal(&out)
 	}
 }
 

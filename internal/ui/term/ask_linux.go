@@ -14,7 +14,7 @@ import (
 // Ask prints question and returns the line typed in answer, trimmed and in
 // lower case. It gives io.EOF if the input ends first. On a terminal, what was
 // typed before the question appeared is dropped: it is no answer.
-func Ask(ctx context.Context, in, out *os.File, question string) (string, error) {
+func Ask(ctx context.Context, in *os.File, out io.Writer, question string) (string, error) {
 	_ = unix.IoctlSetInt(int(in.Fd()), unix.TCFLSH, unix.TCIFLUSH) // Fails on anything but a terminal.
 	fmt.Fprint(out, strings.TrimRight(question, " ")+" ")
 	line, err := ReadLine(ctx, in)

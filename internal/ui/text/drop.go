@@ -18,9 +18,13 @@ var holdWords = map[snap.Hold]string{
 	guard.HeldRestore:     "is the source of a restore that has not finished",
 }
 
-// DropPlan shows what prune or delete is about to drop.
-func (p Page) DropPlan(d *guard.Drop) string {
+// DropPlan shows what prune or delete is about to drop. configFile is where the
+// user's configuration should be.
+func (p Page) DropPlan(d *guard.Drop, configFile string) string {
 	var out lines
+	if d.KeptConfig {
+		out.addf("%s is missing, so the store's copy of it decides. For the defaults, write an empty file there.", p.path(configFile))
+	}
 	if len(d.Snapshots) == 0 {
 		out.addf("Nothing is due to be dropped, out of %s.", count(d.Kept, "snapshot"))
 		return out.String()
@@ -40,7 +44,7 @@ func (p Page) DropPlan(d *guard.Drop) string {
 }
 
 // Dropped says what prune or delete did, and how much space there is now.
-func (p Page) Dropped(d *guard.Drop, space guard.Space) string {
+func Dropped(d *guard.Drop, space guard.Space) string {
 	var out lines
 	if len(d.Snapshots) > 0 {
 		out.addf("Dropped %s and freed %s.", count(len(d.Snapshots), "snapshot"), textfmt.Size(d.Frees))
@@ -48,11 +52,12 @@ func (p Page) Dropped(d *guard.Drop, space guard.Space) string {
 		out.addf("Freed %s that no snapshot needed.", textfmt.Size(d.Frees))
 	}
 	out.addf("The store holds %s of a budget of %s.", textfmt.Size(space.Used), textfmt.Size(space.Budget))
-	if space.Room() < 0 {
-		out.addf("Space is still short. See what takes the room with: %s", p.command("status"))
-	}
 	return out.String()
 }
+
+// StillShort follows Dropped if the store is still past a limit. Each line of
+// advice begins with a line break.
+func StillShort(advice string) string { return "Space is still short." + advice + "\n" }
 
 // SpaceNotGivenBack is the message for a drop whose space could not all be released.
 func SpaceNotGivenBack(why error) string {

@@ -34,6 +34,8 @@ func (p Page) Reason(reason snap.Reason) string {
 		return "it could not be saved first, so it is not replaced"
 	case snap.Damaged:
 		return "its stored data is damaged; see " + p.command("verify").String()
+	case snap.Moved:
+		return "it was moved here, and cannot be put back; move it yourself, or use --force"
 	case snap.Unwritable:
 		return "you have no permission to write it, or to set all its attributes"
 	}

@@ -3,6 +3,7 @@ package text
 import (
 	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/snap"
 )
 
 var mendWords = map[guard.Mend]string{
@@ -25,9 +26,7 @@ func (p Page) Verdict(v *guard.Verdict) string {
 	default:
 		out.addf("Checked %s and read %s: no data is missing or damaged.", checked, textfmt.Size(v.Bytes))
 	}
-	if v.LostRecords > 0 {
-		out.addf("LOST: %s, damaged in both copies of the catalog.", count(v.LostRecords, "snapshot record"))
-	}
+	p.lostRecords(&out, v)
 	for _, mend := range v.Mended {
 		out.add(mendWords[mend])
 	}
@@ -63,5 +62,30 @@ func (p Page) listDamage(out *lines, damaged []guard.Damage) {
 			}
 			out.add(line)
 		}
+	}
+}
+
+// lostRecords tells of lost records, and of what was salvaged in their place.
+func (p Page) lostRecords(out *lines, v *guard.Verdict) {
+	if v.CatalogLost {
+		out.add("LOST: both copies of the catalog, and with them every session, label and pin.")
+	} else if v.LostRecords > 0 {
+		out.addf("LOST: %s, damaged in both copies of the catalog.", count(v.LostRecords, "snapshot record"))
+	}
+	if len(v.Salvaged) > 0 {
+		out.add("Salvaged, and pinned until you unpin or delete them:")
+	}
+	for _, s := range v.Salvaged {
+		path := s.Roots[0].Path
+		if snap.Within(path, guard.SalvageDir) {
+			out.addf("  %s  %s of directories whose paths are lost", s.ID, count(len(s.Roots), "earlier state"))
+			out.addf("    Write them out with: %s", p.command("restore").ID(s.ID).Words("--all", "--to", "DIR"))
+		} else {
+			out.addf("  %s  %s as last captured, %s", s.ID, p.path(path), textfmt.Moment(s.Time, p.Now))
+		}
+	}
+	if v.NativeLost {
+		out.add("btrfs and ZFS snapshots cannot be salvaged. Copy what you need out of them now:")
+		out.add("after the next verify, prune destroys them.")
 	}
 }

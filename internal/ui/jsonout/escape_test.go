@@ -1,4 +1,4 @@
-package report
+package jsonout
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
-func FuzzEscapeJSON(f *testing.F) {
+func FuzzEscape(f *testing.F) {
 	for size := range uint8(4) {
 		f.Add("a\u009b2J \u202etxt \x7f\\\u0085 中文 😀 \U000e0041", size)
 	}
@@ -20,7 +20,7 @@ func FuzzEscapeJSON(f *testing.F) {
 		encoded, err := json.Marshal(text)
 		testenv.Must(t, err)
 		var out bytes.Buffer
-		w := EscapeJSON(&out)
+		w := Escape(&out)
 		for piece := range slices.Chunk(encoded, int(writeSize)+1) {
 			_, err := w.Write(piece)
 			testenv.Must(t, err)

@@ -1,4 +1,4 @@
-package report
+package jsonout
 
 import (
 	"fmt"
@@ -8,18 +8,18 @@ import (
 	"unicode/utf8"
 )
 
-// EscapeJSON returns a writer for JSON text that escapes the characters which
+// Escape returns a writer for JSON text that escapes the characters which
 // JSON allows in a string and a terminal would act on, such as U+009B and U+202E.
 // The text still decodes to the same value.
-func EscapeJSON(w io.Writer) io.Writer { return &jsonEscaper{w: w} }
+func Escape(w io.Writer) io.Writer { return &escaper{w: w} }
 
-type jsonEscaper struct {
+type escaper struct {
 	w io.Writer
 	// partial is the start of a character that the last write ended in.
 	partial []byte
 }
 
-func (e *jsonEscaper) Write(p []byte) (int, error) {
+func (e *escaper) Write(p []byte) (int, error) {
 	text := append(e.partial, p...) //nolint:gocritic // What is left of it goes back there.
 	out := make([]byte, 0, len(text))
 	for utf8.FullRune(text) {

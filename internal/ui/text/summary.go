@@ -1,0 +1,92 @@
+package text
+
+import (
+	"fmt"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Summary is the facts that wrap tells when a session has ended.
+type Summary struct {
+	Session snap.Session
+	Changes *report.Changes
+	// Causes are the steps behind the damage, the worst first.
+	Causes []report.Cause
+	// Wiped is set after a mass deletion that reaches beyond a project's own files.
+	Wiped bool
+	// ChangedConfig is the path of snapguard's configuration, if that changed.
+	ChangedConfig string
+	// SilentAgent is set if an agent was expected to call the hook, and never did.
+	// HookAttached says whether wrap itself had given it the hook.
+	SilentAgent  *agents.Agent
+	HookAttached bool
+	// MissedCalls are the tool calls that went ahead without a checkpoint.
+	MissedCalls []string
+	// EndGaps are what the end snapshot lacks, and the one before it did not.
+	EndGaps []snap.Gap
+	// Thinned tells of the snapshots that were dropped early, for space.
+	Thinned guard.Thinned
+	// HomePending is set if home is still being saved.
+	HomePending bool
+	// SavedTooLate are paths that changed before the capture of home reached them.
+	SavedTooLate []snap.Gap
+	// HeldMessages were kept back while the command had the terminal.
+	HeldMessages []string
+}
+
+// Summary is the page that wrap ends with.
+func (p Page) Summary(s Summary) string {
+	var hints []report.Hint
+	switch {
+	case s.Wiped:
+		hints = append(hints, report.Hint{Label: "Bring it all back", Command: p.command("undo").ID(s.Session.ID).Words("--all").String()})
+	case len(s.Changes.Changes) > 0:
+		hints = append(hints, report.Hint{Label: "See it", Command: p.command("diff").String()})
+		hints = append(hints, undoHints(s.Changes, p.command("undo"))...)
+	}
+	return s.Changes.Summary(p.Style, report.Summary{
+		Session: s.Session, Lasted: p.Now.Sub(s.Session.Began), Suggest: p.Suggest,
+		Causes: s.Causes, Notes: p.summaryNotes(s), Hints: hints,
+	})
+}
+
+// summaryNotes are what the summary says besides the changes.
+func (p Page) summaryNotes(s Summary) []string {
+	var notes []string
+	if s.ChangedConfig != "" {
+		notes = append(notes, "snapguard's configuration, "+p.path(s.ChangedConfig)+
+			", changed. This session kept the old one; look at it before the next.")
+	}
+	switch {
+	case s.SilentAgent == nil:
+	case s.HookAttached:
+		notes = append(notes, s.SilentAgent.Title+" made no hook call, so there are no steps for its tool calls.")
+	default:
+		install := p.command("hooks", "install", s.SilentAgent.Name)
+		notes = append(notes, s.SilentAgent.Title+" made no hook call. For a step per tool call:\n  "+install.String())
+	}
+	if len(s.MissedCalls) > 0 {
+		notes = append(notes, fmt.Sprintf("%s missed, the first before %s. Such a call shares the step before it.",
+			count(len(s.MissedCalls), "checkpoint"), textfmt.Clip(textfmt.Quote(s.MissedCalls[0]), 60)))
+	}
+	if len(s.EndGaps) > 0 {
+		notes = append(notes, p.gapsInBrief("Not in the end snapshot", s.EndGaps))
+	}
+	if s.Thinned.Count > 0 {
+		notes = append(notes, s.Thinned.Sentence(p.Now))
+	}
+	if s.HomePending {
+		notes = append(notes, "Home is still being saved in the background, and what has not been reached could not be compared.")
+	}
+	if len(s.SavedTooLate) > 0 {
+		notes = append(notes, p.gapsInBrief("Changed before it could be saved", s.SavedTooLate))
+	}
+	for _, message := range s.HeldMessages {
+		notes = append(notes, textfmt.Clean(message))
+	}
+	return notes
+}
