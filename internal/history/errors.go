@@ -1,0 +1,135 @@
+package history
+
+import (
+	"errors"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// These errors carry facts. The words that people read are in ui/text.
+
+var (
+	// ErrNowIsNoSnapshot refuses "now" where a snapshot is needed.
+	ErrNowIsNoSnapshot = errors.New("now is not a snapshot")
+	// ErrEmptyPath refuses a path that is the empty string.
+	ErrEmptyPath = errors.New("a path is empty")
+)
+
+// A NoSnapshotError means that no snapshot covers a scope.
+type NoSnapshotError struct {
+	Scope Scope
+	// Inside, if set, is a root within the scope that has snapshots.
+	Inside string
+	// HasOthers is set if the store has any snapshot at all.
+	HasOthers bool
+}
+
+func (*NoSnapshotError) Error() string { return "no snapshot covers the paths" }
+
+// A NoneSoOldError means that a time is before the scope's oldest snapshot.
+type NoneSoOldError struct {
+	Scope  Scope
+	When   When
+	Oldest *snap.Snapshot
+}
+
+func (*NoneSoOldError) Error() string { return "no snapshot is that old" }
+
+// A NoLabelError means that no snapshot has a label.
+type NoLabelError struct{ Label string }
+
+func (*NoLabelError) Error() string { return "no snapshot has the label" }
+
+// A NoIDError means that no id begins with a prefix.
+type NoIDError struct {
+	Prefix string
+	// OfSession is set if only a session's id would do.
+	OfSession bool
+}
+
+func (*NoIDError) Error() string { return "nothing has the id" }
+
+// An AmbiguousIDError means that several ids begin with a prefix.
+type AmbiguousIDError struct {
+	Prefix string
+	IDs    []snap.ID
+}
+
+func (*AmbiguousIDError) Error() string { return "the id is ambiguous" }
+
+// A NoSessionError means that a scope has snapshots, but none of a session.
+type NoSessionError struct{ Scope Scope }
+
+func (*NoSessionError) Error() string { return "no session has run there" }
+
+// A NoEndError means that a session is still running, or was killed.
+type NoEndError struct{ Session snap.ID }
+
+func (*NoEndError) Error() string { return "the session has no end" }
+
+// A StartDroppedError means that a session has lost its start snapshot.
+type StartDroppedError struct{ Session, Oldest snap.ID }
+
+func (*StartDroppedError) Error() string { return "the start of the session has been dropped" }
+
+// A NoStepError means that a snapshot is no part of any step.
+type NoStepError struct{ Snapshot snap.ID }
+
+func (*NoStepError) Error() string { return "no step begins with the snapshot" }
+
+// A NotCoveredError means that a path lies in none of a snapshot's roots.
+type NotCoveredError struct {
+	Snapshot *snap.Snapshot
+	Path     string
+}
+
+func (*NotCoveredError) Error() string { return "the snapshot does not cover the path" }
+
+// A NothingInCommonError means that two snapshots share no root at the paths compared.
+type NothingInCommonError struct{ From, To snap.ID }
+
+func (*NothingInCommonError) Error() string { return "the snapshots have nothing in common" }
+
+// An InStoreError refuses a path in the store, which is never captured.
+type InStoreError struct{ Path string }
+
+func (*InStoreError) Error() string { return "the path is part of the store" }
+
+// A NoSuchPathError means that a path is neither in the snapshots at hand nor on disk.
+type NoSuchPathError struct{ Path string }
+
+func (*NoSuchPathError) Error() string { return "the path is neither in the snapshot nor on disk" }
+
+// A NeverSeenError means that a path is in no snapshot at all, and not on disk.
+type NeverSeenError struct{ Path string }
+
+func (*NeverSeenError) Error() string { return "the path is in no snapshot, and not on disk" }
+
+// A NoFileError means that a snapshot has no bytes for a path. Entry says what it has.
+type NoFileError struct {
+	Snapshot *snap.Snapshot
+	Path     string
+	Entry    *snap.Entry
+}
+
+func (*NoFileError) Error() string { return "the snapshot holds no such file" }
+
+// A WideStepError warns that a step holds the changes of more than one call.
+type WideStepError struct{ Step Step }
+
+func (*WideStepError) Error() string { return "the step may hold the changes of several calls" }
+
+// A PassedOverError warns that a damaged snapshot was not looked at.
+type PassedOverError struct {
+	Snapshot snap.ID
+	Err      error
+}
+
+func (e *PassedOverError) Error() string { return "a snapshot is passed over: " + e.Err.Error() }
+
+// An UnknownSessionsError warns that there is no telling which sessions are running.
+type UnknownSessionsError struct{ Err error }
+
+func (e *UnknownSessionsError) Error() string {
+	return "running sessions are unknown: " + e.Err.Error()
+}

@@ -1,0 +1,87 @@
+// Package history reads the past: the timeline of sessions and steps, the snapshot
+// that a WHEN stands for, what changed between two moments, and the versions of a
+// path. It changes nothing, in the store or outside it.
+package history
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A History is a timeline whose snapshots can all be read, until Close.
+type History struct {
+	*Timeline
+	Env    *env.Env
+	Reader *repo.Reader
+}
+
+// Open takes the store's shared lock. The caller closes the result.
+func Open(ctx context.Context, e *env.Env) (*History, error) {
+	// Sessions are looked at first, so that one that ends meanwhile is not taken for dead.
+	live, err := e.Repo.LiveSessions()
+	if err != nil {
+		e.Warn(&UnknownSessionsError{Err: err})
+	}
+	reader, err := e.Repo.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &History{Timeline: NewTimeline(reader.Snapshots, live), Env: e, Reader: reader}, nil
+}
+
+// Close lets collection go on. It may be called again. The timeline can still be used.
+func (h *History) Close() { h.Reader.Close() }
+
+// LiveOptions describe what is on disk where a root was captured. They enter just
+// the nested filesystems that the root has parts for.
+func (h *History) LiveOptions(root *snap.Root) dirtree.Options {
+	opts := dirtree.Options{
+		Path:  root.Path,
+		Rules: h.Env.Rules(env.Target{Path: root.Path, Role: root.Role}, h.Workspaces),
+		Known: h.Reader.LastCapture(root.Path),
+	}
+	for _, part := range root.Parts[1:] {
+		opts.Parts = append(opts.Parts, part.Path)
+	}
+	return opts
+}
+
+// LiveView opens on disk some of the roots of s.
+func (h *History) LiveView(s *snap.Snapshot, roots []string) (snap.View, error) {
+	view := snap.View{}
+	for _, path := range roots {
+		top, err := dirtree.Open(h.LiveOptions(s.Root(path)))
+		if err != nil {
+			return nil, err
+		}
+		view[path] = top
+	}
+	return view, nil
+}
+
+// WalkStarts returns where to start walking in order to meet all that view holds
+// at and below wanted: those paths, and each inner root that an outer one leaves out.
+func WalkStarts(view snap.View, wanted []string) []string {
+	starts := slices.Clone(wanted)
+	for root := range view {
+		outer := paths.Innermost(wanted, root)
+		if outer == "" || outer == root {
+			continue
+		}
+		otherRoots := maps.Clone(view)
+		delete(otherRoots, root)
+		entry, err := repo.EntryIn(otherRoots, root)
+		if err != nil || entry.Gap != 0 {
+			starts = append(starts, root)
+		}
+	}
+	slices.SortFunc(starts, snap.ComparePaths)
+	return starts
+}

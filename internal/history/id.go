@@ -1,0 +1,94 @@
+package history
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// ByID finds what a prefix of an id names: a snapshot or a session. Exactly one of
+// the two is set, unless there is an error.
+func (t *Timeline) ByID(prefix string) (*snap.Snapshot, *Session, error) {
+	var ids []snap.ID
+	var snapshot *snap.Snapshot
+	for i := range t.Snapshots {
+		s := &t.Snapshots[i]
+		if strings.HasPrefix(string(s.ID), prefix) {
+			ids = append(ids, s.ID)
+			snapshot = s
+		}
+		if id := s.Session.ID; id != "" && strings.HasPrefix(string(id), prefix) && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	switch {
+	case len(ids) == 0:
+		return nil, nil, &NoIDError{Prefix: prefix}
+	case len(ids) > 1:
+		return nil, nil, &AmbiguousIDError{Prefix: prefix, IDs: ids}
+	case snapshot != nil:
+		return snapshot, nil, nil
+	default:
+		return nil, t.Session(ids[0]), nil
+	}
+}
+
+// startOfID returns the snapshot that an id names, or the start of the session that it names.
+func (t *Timeline) startOfID(prefix string) (*snap.Snapshot, error) {
+	snapshot, session, err := t.ByID(prefix)
+	if session == nil {
+		return snapshot, err
+	}
+	return session.From, session.checkStart()
+}
+
+func (s *Session) checkStart() error {
+	if !s.HasStart() {
+		return &StartDroppedError{Session: s.ID, Oldest: s.From.ID}
+	}
+	return nil
+}
+
+// Work is a whole session, or one of its steps.
+type Work struct {
+	Span
+	Session *Session
+	// Step is nil for the whole session.
+	Step *Step
+}
+
+// ID returns the id that the work goes by.
+func (w Work) ID() snap.ID {
+	if w.Step == nil {
+		return w.Session.ID
+	}
+	return w.From.ID
+}
+
+// FindWork finds the session or the step that a prefix of an id names or, given
+// none, the scope's last session.
+func (h *History) FindWork(scope Scope, prefix string) (Work, error) {
+	if prefix == "" {
+		session := h.LastSession(scope)
+		if session == nil {
+			return Work{}, h.noSession(scope)
+		}
+		return Work{Span: session.Span, Session: session}, nil
+	}
+	snapshot, session, err := h.ByID(prefix)
+	if err != nil {
+		return Work{}, err
+	}
+	if session != nil {
+		return Work{Span: session.Span, Session: session}, session.checkStart()
+	}
+	step, err := h.StepAt(snapshot)
+	if err != nil {
+		return Work{}, err
+	}
+	if step.Merged || step.Missed > 0 {
+		h.Env.Warn(&WideStepError{Step: step})
+	}
+	return Work{Span: step.Span, Session: h.Session(snapshot.Session.ID), Step: &step}, nil
+}
