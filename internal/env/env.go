@@ -9,12 +9,13 @@ import (
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/footprint"
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // An Env is the circumstances of an operation. Operations only read it, so a copy
-// with another configuration or progress may be used beside it.
+// that With has made may be used beside it.
 type Env struct {
 	Repo *repo.Repo
 	// Home is the home directory, with its symlinks resolved, or "".
@@ -31,6 +32,48 @@ type Env struct {
 	// Warn is told of trouble that stops nothing. As with an error that is
 	// returned, the words for it are the caller's to find.
 	Warn func(error)
+}
+
+// Open completes an Env with the store at an absolute path, and with defaults for
+// Now, Progress and Warn. backend is the only one to capture with, or "" for the
+// best. Nothing is changed on disk.
+func Open(e Env, storePath string, backend snap.BackendName) (*Env, error) {
+	if e.Now == nil {
+		e.Now = time.Now
+	}
+	if e.Progress == nil {
+		e.Progress = new(backends.Progress)
+	}
+	if e.Warn == nil {
+		e.Warn = func(error) {}
+	}
+	if e.Home != "" {
+		e.Home = paths.Resolve(e.Home)
+	}
+	var err error
+	e.Repo, err = repo.Open(e.repoOptions(storePath, backend))
+	if err != nil {
+		return nil, err
+	}
+	return &e, nil
+}
+
+// With returns a changed copy, on the same store.
+func (e *Env) With(change func(*Env)) *Env {
+	other := *e
+	change(&other)
+	other.Repo = e.Repo.With(other.repoOptions(e.Repo.Path(), e.Repo.Backend()))
+	return &other
+}
+
+func (e *Env) repoOptions(path string, backend snap.BackendName) repo.Options {
+	return repo.Options{
+		Path:    path,
+		Backend: backend,
+		MinFree: e.Config.Store.MinFree.Of,
+		Seal:    e.Config.Store.Seal,
+		Warn:    func(err error) { e.Warn(err) },
+	}
 }
 
 // A Target is a directory to capture as a root.

@@ -26,6 +26,8 @@ type Comparison struct {
 	Moments []Moment
 	// Named are the paths that the user named.
 	Named []string
+	// CanGoBack is false if a restore to From would be refused, and so must not be suggested.
+	CanGoBack bool
 }
 
 // Compare compares the ends of a span, at and below some paths.
@@ -110,6 +112,7 @@ func (h *History) Diff(ctx context.Context, scope Scope, req DiffRequest) (*Comp
 		return nil, err
 	}
 	c.Work, c.Moments = work, moments
+	c.CanGoBack = h.Lacking(scope, span.From) == ""
 	if work == nil {
 		c.Workspace = scope.Workspace
 	}
@@ -143,7 +146,7 @@ func (h *History) workToDiff(scope Scope, req DiffRequest) (*Work, error) {
 
 func (h *History) spanToDiff(scope Scope, req DiffRequest) (Span, []Moment, error) {
 	if req.From == nil {
-		newest := h.LastWhole(scope.CoveredBy)
+		newest := h.Last(h.Usable(scope))
 		if newest == nil {
 			return Span{}, nil, h.noSnapshot(scope)
 		}

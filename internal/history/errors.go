@@ -22,6 +22,8 @@ type NoSnapshotError struct {
 	Inside string
 	// HasOthers is set if the store has any snapshot at all.
 	HasOthers bool
+	// Covered is set if some have a root around the scope, but lack its directory.
+	Covered bool
 }
 
 func (*NoSnapshotError) Error() string { return "no snapshot covers the paths" }
@@ -133,3 +135,27 @@ type UnknownSessionsError struct{ Err error }
 func (e *UnknownSessionsError) Error() string {
 	return "running sessions are unknown: " + e.Err.Error()
 }
+
+// A LacksDirectoryError refuses to go back to a snapshot that lacks the directory
+// that the user is working in.
+type LacksDirectoryError struct {
+	Snapshot snap.ID
+	Path     string
+}
+
+func (*LacksDirectoryError) Error() string { return "the snapshot lacks the directory" }
+
+// A TornError warns that a file was changing while it was captured.
+type TornError struct{ Path string }
+
+func (*TornError) Error() string { return "the file was changing while it was captured" }
+
+// A CutShortError means that output from snapshots is incomplete. Either Dropped
+// names one that went while it was being read, or Err says what is damaged.
+type CutShortError struct {
+	Dropped snap.ID
+	Err     error
+}
+
+func (*CutShortError) Error() string   { return "the output is incomplete" }
+func (e *CutShortError) Unwrap() error { return e.Err }

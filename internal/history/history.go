@@ -22,18 +22,33 @@ type History struct {
 	Reader *repo.Reader
 }
 
-// Open takes the store's shared lock. The caller closes the result.
-func Open(ctx context.Context, e *env.Env) (*History, error) {
+// Open takes the store's shared lock, for a caller that goes on to change
+// something. The caller closes the result.
+func Open(ctx context.Context, e *env.Env) (*History, error) { return open(ctx, e, e.Repo.Read) }
+
+// OpenReadOnly is Open for a caller that only looks, and so need not wait long for the lock.
+func OpenReadOnly(ctx context.Context, e *env.Env) (*History, error) {
+	return open(ctx, e, e.Repo.ReadOnly)
+}
+
+func open(ctx context.Context, e *env.Env, read func(context.Context) (*repo.Reader, error)) (*History, error) {
 	// Sessions are looked at first, so that one that ends meanwhile is not taken for dead.
 	live, err := e.Repo.LiveSessions()
 	if err != nil {
 		e.Warn(&UnknownSessionsError{Err: err})
 	}
-	reader, err := e.Repo.Read(ctx)
+	reader, err := read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return &History{Timeline: NewTimeline(reader.Snapshots, live), Env: e, Reader: reader}, nil
+}
+
+// Records returns the timeline of the records alone. It takes no lock, and does
+// not look which sessions are running.
+func Records(r *repo.Repo) (*Timeline, error) {
+	snapshots, err := r.Snapshots()
+	return NewTimeline(snapshots, nil), err
 }
 
 // Close lets collection go on. It may be called again. The timeline can still be used.

@@ -29,6 +29,9 @@ type Log struct {
 	Versions []Version
 	// Cut is set if there are older versions.
 	Cut bool
+	// PassedOver has a PassedOverError for each damaged snapshot. They are not
+	// given to Warn, since that may wait for a pipe while the History is open.
+	PassedOver []error
 }
 
 // Log returns the newest versions of the scope's one path, up to limit, or all of
@@ -49,9 +52,6 @@ func (h *History) Log(ctx context.Context, scope Scope, limit int) (*Log, error)
 	if err != nil {
 		return nil, err
 	}
-	for _, damage := range collector.passedOver {
-		h.Env.Warn(damage)
-	}
 	onDisk, err := h.LiveView(lastWhole, []string{lastWhole.Root(path).Path})
 	if err != nil {
 		return nil, err
@@ -59,15 +59,14 @@ func (h *History) Log(ctx context.Context, scope Scope, limit int) (*Log, error)
 	if err := collector.add(ctx, nil, onDisk); err != nil {
 		return nil, err
 	}
-	versions := collector.versions
-	switch {
-	case len(versions) == 0:
+	if len(collector.versions) == 0 {
 		return nil, &NeverSeenError{Path: path}
-	case limit > 0 && len(versions) > limit:
-		return &Log{Path: path, Versions: versions[len(versions)-limit:], Cut: true}, nil
-	default:
-		return &Log{Path: path, Versions: versions}, nil
 	}
+	log := &Log{Path: path, Versions: collector.versions, PassedOver: collector.passedOver}
+	if limit > 0 && len(log.Versions) > limit {
+		log.Versions, log.Cut = log.Versions[len(log.Versions)-limit:], true
+	}
+	return log, nil
 }
 
 // collectRecent goes back only as far as it must to find limit versions.

@@ -48,7 +48,9 @@ func (h *History) Resolve(scope Scope, when When) (Moment, error) {
 	if err != nil {
 		return Moment{}, err
 	}
-	moment.LastGood = h.lastGood(scope, moment.Snapshot)
+	if good := h.lastGood(scope, moment.Snapshot); good != nil && h.Lacking(scope, good) == "" {
+		moment.LastGood = good
+	}
 	return moment, nil
 }
 
@@ -69,8 +71,9 @@ func (h *History) atTime(scope Scope, when When) (Moment, error) {
 	if found {
 		return Moment{Snapshot: choice.Snapshot, Older: choice.Older, Better: h.nearer(scope, choice.Snapshot, when.Time)}, nil
 	}
+	usable := h.Usable(scope)
 	for i := range h.Snapshots {
-		if s := &h.Snapshots[i]; !IsSafety(s) && scope.CoveredBy(s) {
+		if s := &h.Snapshots[i]; usable(s) {
 			return Moment{}, &NoneSoOldError{Scope: scope, When: when, Oldest: s}
 		}
 	}
@@ -159,11 +162,11 @@ func (t *Timeline) byLabel(scope Scope, label string) (*snap.Snapshot, error) {
 	return nil, &NoLabelError{Label: label}
 }
 
-func (t *Timeline) sessionBound(scope Scope, bound snap.WhenKind) (*snap.Snapshot, error) {
-	session := t.LastSession(scope)
+func (h *History) sessionBound(scope Scope, bound snap.WhenKind) (*snap.Snapshot, error) {
+	session := h.LastSession(scope)
 	switch {
 	case session == nil:
-		return nil, t.noSession(scope)
+		return nil, h.noSession(scope)
 	case bound == snap.AtStart:
 		return session.From, nil
 	case session.To == nil:
@@ -173,18 +176,41 @@ func (t *Timeline) sessionBound(scope Scope, bound snap.WhenKind) (*snap.Snapsho
 	}
 }
 
-func (t *Timeline) noSession(scope Scope) error {
-	if t.Last(scope.CoveredBy) == nil {
-		return t.noSnapshot(scope)
+func (h *History) noSession(scope Scope) error {
+	if h.Last(h.Usable(scope)) == nil {
+		return h.noSnapshot(scope)
 	}
 	return &NoSessionError{Scope: scope}
 }
 
 func (t *Timeline) noSnapshot(scope Scope) error {
-	err := &NoSnapshotError{Scope: scope, HasOthers: len(t.Snapshots) > 0}
+	err := &NoSnapshotError{Scope: scope, HasOthers: len(t.Snapshots) > 0, Covered: t.LastWhole(scope.CoveredBy) != nil}
 	inside := t.LastWhole(func(s *snap.Snapshot) bool { return paths.WithinAny(MainRoot(s).Path, scope.Paths) })
 	if inside != nil {
 		err.Inside = MainRoot(inside).Path
 	}
 	return err
+}
+
+// ResolveAll returns the snapshots that some Whens stand for. A session's id
+// stands for all that are left of it.
+func (h *History) ResolveAll(scope Scope, whens []When) ([]snap.ID, error) {
+	var ids []snap.ID
+	for _, when := range whens {
+		if when.Kind == snap.ByID {
+			_, session, _ := h.ByID(when.Text) // Resolve meets the same error.
+			if session != nil {
+				for _, s := range session.Snapshots {
+					ids = append(ids, s.ID)
+				}
+				continue
+			}
+		}
+		moment, err := h.Resolve(scope, when)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, moment.Snapshot.ID)
+	}
+	return ids, nil
 }

@@ -31,13 +31,27 @@ func (t *Timeline) Locate(dir, shellName, home string) Location {
 // workspace or the top of a git work tree, or else dir. The search stops below
 // home, which may be a repository of dotfiles.
 func (t *Timeline) WorkspaceOf(dir, home string) string {
+	return nearestWorkspace(dir, home, t.Workspaces())
+}
+
+func nearestWorkspace(dir, home string, recorded []string) string {
 	for top := dir; top != "/" && top != home; top = filepath.Dir(top) {
 		_, err := os.Lstat(filepath.Join(top, ".git"))
-		if err == nil || slices.Contains(t.Workspaces(), top) {
+		if err == nil || slices.Contains(recorded, top) {
 			return top
 		}
 	}
 	return dir
+}
+
+// NewWorkspace returns the workspace of a session or a snapshot that begins in
+// dir. Outside a repository that is dir itself: an earlier session in a directory
+// of projects must not join all of them into one workspace.
+func (t *Timeline) NewWorkspace(dir, home string) string {
+	if !paths.MayExist(filepath.Join(nearestWorkspace(dir, home, nil), ".git")) {
+		return dir
+	}
+	return t.WorkspaceOf(dir, home)
 }
 
 // A Scope is what a command is about.

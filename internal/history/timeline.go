@@ -74,7 +74,13 @@ func (t *Timeline) LastWhole(accept func(*snap.Snapshot) bool) *snap.Snapshot {
 
 // LastRoot returns the newest whole capture of the root at path, or nil.
 func (t *Timeline) LastRoot(path string) *snap.Root {
-	s := t.LastWhole(func(s *snap.Snapshot) bool { return RootAt(s, path) != nil })
+	return t.LastRootWhere(path, func(*snap.Snapshot) bool { return true })
+}
+
+// LastRootWhere is LastRoot among the snapshots that accept takes. Accept is asked
+// only about those that have the root.
+func (t *Timeline) LastRootWhere(path string, accept func(*snap.Snapshot) bool) *snap.Root {
+	s := t.LastWhole(func(s *snap.Snapshot) bool { return RootAt(s, path) != nil && accept(s) })
 	if s == nil {
 		return nil
 	}
@@ -123,4 +129,14 @@ func (t *Timeline) findWorkspaces() []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(found))
+}
+
+// RestoredSince reports whether a restore has worked in a root after its mass deletion.
+func (t *Timeline) RestoredSince(deletion snap.MassDeletion) bool {
+	for i := len(t.Snapshots) - 1; i >= 0 && t.Snapshots[i].ID != deletion.After; i-- {
+		if s := &t.Snapshots[i]; IsSafety(s) && s.Root(deletion.Root) != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -2,11 +2,12 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/snapguard/snapguard/backends/portable"
-	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -18,31 +19,97 @@ type Reader struct {
 	// caller must not change them.
 	Snapshots []snap.Snapshot
 
-	repo   *Repo
-	unlock func()
+	repo *Repo
+	// lock is nil if it was never taken, or has been given up.
+	lock atomic.Pointer[flock.Lock]
 }
 
 // Read takes the shared lock. The caller closes the result, and must do so
 // before it collects, or waits for a person or a pipe.
 func (r *Repo) Read(ctx context.Context) (*Reader, error) {
-	state, _ := r.store.Check() // Open has reported what is wrong.
-	if state == store.Missing {
-		return &Reader{repo: r, unlock: func() {}}, nil
+	if r.isMissing() {
+		return &Reader{repo: r}, nil
 	}
 	lock, err := r.store.Share(ctx)
 	if err != nil {
+		return nil, writeError(err)
+	}
+	return r.readUnder(lock)
+}
+
+// ReadOnly is Read for a caller that only looks. If the lock cannot soon be had,
+// it goes on as Peek does.
+func (r *Repo) ReadOnly(ctx context.Context) (*Reader, error) {
+	if r.isMissing() {
+		return &Reader{repo: r}, nil
+	}
+	lock, err := r.store.ShareBriefly(ctx)
+	if err == nil {
+		return r.readUnder(lock)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if busy, ok := errors.AsType[*flock.BusyError](err); ok {
+		r.warn(&ReadUnlockedError{Busy: busy})
+	}
+	return r.Peek()
+}
+
+// Peek returns a Reader that has no lock, and so refuses to write. Its user can
+// lose nothing: stored data is checked as it is read, so a snapshot that is
+// collected meanwhile gives an error.
+func (r *Repo) Peek() (*Reader, error) {
+	snapshots, err := r.Snapshots()
+	if err != nil {
 		return nil, err
 	}
-	snapshots, err := r.Snapshots()
+	return &Reader{Snapshots: snapshots, repo: r}, nil
+}
+
+func (r *Repo) readUnder(lock *flock.Lock) (*Reader, error) {
+	reader, err := r.Peek()
 	if err != nil {
 		lock.Release()
 		return nil, err
 	}
-	return &Reader{Snapshots: snapshots, repo: r, unlock: sync.OnceFunc(lock.Release)}, nil
+	reader.lock.Store(lock)
+	return reader, nil
 }
 
 // Close lets collection go on. It may be called again.
-func (r *Reader) Close() { r.unlock() }
+func (r *Reader) Close() {
+	if lock := r.lock.Swap(nil); lock != nil {
+		lock.Release()
+	}
+}
+
+// checkLocked is the first step of every write through a Reader.
+func (r *Reader) checkLocked() error {
+	if r.lock.Load() != nil {
+		return nil
+	}
+	if err := r.repo.CheckExists(); err != nil {
+		return err
+	}
+	return errNotLocked
+}
+
+// CheckTop returns why the top of a captured root cannot be listed, or nil.
+func (r *Reader) CheckTop(parts []snap.Part) error { return r.repo.checkTop(parts) }
+
+func (r *Repo) checkTop(parts []snap.Part) error {
+	top, err := r.backends.Open(parts)
+	if err != nil {
+		return err
+	}
+	list, err := top.List()
+	list.Close()
+	if snap.GapOf(err) != 0 {
+		return nil
+	}
+	return err
+}
 
 // Open returns the top of a captured root, given its parts.
 func (r *Reader) Open(parts []snap.Part) (snap.Node, error) { return r.repo.backends.Open(parts) }

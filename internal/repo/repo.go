@@ -24,9 +24,9 @@ type Options struct {
 	Path string
 	// Backend is the only backend to capture with, or "" for the best one.
 	Backend snap.BackendName
-	// MaxSize and MinFree give the budget and the free-space floor, in bytes, for
-	// a filesystem of the given size.
-	MaxSize, MinFree func(total int64) int64
+	// MinFree gives the free space, in bytes, below which a filesystem of the given
+	// size gets no native snapshot.
+	MinFree func(total int64) int64
 	// Seal keeps the store out of reach of rm -rf.
 	Seal bool
 	// Warn, if set, is told of trouble that stops nothing.
@@ -50,9 +50,28 @@ func Open(opts Options) (*Repo, error) {
 		return nil, &UnusableError{Err: err}
 	}
 	r := &Repo{opts: opts, store: dir, catalog: catalog.In(dir.Dir), portable: portable.Open(dir.Dir)}
-	r.backends = r.chooseBackends()
-	return r, nil
+	return r.With(opts), nil
 }
+
+// With returns the same store with other options, whose Path is not looked at.
+// The two share what they have read.
+func (r *Repo) With(opts Options) *Repo {
+	opts.Path = r.opts.Path
+	other := &Repo{opts: opts, store: r.store, catalog: r.catalog, portable: r.portable}
+	notice := func(message string) { other.warn(&LockWaitError{Notice: message}) }
+	other.store.Notice, other.catalog.Notice = notice, notice
+	other.backends = other.chooseBackends()
+	return other
+}
+
+func (r *Repo) warn(err error) {
+	if r.opts.Warn != nil {
+		r.opts.Warn(err)
+	}
+}
+
+// Backend returns the only backend to capture with, or "" for the best one.
+func (r *Repo) Backend() snap.BackendName { return r.opts.Backend }
 
 func (r *Repo) chooseBackends() backends.Set {
 	dir, floor := r.store.Dir, r.opts.MinFree
@@ -87,15 +106,12 @@ func (r *Repo) OwnDirs() []string {
 // Counters returns the counts of the work done on the store.
 func (r *Repo) Counters() counters.File { return counters.In(r.store.Dir) }
 
-// LiveSessions returns the sessions that are running.
-func (r *Repo) LiveSessions() (map[snap.ID]bool, error) { return r.store.ReadSessions() }
-
 // Snapshots returns every snapshot's record, in the order in which they were
 // taken. The caller must not change them. To read their data, use Read.
 func (r *Repo) Snapshots() ([]snap.Snapshot, error) {
 	contents, err := r.contents()
-	if contents.Lost > 0 && r.opts.Warn != nil {
-		r.opts.Warn(&LostRecordsError{Count: contents.Lost})
+	if contents.Lost > 0 {
+		r.warn(&LostRecordsError{Count: contents.Lost})
 	}
 	return contents.Snapshots, err
 }
@@ -109,7 +125,11 @@ func (r *Repo) contents() (catalog.Contents, error) {
 		return catalog.Contents{}, nil
 	}
 	// Another process may have just finished making the store.
-	return r.catalog.Read()
+	contents, err = r.catalog.Read()
+	if errors.Is(err, catalog.ErrGone) {
+		return contents, &CatalogGoneError{}
+	}
+	return contents, err
 }
 
 // IsNew reports whether nothing has ever been kept in the store.
@@ -117,4 +137,57 @@ func (r *Repo) IsNew() bool {
 	state, _ := r.store.Check() // Open has reported what is wrong.
 	size, _ := r.portable.Size()
 	return state != store.Ready && size == 0
+}
+
+func (r *Repo) isMissing() bool {
+	state, _ := r.store.Check() // Open has reported what is wrong.
+	return state == store.Missing
+}
+
+// CheckExists fails if the store has gone, or has become unusable, since Open.
+func (r *Repo) CheckExists() error {
+	state, err := r.store.Check()
+	if err != nil {
+		return &UnusableError{Err: err}
+	}
+	if state == store.Missing {
+		return &GoneError{}
+	}
+	return nil
+}
+
+// PartsIn returns the parts of all the roots.
+func PartsIn(roots []snap.Root) []snap.Part {
+	var parts []snap.Part
+	for _, root := range roots {
+		parts = append(parts, root.Parts...)
+	}
+	return parts
+}
+
+// PartsOf returns the parts of all the snapshots.
+func PartsOf(snapshots []snap.Snapshot) []snap.Part {
+	var parts []snap.Part
+	for i := range snapshots {
+		for _, root := range snapshots[i].Roots {
+			parts = append(parts, root.Parts...)
+		}
+	}
+	return parts
+}
+
+// Partition returns the snapshots that have one of the ids, and the others.
+func Partition(snapshots []snap.Snapshot, ids []snap.ID) (named, others []snap.Snapshot) {
+	wanted := make(map[snap.ID]bool, len(ids))
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	for _, s := range snapshots {
+		if wanted[s.ID] {
+			named = append(named, s)
+		} else {
+			others = append(others, s)
+		}
+	}
+	return named, others
 }

@@ -1,0 +1,116 @@
+package capture
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/sys/inode"
+	"github.com/snapguard/snapguard/internal/upkeep"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// An unfilled snapshot has part of home pending, and stands for the moment asOf.
+type unfilled struct {
+	id   snap.ID
+	asOf time.Time
+}
+
+// notePending fixes the moment that a snapshot's pending paths will be read as
+// of, and lets the file clock pass it, so that any later change shows.
+func (s *Session) notePending(taken *snap.Snapshot) {
+	if totalsOf(repo.PartsIn(taken.Roots)).Pending == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unfilled = append(s.unfilled, unfilled{taken.ID, time.Now()})
+	time.Sleep(inode.Tick)
+}
+
+// oldestUnfilled returns the next snapshot to fill, if there is one.
+func (s *Session) oldestUnfilled() (unfilled, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.unfilled) == 0 {
+		return unfilled{}, false
+	}
+	return s.unfilled[0], true
+}
+
+// Pending reports whether Fill has anything to do.
+func (s *Session) Pending() bool {
+	_, found := s.oldestUnfilled()
+	return found
+}
+
+// paceWhileFilling returns nil unless a snapshot is still being filled. The pace
+// then reads just what has changed since, because the rest is being read for that one.
+func (s *Session) paceWhileFilling() *homePace {
+	filling, found := s.oldestUnfilled()
+	if !found {
+		return nil
+	}
+	return &homePace{only: func(e *snap.Entry) bool { return inode.ChangedSince(e, filling.asOf) }}
+}
+
+// Fill captures what the start and end snapshots have left pending, and amends
+// their records as it goes. Only one goroutine may call it at a time.
+func (s *Session) Fill(ctx context.Context) error {
+	for {
+		next, found := s.oldestUnfilled()
+		if !found {
+			return nil
+		}
+		done, err := fillSlice(ctx, s.env, next)
+		if err != nil && !repo.IsDropped(err) {
+			return err
+		}
+		if done || repo.IsDropped(err) {
+			s.mu.Lock()
+			s.unfilled = s.unfilled[1:]
+			s.mu.Unlock()
+		}
+	}
+}
+
+// fillTime is how long a background capture goes on before it records its
+// progress, and lets a collector in.
+const fillTime = 8 * time.Second
+
+func fillSlice(ctx context.Context, e *env.Env, next unfilled) (done bool, err error) {
+	c, err := openCapturer(ctx, e)
+	if err != nil {
+		return false, err
+	}
+	defer c.reader.Close()
+	s := c.past.Snapshot(next.id)
+	if s == nil {
+		return false, &repo.DroppedError{Snapshot: next.id}
+	}
+	c.past = history.NewTimeline(c.past.Snapshots[:c.past.Position(s)], nil)
+	space, err := upkeep.Space(e)
+	if err != nil {
+		return false, err
+	}
+	slice, cancel := context.WithTimeout(ctx, fillTime)
+	defer cancel()
+	base := backends.Request{Progress: e.Progress, Pace: &backends.Pace{Stop: slice.Done(), AsOf: next.asOf}}
+	upkeep.Limit(&base, space)
+
+	roots := slices.Clone(s.Roots)
+	at := slices.IndexFunc(roots, func(root snap.Root) bool { return root.Role == snap.Home })
+	home, others := &roots[at], slices.Concat(roots[:at], roots[at+1:])
+	home.Parts, err = c.fill(ctx, c.rootRequest(base, targetOf(home), others), home.Parts)
+	if err != nil {
+		return false, err
+	}
+	if err := c.reader.SetRoots(ctx, next.id, roots); err != nil {
+		return false, err
+	}
+	return home.Totals().Pending == 0, nil
+}

@@ -1,0 +1,159 @@
+package capture
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A BeginRequest asks for a session.
+type BeginRequest struct {
+	// At is where the session begins.
+	At      history.Location
+	Command []string
+	// NoHome leaves out home and the configured roots.
+	NoHome bool
+	// Hurry ends the wait for home early when it is closed.
+	Hurry <-chan struct{}
+	// Waiting, if set, is called when the wait for home begins.
+	Waiting func()
+	// Announce, if set, is told what a first capture of home is about to store.
+	Announce func(Survey)
+}
+
+// A Session is live from Begin until Close, or until its process dies. Fill may
+// run while its other methods are called.
+type Session struct {
+	snap.Session
+	// Start is the start snapshot, as it was when the session began.
+	Start *Taken
+
+	env *env.Env
+	// own are the workspace and its repository, and around the other roots.
+	own, around []env.Target
+	release     func()
+	watch       atomic.Pointer[watch]
+	// mu guards unfilled.
+	mu       sync.Mutex
+	unfilled []unfilled
+}
+
+// Limits on what a session's records keep of its command.
+const maxWords, maxWord = 32, 512
+
+// Begin takes a session's start snapshot. It waits for home as long as the
+// configuration says; Fill captures the rest.
+func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) {
+	own, err := Targets(e, req.At, nil)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{env: e, own: own, Session: snap.Session{Workspace: own[0].Path, Began: e.Now()}}
+	for _, word := range req.Command[:min(len(req.Command), maxWords)] {
+		s.Command = append(s.Command, word[:min(len(word), maxWord)])
+	}
+	if err := s.hold(ctx); err != nil {
+		return nil, err
+	}
+	start := Request{Targets: own, Trigger: snap.SessionStart, Session: s.Session}
+	if !req.NoHome {
+		start.Optional = Surroundings(e)
+	}
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	wait := sync.OnceValue(func() <-chan struct{} { return waitForHome(waiting, e, req) })
+	start.home = &homePace{announce: req.Announce, wait: wait}
+	s.Start, err = Snapshot(ctx, e, start)
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	for _, root := range s.Start.Snapshot.Roots {
+		if target := targetOf(&root); !slices.Contains(own, target) {
+			s.around = append(s.around, target)
+		}
+	}
+	s.notePending(&s.Start.Snapshot)
+	return s, nil
+}
+
+func (s *Session) hold(ctx context.Context) error {
+	if err := s.env.Repo.Create(ctx); err != nil {
+		return err
+	}
+	reader, err := s.env.Repo.Read(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	s.ID, s.release, err = reader.HoldSession(ctx)
+	return err
+}
+
+func waitForHome(ctx context.Context, e *env.Env, req BeginRequest) <-chan struct{} {
+	if req.Waiting != nil {
+		req.Waiting()
+	}
+	ctx, stop := context.WithTimeout(ctx, e.Config.Home.Wait)
+	go func() {
+		defer stop()
+		select {
+		case <-req.Hurry:
+		case <-ctx.Done():
+		}
+	}()
+	return ctx.Done()
+}
+
+// Checkpoint captures the workspace. It records nothing if nothing has changed
+// since the session's last snapshot.
+func (s *Session) Checkpoint(ctx context.Context, step snap.Step) (*Taken, error) {
+	return s.snapshot(ctx, Request{
+		Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: step, IfChanged: true,
+		home: s.paceWhileFilling(), // The workspace may be home itself.
+	})
+}
+
+// SnapshotAround takes a timed snapshot of the roots other than the workspace,
+// just as the daemon would. It belongs to no step, so no hook need wait for it.
+func (s *Session) SnapshotAround(ctx context.Context) error {
+	if len(s.around) == 0 || s.Pending() {
+		return nil
+	}
+	_, err := s.snapshot(ctx, Request{Targets: s.around, Trigger: snap.Schedule, IfChanged: true})
+	return err
+}
+
+// End takes the end snapshot. If Pending reports true afterwards, Fill completes it.
+func (s *Session) End(ctx context.Context, step snap.Step) (*Taken, error) {
+	taken, err := s.snapshot(ctx, Request{
+		Targets: s.own, Optional: s.around, Trigger: snap.SessionEnd, Session: s.Session, Step: step,
+		home: s.paceWhileFilling(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.notePending(&taken.Snapshot)
+	return taken, nil
+}
+
+// snapshot never makes a new store, which would be in the way of moving back one
+// that has gone, and would hide that the session's start went with it.
+func (s *Session) snapshot(ctx context.Context, req Request) (*Taken, error) {
+	if err := s.env.Repo.CheckExists(); err != nil {
+		return nil, err
+	}
+	req.watch = s.watch.Load()
+	return Snapshot(ctx, s.env, req)
+}
+
+// Close ends the session's claim to be live. Fill may still be called.
+func (s *Session) Close() {
+	s.release()
+	s.release = func() {}
+}

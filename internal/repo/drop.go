@@ -1,0 +1,117 @@
+package repo
+
+// This file and purge.go are the only ways in which snapshots or their data go.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Veto returns the snapshots that must stay, of those that there are now. With
+// an error, all stay. It may be called twice, and must not write to the catalog.
+type Veto func(now *Reader) (map[snap.ID]bool, error)
+
+// Drop takes snapshots out of the catalog, and returns those that went and those
+// that are left. It asks veto while nothing else can change the catalog, since a
+// pin may have come after the plan. Their data stays until Collect. Drop may
+// collect, so any Reader must be closed first.
+func (r *Repo) Drop(ctx context.Context, ids []snap.ID, veto Veto) (dropped, left []snap.Snapshot, err error) {
+	r.store.SpendReserve()
+	remove := func(c *catalog.Contents) (bool, error) {
+		if c.Lost > 0 {
+			return false, &UnverifiedLossError{}
+		}
+		stays, err := veto(&Reader{Snapshots: c.Snapshots, repo: r})
+		if err != nil {
+			return false, err
+		}
+		going := slices.DeleteFunc(slices.Clone(ids), func(id snap.ID) bool { return stays[id] })
+		dropped, left = Partition(c.Snapshots, going)
+		c.Snapshots = left
+		return len(dropped) > 0, nil
+	}
+	_, err = r.catalog.Update(ctx, remove)
+	// Where the reserve has been spent, what killed runs left may make the room.
+	if IsFull(err) && r.Collect(ctx) == nil {
+		_, err = r.catalog.Update(ctx, remove)
+	}
+	if err != nil {
+		return nil, nil, writeError(err)
+	}
+	return dropped, left, nil
+}
+
+// Collect gives back the space of whatever no snapshot needs. It takes the
+// exclusive lock, so any Reader must be closed first.
+func (r *Repo) Collect(ctx context.Context) error {
+	r.store.SpendReserve()
+	var failures error
+	for _, backend := range r.backends.All {
+		if backend.Name() != snap.Reflink { // It is the same store as Copy.
+			failures = errors.Join(failures, backend.Collect(ctx, records{r}))
+		}
+	}
+	if !errors.Is(failures, snap.ErrDamaged) {
+		return writeError(failures)
+	}
+	reader, err := r.Peek()
+	if err != nil {
+		return failures
+	}
+	return cmp.Or(reader.CheckListable(ctx), failures)
+}
+
+// CollectNative is Collect for the native snapshots alone.
+func (r *Repo) CollectNative(ctx context.Context) error { return r.collectNative(ctx, records{r}) }
+
+// CheckListable returns an UnlistableError if damage would stop Collect.
+func (r *Reader) CheckListable(ctx context.Context) error {
+	groups := make([][]snap.Part, len(r.Snapshots))
+	for i := range r.Snapshots {
+		groups[i] = PartsIn(r.Snapshots[i].Roots)
+	}
+	positions, err := r.repo.portable.Unlistable(ctx, groups)
+	if err != nil || len(positions) == 0 {
+		return err
+	}
+	unlistable := &UnlistableError{}
+	for _, i := range positions {
+		unlistable.Snapshots = append(unlistable.Snapshots, r.Snapshots[i])
+	}
+	return unlistable
+}
+
+// records is the catalog as backends.Records.
+type records struct{ repo *Repo }
+
+func (r records) Parts() ([]snap.Part, error) {
+	contents, err := r.repo.contents()
+	return PartsOf(contents.Snapshots), err
+}
+
+func (r records) Exclusive(ctx context.Context, release func([]snap.Part) error) error {
+	lock, err := r.repo.store.Exclusive(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	r.repo.store.SweepSessions()
+	var parts []snap.Part
+	// Through Update, so that no power cut can bring back a record of what is deleted.
+	_, err = r.repo.catalog.Update(ctx, func(c *catalog.Contents) (bool, error) {
+		if c.Lost > 0 {
+			return false, &UnverifiedLossError{}
+		}
+		parts = PartsOf(c.Snapshots)
+		return false, nil
+	})
+	if err != nil {
+		return err
+	}
+	return release(parts)
+}

@@ -1,0 +1,70 @@
+package upkeep
+
+import (
+	"context"
+
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// KeepConfig makes a sound configuration the store's last good copy, or warns.
+func KeepConfig(e *env.Env) {
+	if err := e.Repo.KeepConfig(e.Config.Source); err != nil {
+		e.Warn(&NoCopyError{Copy: ConfigCopy, Err: err})
+	}
+}
+
+// KeepCopies puts this program and its configuration into the store, where the
+// service finds them after the loss of home.
+func KeepCopies(e *env.Env) error {
+	space, err := Space(e)
+	if err != nil {
+		return err
+	}
+	return e.Repo.KeepCopies(space.Floor, false, e.Config.Source)
+}
+
+// PrepareHook makes the store and its copy of snapguard, which a permanent hook runs.
+func PrepareHook(ctx context.Context, e *env.Env) error {
+	if err := e.Repo.Create(ctx); err != nil {
+		return err
+	}
+	reader, err := e.Repo.Read(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	space, err := Space(e)
+	if err != nil {
+		return err
+	}
+	if err := e.Repo.KeepBinary(space.Floor, true); err != nil {
+		return err
+	}
+	if !paths.MayExist(e.Repo.Binary()) {
+		return &NoHookCopyError{Err: NoRoom(ctx, e, space)}
+	}
+	return nil
+}
+
+// renewCopies replaces the store's copies where they differ, if it ever had any.
+func renewCopies(ctx context.Context, e *env.Env) {
+	reader, err := e.Repo.Read(ctx)
+	if err != nil {
+		return // What follows meets the same failure.
+	}
+	defer reader.Close()
+	space, err := Space(e)
+	if err != nil {
+		return
+	}
+	isStart := func(s *snap.Snapshot) bool { return s.Trigger == snap.SessionStart }
+	if !paths.MayExist(e.Repo.Binary()) && history.NewTimeline(reader.Snapshots, nil).Last(isStart) == nil {
+		return
+	}
+	if err := e.Repo.KeepCopies(space.Floor, true, e.Config.Source); err != nil {
+		e.Warn(&NoCopyError{Copy: BothCopies, Err: err})
+	}
+}

@@ -1,0 +1,117 @@
+// Package upkeep keeps a store sound and within its limits: retention, thinning
+// out, prune, delete, pin, purge and verify. What may be dropped is decided in
+// policy.go and margins.go, and every snapshot goes through drop, in drop.go.
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// deletingConfig returns the configuration that may delete. That is the user's
+// file if it is sound, and else the store's last good copy of it. The defaults
+// apply only if there is neither a file nor a copy.
+func deletingConfig(e *env.Env) (config.Config, error) {
+	if e.Config.Source != nil {
+		return e.Config, nil
+	}
+	_, err := os.Lstat(e.Repo.ConfigCopy())
+	if errors.Is(err, os.ErrNotExist) && !e.Config.Faulty {
+		return e.Config, nil
+	}
+	kept, err := config.Load(e.Repo.ConfigCopy(), e.Home, true)
+	if err != nil {
+		return e.Config, &NoConfigError{Path: e.Config.Path}
+	}
+	return kept, nil
+}
+
+func limits(e *env.Env) repo.Limits {
+	c, _ := deletingConfig(e) // With an error nothing is dropped, and the limits only bound captures.
+	return repo.Limits{MaxSize: c.Store.MaxSize.Of, MinFree: c.Store.MinFree.Of}
+}
+
+// Space measures the store, which must exist, against the limits that are in force.
+func Space(e *env.Env) (repo.Space, error) { return e.Repo.Space(limits(e)) }
+
+// HeldRestore is for the source of a restore that has not finished.
+const HeldRestore snap.Hold = "unfinished-restore"
+
+// A retention is the fate of each of a Reader's snapshots, and the judge that
+// helped decide it.
+type retention struct {
+	snap.Retention
+	env    *env.Env
+	reader *repo.Reader
+	judge  *judge
+}
+
+// decide finds which snapshots are held, spare or expired. If anything that could
+// hold one cannot be read it fails, and nothing may be dropped.
+func decide(ctx context.Context, e *env.Env, reader *repo.Reader) (*retention, error) {
+	c, err := deletingConfig(e)
+	if err != nil {
+		return nil, err
+	}
+	live, err := e.Repo.LiveSessions()
+	if err != nil {
+		return nil, &UnknownSessionsError{Err: err}
+	}
+	sources, err := e.Repo.UnfinishedSources(e.Now().Add(-margins.unfinishedRestore))
+	if err != nil {
+		return nil, &UnknownRestoresError{Err: err}
+	}
+	r := &retention{env: e, reader: reader, judge: newJudge(ctx, e, reader)}
+	r.Retention = c.Keep.Decide(reader.Snapshots, snap.Facts{
+		Live:      func(id snap.ID) bool { return live[id] },
+		DaysInUse: daysNote.Read(e.Repo).of,
+		LostWork:  r.judge.lostWork,
+	})
+	for _, source := range sources {
+		if r.Held[source] == "" {
+			r.Held[source] = HeldRestore
+		}
+	}
+	held := func(id snap.ID) bool { return r.Held[id] != "" }
+	r.Expired = slices.DeleteFunc(r.Expired, held)
+	r.Spare = slices.DeleteFunc(r.Spare, held)
+	return r, nil
+}
+
+// CountExpired returns how many of a Reader's snapshots retention no longer keeps.
+func CountExpired(ctx context.Context, e *env.Env, reader *repo.Reader) (int, error) {
+	r, err := decide(ctx, e, reader)
+	if err != nil {
+		return 0, err
+	}
+	return len(r.Expired), nil
+}
+
+// recentSessions returns the snapshots that no large demand may cost.
+func (r *retention) recentSessions() map[snap.ID]bool {
+	recent := map[snap.ID]bool{}
+	for i := range r.reader.Snapshots {
+		s := &r.reader.Snapshots[i]
+		if (s.Session.ID != "" || history.IsSafety(s)) && r.Age[s.ID] < margins.recentSessions {
+			recent[s.ID] = true
+		}
+	}
+	return recent
+}
+
+// A binding says which holds keep a snapshot from being dropped.
+type binding func(snap.Hold) bool
+
+// anyHold binds whatever drops snapshots that the user has not named.
+func anyHold(why snap.Hold) bool { return why != "" }
+
+// pinnedOrLive binds even delete.
+func pinnedOrLive(why snap.Hold) bool { return why == snap.HeldPinned || why == snap.HeldLive }

@@ -1,0 +1,174 @@
+package upkeep
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A Demand is the room that is wanted. The zero Demand wants the store within its limits.
+type Demand struct {
+	// Files are the sizes of the files that did not fit.
+	Files []int64
+	// Captured are the parts that did, and Stored is what they added to the store.
+	Captured []snap.Part
+	Stored   int64
+	// asked is set if the user asked for a prune, and is shown its plan.
+	asked bool
+}
+
+// LeastDemand is the demand of a snapshot that got too little room to learn its size.
+func LeastDemand(space repo.Space) Demand {
+	return Demand{Files: []int64{min(margins.leastRoom, space.Budget/8)}}
+}
+
+// A Thinning is a plan to make room.
+type Thinning struct {
+	// Helps says that the plan is worth carrying out, even if it drops no spare snapshot.
+	Helps bool
+	// ids are the spare snapshots to drop, besides the expired ones.
+	ids []snap.ID
+	// need is the room that there should then be.
+	need int64
+	// missing is set if ids share their blocks with the user's files. It is how
+	// much their disks lack.
+	missing int64
+}
+
+// PlanThinning finds the spare snapshots that must go to meet a demand, or as
+// much of it as can be met. It plans to drop none in vain.
+func PlanThinning(ctx context.Context, e *env.Env, reader *repo.Reader, wanted Demand) (Thinning, error) {
+	r, err := decide(ctx, e, reader)
+	if err != nil {
+		return Thinning{}, err
+	}
+	return r.planThinning(ctx, wanted)
+}
+
+func (r *retention) planThinning(ctx context.Context, wanted Demand) (Thinning, error) {
+	space, err := Space(r.env)
+	if err != nil {
+		return Thinning{}, err
+	}
+	if space.Used < space.Budget {
+		if plan := r.planShared(); plan.Helps {
+			return plan, nil
+		}
+	}
+	if len(wanted.Files) == 0 && space.Room() >= 0 {
+		return Thinning{}, nil
+	}
+	plan, err := r.planCopied(ctx, wanted, space)
+	if err != nil || len(plan.ids) == 0 {
+		return plan, err
+	}
+	// Damage stops collection, so dropping would free nothing.
+	if err := r.reader.CheckListable(ctx); err != nil {
+		return Thinning{}, err
+	}
+	return plan, nil
+}
+
+// planCopied plans by the bytes that each snapshot takes in the store.
+func (r *retention) planCopied(ctx context.Context, wanted Demand, space repo.Space) (Thinning, error) {
+	// The recent sessions go last, so that a large demand can stop short of them.
+	isRecent := r.recentSessions()
+	var older, recent []snap.ID
+	for _, id := range r.Spare {
+		if isRecent[id] {
+			recent = append(recent, id)
+		} else {
+			older = append(older, id)
+		}
+	}
+	order := slices.Concat(older, recent)
+	weights, err := r.weighInOrder(ctx, order, wanted.Captured)
+	if err != nil {
+		return Thinning{}, err
+	}
+	for _, need := range needs(wanted.Files) {
+		withRoom := withNames(need, wanted.Stored)
+		offered := weights
+		if isLarge(need, weights[0], space) && need > 0 {
+			offered = keepFirst(weights, len(recent))
+		}
+		count, fits := fewest(offered, space, withRoom)
+		if fits {
+			return Thinning{Helps: true, ids: order[:count], need: withRoom + wanted.Stored}, nil
+		}
+	}
+	if !wanted.asked {
+		return Thinning{}, nil
+	}
+	// Whoever asks gets as near to the budget as can be, but loses nothing to a
+	// disk that would stay full.
+	space.Free, space.Floor = space.Budget+margins.forRecords, 0
+	count, _ := fewest(weights, space, 0)
+	return Thinning{Helps: true, ids: order[:count]}, nil
+}
+
+func (r *retention) byID() map[snap.ID]*snap.Snapshot {
+	snapshots := r.reader.Snapshots
+	byID := make(map[snap.ID]*snap.Snapshot, len(snapshots))
+	for i := range snapshots {
+		byID[snapshots[i].ID] = &snapshots[i]
+	}
+	return byID
+}
+
+// weighInOrder returns the weight of what is held or captured, and then that of
+// each snapshot in order, from the last to the first.
+func (r *retention) weighInOrder(ctx context.Context, order []snap.ID, captured []snap.Part) ([]int64, error) {
+	staying := slices.Clone(captured)
+	for _, s := range r.reader.Snapshots {
+		if r.Held[s.ID] != "" {
+			staying = append(staying, repo.PartsIn(s.Roots)...)
+		}
+	}
+	groups := [][]snap.Part{staying}
+	byID := r.byID()
+	for _, id := range slices.Backward(order) {
+		groups = append(groups, repo.PartsIn(byID[id].Roots))
+	}
+	return r.reader.Weigh(ctx, groups)
+}
+
+// planShared plans for clones and native snapshots on disks that are below
+// store.min_free. What those hold on to cannot be weighed, and may be freed only later.
+func (r *retention) planShared() Thinning {
+	lacking := lackingDisks(r.env, r.reader.Snapshots)
+	var missing int64
+	for _, bytes := range lacking {
+		missing = max(missing, bytes)
+	}
+	onShortDisk := func(part snap.Part) bool { return part.Backend != snap.Copy && lacking[part.Path] > 0 }
+	byID := r.byID()
+	var spare []snap.Snapshot
+	for _, id := range r.Spare {
+		if slices.ContainsFunc(repo.PartsIn(byID[id].Roots), onShortDisk) {
+			spare = append(spare, *byID[id])
+		}
+	}
+	count := sharedToDrop(spare, missing, shortageNote.Read(r.env.Repo))
+	return Thinning{Helps: count > 0, ids: idsOf(spare[:count]), missing: missing}
+}
+
+// lackingDisks returns, for the path of each part that shares blocks with the
+// user's files, how much its filesystem lacks for another snapshot.
+func lackingDisks(e *env.Env, snapshots []snap.Snapshot) map[string]int64 {
+	floor := limits(e).MinFree
+	lacking := map[string]int64{}
+	for _, part := range repo.PartsOf(snapshots) {
+		if _, seen := lacking[part.Path]; seen || part.Backend == snap.Copy {
+			continue
+		}
+		lacking[part.Path] = 0
+		if total, free, err := diskAt(part.Path); err == nil {
+			lacking[part.Path] = max(floor(total)+margins.leastRoom-free, 0)
+		}
+	}
+	return lacking
+}
