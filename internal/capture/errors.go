@@ -52,3 +52,8 @@ func (e *UnprotectedError) Error() string { return "a root is not protected: " +
 type ThinnedError struct{ Thinned upkeep.Thinned }
 
 func (*ThinnedError) Error() string { return "snapshots were dropped early" }
+
+// A FillError means that the capture of home in the background has stopped.
+type FillError struct{ Err error }
+
+func (e *FillError) Error() string { return "the capture of home stopped: " + e.Err.Error() }

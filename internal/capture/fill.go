@@ -68,7 +68,7 @@ func (s *Session) Fill(ctx context.Context) error {
 		}
 		done, err := fillSlice(ctx, s.env, next)
 		if err != nil && !repo.IsDropped(err) {
-			return err
+			return &FillError{Err: err}
 		}
 		if done || repo.IsDropped(err) {
 			s.mu.Lock()

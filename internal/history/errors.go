@@ -1,19 +1,15 @@
 package history
 
 import (
-	"errors"
-
 	"github.com/snapguard/snapguard/snap"
 )
 
 // These errors carry facts. The words that people read are in ui/text.
 
-var (
-	// ErrNowIsNoSnapshot refuses "now" where a snapshot is needed.
-	ErrNowIsNoSnapshot = errors.New("now is not a snapshot")
-	// ErrEmptyPath refuses a path that is the empty string.
-	ErrEmptyPath = errors.New("a path is empty")
-)
+// A NowError refuses "now" where a snapshot is needed.
+type NowError struct{}
+
+func (*NowError) Error() string { return "now is not a snapshot" }
 
 // A NoSnapshotError means that no snapshot covers a scope.
 type NoSnapshotError struct {
@@ -116,10 +112,15 @@ type NoFileError struct {
 
 func (*NoFileError) Error() string { return "the snapshot holds no such file" }
 
-// A WideStepError warns that a step holds the changes of more than one call.
-type WideStepError struct{ Step Step }
+// A MergedStepError warns that a step also holds later changes, since checkpoints have been dropped.
+type MergedStepError struct{ Step snap.ID }
 
-func (*WideStepError) Error() string { return "the step may hold the changes of several calls" }
+func (*MergedStepError) Error() string { return "the step also holds later changes" }
+
+// A MissedCheckpointError warns that a step may hold the changes of more than one call.
+type MissedCheckpointError struct{ Step snap.ID }
+
+func (*MissedCheckpointError) Error() string { return "a checkpoint was missed in the step" }
 
 // A PassedOverError warns that a damaged snapshot was not looked at.
 type PassedOverError struct {

@@ -87,8 +87,11 @@ func (h *History) FindWork(scope Scope, prefix string) (Work, error) {
 	if err != nil {
 		return Work{}, err
 	}
-	if step.Merged || step.Missed > 0 {
-		h.Env.Warn(&WideStepError{Step: step})
+	if step.Merged {
+		h.Env.Warn(&MergedStepError{Step: step.From.ID})
+	}
+	if step.Missed > 0 {
+		h.Env.Warn(&MissedCheckpointError{Step: step.From.ID})
 	}
 	return Work{Span: step.Span, Session: h.Session(snapshot.Session.ID), Step: &step}, nil
 }

@@ -35,7 +35,7 @@ func (h *History) Resolve(scope Scope, when When) (Moment, error) {
 	var err error
 	switch when.Kind {
 	case snap.AtNow:
-		err = ErrNowIsNoSnapshot
+		err = &NowError{}
 	case snap.AtTime:
 		moment, err = h.atTime(scope, when)
 	case snap.ByID:

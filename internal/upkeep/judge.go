@@ -68,7 +68,7 @@ func (j *judge) compare(root string, from, to *snap.Snapshot) (lost bool, err er
 		return true, nil
 	}
 	workspace := cmp.Or(workspaceOf(to), workspaceOf(from))
-	flags := risks.Check(j.ctx, risks.Input{Diff: diff, Before: before, After: after, Workspace: workspace, Home: j.env.Home}, agents.Footprints())
+	flags := risks.Check(j.ctx, risks.Input{Diff: diff, Before: before, After: after, Workspace: workspace, Home: j.env.Home}, j.env.Agents)
 	flagged := slices.ContainsFunc(flags.Lines, func(line risks.Line) bool { return line.Rule == risks.MassDeletion })
 	return flagged, j.ctx.Err()
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// MaxResume is how long a restore that was cut off is taken to be still wanted.
-const MaxResume = 24 * time.Hour
+// UnfinishedRestore is how long a restore that was cut off is taken to be still wanted.
+const UnfinishedRestore = 24 * time.Hour
 
 // A marginTable holds every margin by which snapguard drops less than it might.
 // A share of n means one part in n.
@@ -56,7 +56,7 @@ var margins = marginTable{
 	recentSessions:    7 * 24 * time.Hour,
 	largeOfStore:      4,
 	largeOfHistory:    2,
-	unfinishedRestore: MaxResume,
+	unfinishedRestore: UnfinishedRestore,
 	headroomOfBudget:  20,
 	headroomOfHistory: 2,
 	wasteShare:        19,
@@ -65,11 +65,9 @@ var margins = marginTable{
 	namesShare:        16,
 	namesMost:         256 << 20,
 	forRecords:        64 << 10,
-	leastRoom:         leastRoom,
+	leastRoom:         1 << 20,
 	sweepEvery:        time.Hour,
 }
-
-const leastRoom = 1 << 20
 
 // Capacity is the most that the store could hold.
 func Capacity(space repo.Space) int64 {
@@ -100,7 +98,7 @@ func isLarge(need, held int64, space repo.Space) bool {
 // large safety snapshot. That is the one way in for a large file that does not fit.
 func overfilledByRestore(snapshots []snap.Snapshot, r snap.Retention, space repo.Space) bool {
 	return space.Room() < 0 && slices.ContainsFunc(snapshots, func(s snap.Snapshot) bool {
-		return r.Held[s.ID] == snap.HeldSafety && totalsOf(partsIn(s.Roots)).Bytes > Capacity(space)/margins.largeOfStore
+		return r.Held[s.ID] == snap.HeldSafety && totalsOf(repo.PartsIn(s.Roots)).Bytes > Capacity(space)/margins.largeOfStore
 	})
 }
 
@@ -171,13 +169,4 @@ func sharedToDrop(spare []snap.Snapshot, missing, lastMissing int64) int {
 		return 0
 	}
 	return int((int64(len(spare)) + margins.sharedShare - 1) / margins.sharedShare)
-}
-
-// keepFirst adds the n weights after the first to it, so that they are not given up.
-func keepFirst(weights []int64, n int) []int64 {
-	merged := slices.Clone(weights[n:])
-	for _, weight := range weights[:n] {
-		merged[0] += weight
-	}
-	return merged
 }

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
@@ -74,66 +75,57 @@ func (r *retention) planThinning(ctx context.Context, wanted Demand) (Thinning, 
 
 // planCopied plans by the bytes that each snapshot takes in the store.
 func (r *retention) planCopied(ctx context.Context, wanted Demand, space repo.Space) (Thinning, error) {
-	// The recent sessions go last, so that a large demand can stop short of them.
-	isRecent := r.recentSessions()
-	var older, recent []snap.ID
-	for _, id := range r.Spare {
-		if isRecent[id] {
-			recent = append(recent, id)
-		} else {
-			older = append(older, id)
-		}
-	}
-	order := slices.Concat(older, recent)
-	weights, err := r.weighInOrder(ctx, order, wanted.Captured)
+	weights, err := r.weighSpare(ctx, r.Spare, wanted.Captured)
 	if err != nil {
 		return Thinning{}, err
 	}
+	recent := r.recentSessions()
+	older := slices.DeleteFunc(slices.Clone(r.Spare), func(id snap.ID) bool { return recent[id] })
+	weighOlder := sync.OnceValues(func() ([]int64, error) { return r.weighSpare(ctx, older, wanted.Captured) })
+	overfilled := overfilledByRestore(r.reader.Snapshots, r.Retention, space)
 	for _, need := range needs(wanted.Files) {
-		withRoom := withNames(need, wanted.Stored)
-		offered := weights
-		if isLarge(need, weights[0], space) && need > 0 {
-			offered = keepFirst(weights, len(recent))
+		offered, offeredWeights := r.Spare, weights
+		if overfilled || isLarge(need, weights[0], space) {
+			offered = older
+			offeredWeights, err = weighOlder()
+			if err != nil {
+				return Thinning{}, err
+			}
 		}
-		count, fits := fewest(offered, space, withRoom)
+		need = withNames(need, wanted.Stored)
+		count, fits := fewest(offeredWeights, space, need)
 		if fits {
-			return Thinning{Helps: true, ids: order[:count], need: withRoom + wanted.Stored}, nil
+			return Thinning{Helps: true, ids: offered[:count], need: need + wanted.Stored}, nil
 		}
 	}
-	if !wanted.asked {
+	if !wanted.asked || overfilled {
 		return Thinning{}, nil
 	}
 	// Whoever asks gets as near to the budget as can be, but loses nothing to a
 	// disk that would stay full.
 	space.Free, space.Floor = space.Budget+margins.forRecords, 0
 	count, _ := fewest(weights, space, 0)
-	return Thinning{Helps: true, ids: order[:count]}, nil
+	return Thinning{Helps: true, ids: r.Spare[:count]}, nil
 }
 
-func (r *retention) byID() map[snap.ID]*snap.Snapshot {
-	snapshots := r.reader.Snapshots
+// weighSpare returns the weight of all that stays, with what was just captured,
+// and then that of each of some spare snapshots, from the last to the first.
+func (r *retention) weighSpare(ctx context.Context, spare []snap.ID, captured []snap.Part) ([]int64, error) {
+	going, staying := repo.Partition(r.reader.Snapshots, slices.Concat(r.Expired, spare))
+	groups := [][]snap.Part{slices.Concat(captured, repo.PartsOf(staying))}
+	byID := indexByID(going)
+	for _, id := range slices.Backward(spare) {
+		groups = append(groups, repo.PartsIn(byID[id].Roots))
+	}
+	return r.reader.Weigh(ctx, groups)
+}
+
+func indexByID(snapshots []snap.Snapshot) map[snap.ID]*snap.Snapshot {
 	byID := make(map[snap.ID]*snap.Snapshot, len(snapshots))
 	for i := range snapshots {
 		byID[snapshots[i].ID] = &snapshots[i]
 	}
 	return byID
-}
-
-// weighInOrder returns the weight of what is held or captured, and then that of
-// each snapshot in order, from the last to the first.
-func (r *retention) weighInOrder(ctx context.Context, order []snap.ID, captured []snap.Part) ([]int64, error) {
-	staying := slices.Clone(captured)
-	for _, s := range r.reader.Snapshots {
-		if r.Held[s.ID] != "" {
-			staying = append(staying, repo.PartsIn(s.Roots)...)
-		}
-	}
-	groups := [][]snap.Part{staying}
-	byID := r.byID()
-	for _, id := range slices.Backward(order) {
-		groups = append(groups, repo.PartsIn(byID[id].Roots))
-	}
-	return r.reader.Weigh(ctx, groups)
 }
 
 // planShared plans for clones and native snapshots on disks that are below
@@ -145,7 +137,7 @@ func (r *retention) planShared() Thinning {
 		missing = max(missing, bytes)
 	}
 	onShortDisk := func(part snap.Part) bool { return part.Backend != snap.Copy && lacking[part.Path] > 0 }
-	byID := r.byID()
+	byID := indexByID(r.reader.Snapshots)
 	var spare []snap.Snapshot
 	for _, id := range r.Spare {
 		if slices.ContainsFunc(repo.PartsIn(byID[id].Roots), onShortDisk) {

@@ -1,0 +1,91 @@
+package upkeep
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/snap"
+)
+
+func TestWhichConfigurationMayDelete(t *testing.T) {
+	const week, standard = "168h0m0s", "6h0m0s"
+	missing := config.Default()
+	parsed := func(text string) config.Config {
+		c, _ := config.Parse("file", []byte(text), "/home") // Some are faulty on purpose.
+		return c
+	}
+	for name, c := range map[string]struct {
+		kept string
+		file config.Config
+		want string
+	}{
+		"never any":               {"", missing, standard},
+		"a sound file":            {"keep.all = '1h'", parsed("keep.all = '1w'"), week},
+		"an empty file":           {"keep.all = '1w'", parsed(""), standard},
+		"a missing file":          {"keep.all = '1w'", missing, week},
+		"a faulty file":           {"keep.all = '1w'", parsed("keep.all = 0\nkepe.daily = 1"), week},
+		"faulty, with no copy":    {"", parsed("keep.al = '1w'"), "none"},
+		"missing, and a bad copy": {"keep.all = '1", missing, "none"},
+	} {
+		e, err := env.Open(env.Env{Config: c.file}, testenv.Dir(t)+"/store", snap.Copy)
+		testenv.Must(t, err)
+		testenv.Must(t, e.Repo.Create(t.Context()))
+		if c.kept != "" {
+			testenv.Must(t, e.Repo.KeepConfig([]byte(c.kept)))
+		}
+		KeepConfig(e)
+		got := "none"
+		if chosen, err := deletingConfig(e); err == nil {
+			got = chosen.Keep.All.String()
+		}
+		if got != c.want {
+			t.Errorf("%s: keep.all is %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestFewest(t *testing.T) {
+	for _, c := range []struct {
+		weights      []int64
+		budget, need int64
+		want         string
+	}{
+		{[]int64{50, 10, 10}, 100, 27, "0 true"},
+		{[]int64{50, 10, 10}, 100, 30, "1 true"},
+		{[]int64{50, 10, 10, 10}, 100, 21, "1 true"},
+		{[]int64{50, 10, 10, 10}, 100, 30, "2 true"},
+		{[]int64{50, 0, 10, 0}, 100, 45, "2 true"},
+		{[]int64{50, 0, 10, 0}, 100, 60, "2 false"},
+		{[]int64{50, 1, 1}, 100, 99, "2 false"},
+	} {
+		space := repo.Space{Used: 90, Budget: c.budget, Free: 1 << 30}
+		if got := fmt.Sprint(fewest(c.weights, space, c.need)); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestSharedToDrop(t *testing.T) {
+	for name, c := range map[string]struct {
+		each                 snap.Totals
+		missing, lastMissing int64
+		want                 int
+	}{
+		"the first time":            {snap.Totals{Counted: true, Bytes: 100}, 500, 0, 2},
+		"too small to help":         {snap.Totals{Counted: true, Bytes: 10}, 500, 0, 0},
+		"of unknown size":           {snap.Totals{}, 500, 0, 2},
+		"the last ones helped":      {snap.Totals{}, 400, 500, 2},
+		"the last ones hardly did":  {snap.Totals{}, 490, 500, 0},
+		"the disk is filling still": {snap.Totals{}, 900, 500, 0},
+	} {
+		one := snap.Snapshot{Roots: []snap.Root{{Parts: []snap.Part{{Totals: c.each}}}}}
+		if got := sharedToDrop(slices.Repeat([]snap.Snapshot{one}, 8), c.missing, c.lastMissing); got != c.want {
+			t.Errorf("%s: %d would go, want %d", name, got, c.want)
+		}
+	}
+}
