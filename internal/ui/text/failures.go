@@ -125,7 +125,7 @@ func (p Page) historyFailure(err error) *Failure {
 	case *history.MissedCheckpointError:
 		return failure(Failed, "a checkpoint was missed in step %s, so it may hold more than one call's changes", e.Step)
 	case *history.PassedOverError:
-		return failure(Failed, "PASSEDOVER", e.Snapshot, e.Err)
+		return failure(Failed, "snapshot %s is passed over: %s", e.Snapshot, p.Explain(e.Err))
 	case *history.TornError:
 		return failure(Failed, "%s was changing while it was captured, so these bytes may be a mix of two versions", p.path(e.Path))
 	case *history.UnknownSessionsError:
