@@ -1,0 +1,140 @@
+// Package revert is restore and undo. It chooses the source and the paths, applies
+// git's rules, and hands each root to package restore as a job. Planning changes
+// nothing. Plan.Apply, in apply.go, is the only way from here to a user's files.
+package revert
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// Options are what restore and undo have in common.
+type Options struct {
+	// All reaches beyond the workspace, into the source's other roots.
+	All bool
+	// Force replaces conflicts and files in use, and goes on past damaged data.
+	Force bool
+	// Touch gives rewritten files the current time.
+	Touch bool
+}
+
+// A Plan is a restore or an undo that has been worked out, and then its outcome.
+type Plan struct {
+	Source history.Moment
+	// Undone is the session or step that an undo takes back. It is nil for a restore.
+	Undone *history.Work
+	// Picked is set if only what was picked is taken back, from Undone on.
+	Picked bool
+	// OnlyMissing is set if only what is gone is brought back.
+	OnlyMissing bool
+	// Paths are what is restored, and To where it is written, if not in place.
+	Paths []string
+	To    string
+	// Resumed is set if this finishes a restore that was cut off, and Earlier is
+	// then that one's safety snapshot, if it got so far.
+	Resumed bool
+	Earlier snap.ID
+	// Outside, if set, is damage outside the workspace that this leaves alone.
+	Outside *Outside
+	// Elsewhere are mass deletions that scheduled snapshots of other roots show.
+	Elsewhere []snap.MassDeletion
+	// Worktrees are the linked worktrees that are left as they are.
+	Worktrees []string
+	// Safety is set by Apply, unless there was nothing to save.
+	Safety snap.ID
+
+	history *history.History
+	scope   history.Scope
+	opts    Options
+	intent  repo.Intent
+	jobs    []*job
+	// skipped are the paths that are left before any job sees them.
+	skipped []restore.Item
+	// needed are the snapshots that the jobs read from.
+	needed  []*snap.Snapshot
+	closers []func()
+}
+
+// build makes a Plan from the jobs that addJobs adds to it.
+func build(ctx context.Context, h *history.History, scope history.Scope, opts Options, addJobs func(*Plan) error) (*Plan, error) {
+	p := &Plan{history: h, scope: scope, opts: opts}
+	steps := []func() error{
+		func() error { return addJobs(p) },
+		func() error { return planJobs(ctx, p.jobs) },
+		func() error { return p.spareMovedFiles(ctx) },
+		func() error { return p.detachCopies(ctx) },
+		p.checkData,
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			p.Close()
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// checkData refuses to begin what could only be done in part.
+func (p *Plan) checkData() error {
+	damaged := damagedIn(p.Report())
+	if len(damaged) == 0 || p.opts.Force {
+		return nil
+	}
+	return &DamagedSourceError{Source: p.Source.Snapshot.ID, Paths: len(damaged), First: damaged[0].Path}
+}
+
+func damagedIn(report restore.Report) []restore.Item {
+	return slices.DeleteFunc(report.Skipped, func(item restore.Item) bool { return item.Reason != snap.Damaged })
+}
+
+// Close releases the directories that the plan has open.
+func (p *Plan) Close() {
+	for _, closer := range slices.Backward(p.closers) {
+		closer()
+	}
+	p.closers = nil
+}
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool {
+	return !slices.ContainsFunc(p.jobs, func(j *job) bool { return !j.plan.Empty() })
+}
+
+// Report returns what will be done or, after Apply, what was.
+func (p *Plan) Report() restore.Report {
+	report := reportOf(p.jobs)
+	report.Skipped = append(report.Skipped, p.skipped...)
+	return report
+}
+
+func reportOf(jobs []*job) restore.Report {
+	var all restore.Report
+	for _, j := range jobs {
+		one := j.plan.Report()
+		all.Written = append(all.Written, one.Written...)
+		all.Removed = append(all.Removed, one.Removed...)
+		all.Skipped = append(all.Skipped, one.Skipped...)
+	}
+	return all
+}
+
+// KeepsOldTimes reports whether files get their old mtimes while others around
+// them, such as what was built from them, keep newer ones.
+func (p *Plan) KeepsOldTimes() bool {
+	isPart := p.scope.Named || p.Picked || p.Undone != nil && p.Undone.Step != nil
+	return isPart && !p.opts.Touch && p.To == ""
+}
+
+// Roots returns the directories that are worked in.
+func (p *Plan) Roots() []string {
+	roots := make([]string, len(p.jobs))
+	for i, j := range p.jobs {
+		roots[i] = j.request.Root
+	}
+	return roots
+}

@@ -1,0 +1,98 @@
+package revert
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A state is what one path is, apart from whatever lies below it.
+type state struct {
+	*snap.Entry
+	// The bytes of a file are at path in view or, if view is nil, in data.
+	view snap.View
+	path string
+	data []byte
+}
+
+// stateIn returns the state of a path in a view, given its entry there.
+func stateIn(view snap.View, path string, entry *snap.Entry) state {
+	return state{Entry: entry, view: view, path: path}
+}
+
+// fileState returns a file that holds data, and has the mode, owner and times of like.
+func fileState(data []byte, like *snap.Entry) state {
+	entry := snap.Entry{
+		Kind: snap.File, Size: int64(len(data)), Stamp: snap.Stamp{Links: 1},
+		Mode: like.Mode, UID: like.UID, GID: like.GID, Xattrs: like.Xattrs, Mtime: like.Mtime,
+	}
+	return state{Entry: &entry, data: data}
+}
+
+// newEntry returns the entry of a file or directory that this user makes now.
+func newEntry(kind snap.Kind, mode uint32) *snap.Entry {
+	return &snap.Entry{Kind: kind, Mode: mode, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Mtime: currentTime()}
+}
+
+// currentTime is for files, which go by the system's clock whatever the records do.
+func currentTime() snap.Time {
+	now := time.Now()
+	return snap.Time{Sec: now.Unix(), Nsec: int64(now.Nanosecond())}
+}
+
+// node returns the state as a node that can be opened, if it is a file.
+func (s state) node() snap.Node { return snap.Node{Entry: s.Entry, In: stateOpener{s}} }
+
+func (s state) open() (snap.Content, error) {
+	if s.view == nil {
+		return memoryContent{bytes.NewReader(s.data)}, nil
+	}
+	cursor := s.view.Cursor()
+	node, err := cursor.Find(s.path)
+	if err == nil && (!node.Present() || node.Kind != snap.File) {
+		err = &snap.GapError{Reason: snap.Conflict, Err: fs.ErrNotExist} // Only a live file can go like that.
+	}
+	var content snap.Content
+	if err == nil {
+		content, err = node.Open()
+	}
+	if err != nil {
+		cursor.Close()
+		return nil, err
+	}
+	return cursorContent{Content: content, cursor: cursor}, nil
+}
+
+// A stateOpener is the snap.Tree behind state.node. It opens just that file.
+type stateOpener struct{ state }
+
+func (stateOpener) Entries() []snap.Entry                    { return nil }
+func (stateOpener) Dir(*snap.Entry) (snap.Tree, error)       { return nil, syscall.ENOTDIR }
+func (o stateOpener) File(*snap.Entry) (snap.Content, error) { return o.open() }
+func (stateOpener) Close()                                   {}
+
+// A cursorContent keeps the directories above a file open for as long as the file is.
+type cursorContent struct {
+	snap.Content
+	cursor *snap.Cursor
+}
+
+func (c cursorContent) Close() error {
+	defer c.cursor.Close()
+	return c.Content.Close()
+}
+
+type memoryContent struct{ *bytes.Reader }
+
+func (c memoryContent) Data() []snap.Extent {
+	if c.Size() == 0 {
+		return nil
+	}
+	return []snap.Extent{{Length: c.Size()}}
+}
+func (memoryContent) Check() error { return nil }
+func (memoryContent) Close() error { return nil }
