@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/session/hook"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
@@ -40,7 +40,7 @@ func editor(w *world.World, script string) *world.Process {
 }
 
 // checkSteps requires that each step, as "CALL: changed paths", is as wanted.
-func checkSteps(w *world.World, got []guard.Step, want ...string) {
+func checkSteps(w *world.World, got []history.Step, want ...string) {
 	w.T.Helper()
 	var lines []string
 	for _, step := range got {
@@ -215,7 +215,7 @@ func TestAgentInAnotherWorkspaceLeavesWrapsSession(t *testing.T) {
 	w := world.New(t)
 	w.Run(append([]string{"wrap"}, asAgent(`mkdir ~/other; cd ~/other; call "touch a"`)...)...)
 	awaitEnd(w)
-	if all := sessions(w); len(all) != 2 || len(guard.Steps(all[0])) != 0 || guard.Steps(all[1])[0].Call != "touch a" {
+	if all := sessions(w); len(all) != 2 || len(stepsIn(all[0])) != 0 || stepsIn(all[1])[0].Call != "touch a" {
 		t.Errorf("got %+v", all)
 	}
 }
@@ -232,7 +232,7 @@ func TestKilledKeeperIsReplaced(t *testing.T) {
 	w.Write("~/go", "")
 	agent.Wait().Exits(0)
 	awaitEnd(w)
-	checkSteps(w, slices.Concat(guard.Steps(sessions(w)[0]), guard.Steps(sessions(w)[1])), "touch a: a", "touch b: b")
+	checkSteps(w, slices.Concat(stepsIn(sessions(w)[0]), stepsIn(sessions(w)[1])), "touch a: a", "touch b: b")
 }
 
 func TestKeeperDoesNotBringBackARemovedStore(t *testing.T) {

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/world"
 	"github.com/snapguard/snapguard/snap"
@@ -20,13 +21,13 @@ func TestMain(m *testing.M) { world.Main(m) }
 
 const prompt = "tidy up the project"
 
-func open(w *world.World) *guard.Guard {
+func open(w *world.World) *repo.Repo {
 	w.T.Helper()
-	g, err := guard.Open(guard.Options{Store: w.Store})
+	r, err := repo.Open(repo.Options{Path: w.Store})
 	if err != nil {
 		w.T.Fatal(err)
 	}
-	return g
+	return r
 }
 
 // sessions returns the snapshots of each session, oldest first.
@@ -46,22 +47,31 @@ func sessions(w *world.World) (all [][]snap.Snapshot) {
 	return all
 }
 
+// stepsIn returns the steps in the snapshots of one session.
+func stepsIn(session []snap.Snapshot) []history.Step {
+	return history.NewTimeline(session, nil).Sessions()[0].Steps()
+}
+
 // steps returns those of the only session, once it has ended.
-func steps(w *world.World) []guard.Step {
+func steps(w *world.World) []history.Step {
 	w.T.Helper()
 	awaitEnd(w)
 	all := sessions(w)
 	if len(all) != 1 {
 		w.T.Fatalf("there are %d sessions, want 1", len(all))
 	}
-	return guard.Steps(all[0])
+	return stepsIn(all[0])
 }
 
 // awaitEnd waits until no session is live, and no process of snapguard's is left
 // to write to the store.
 func awaitEnd(w *world.World) {
 	w.T.Helper()
-	testenv.Eventually(w.T, "the sessions to end", func() bool { return len(open(w).LiveSessions()) == 0 && len(keepers(w)) == 0 })
+	testenv.Eventually(w.T, "the sessions to end", func() bool {
+		live, err := open(w).LiveSessions()
+		testenv.Must(w.T, err)
+		return len(live) == 0 && len(keepers(w)) == 0
+	})
 }
 
 // keepers returns the processes that hooks have started in this world.

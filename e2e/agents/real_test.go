@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/internal/testing/world"
 )
@@ -45,7 +45,7 @@ func testAgent(t *testing.T, c cli, installed, wrapped bool) {
 	}
 	result := w.TrySh(`"$@"`, argv...).Exits(0)
 
-	calls := slices.DeleteFunc(steps(w), func(s guard.Step) bool { return len(changed(w, s)) == 0 })
+	calls := slices.DeleteFunc(steps(w), func(s history.Step) bool { return len(changed(w, s)) == 0 })
 	if len(calls) != 3 || calls[0].Call != "notes.txt" || calls[1].Call != damage || !strings.Contains(calls[1].Prompt, prompt) {
 		t.Fatalf("the steps are %+v after %s", calls, result)
 	}
@@ -63,7 +63,7 @@ func testAgent(t *testing.T, c cli, installed, wrapped bool) {
 }
 
 // changed leaves out what the agents themselves do in .git.
-func changed(w *world.World, step guard.Step) []world.Change {
+func changed(w *world.World, step history.Step) []world.Change {
 	return slices.DeleteFunc(w.Diff("--step", string(step.From.ID), "--", ".").Changes, func(c world.Change) bool {
 		return strings.HasPrefix(c.String(), w.Path(".git")+"/")
 	})
@@ -100,7 +100,7 @@ func TestHooksThatAreOff(t *testing.T) {
 	w.Run(slices.Concat([]string{"wrap"}, claude.argv, []string{"--bare"})...).Says("made no hook call")
 	w.Run(slices.Concat([]string{"wrap", "--no-hooks"}, claude.argv)...).Omits("hook call")
 	for _, session := range sessions(w) {
-		if slices.ContainsFunc(guard.Steps(session), func(s guard.Step) bool { return s.Tool != "" }) {
+		if slices.ContainsFunc(stepsIn(session), func(s history.Step) bool { return s.Tool != "" }) {
 			t.Errorf("a hook was called: %+v", session)
 		}
 	}

@@ -8,10 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/snapguard/snapguard/internal/history"
-	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -73,17 +70,9 @@ func doomedFiles(jobs []*job) (files []doomedFile) {
 			if item.Was != snap.File || item.Change == snap.Metadata || slices.Contains(j.request.Paths, item.Path) {
 				continue
 			}
-			var st unix.Statx_t
-			err := unix.Statx(unix.AT_FDCWD, item.Path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st)
-			if err != nil {
+			f := doomedFile{job: j, path: item.Path}
+			if err := f.stat(); err != nil {
 				continue // The plan shows that it goes, and it is saved first.
-			}
-			f := doomedFile{job: j, path: item.Path, inode: st.Ino, links: int(st.Nlink), size: int64(st.Size)}
-			f.modified = time.Unix(st.Mtime.Sec, int64(st.Mtime.Nsec))
-			if st.Mask&unix.STATX_BTIME != 0 && st.Btime.Sec != 0 {
-				// The file's clock lags, so this is the latest that it can have been made.
-				born := snap.Time{Sec: st.Btime.Sec, Nsec: int64(st.Btime.Nsec)}
-				f.born = born.Time().Add(inode.Granularity(born))
 			}
 			files = append(files, f)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"path/filepath"
@@ -12,14 +13,15 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // A Server takes all the checkpoints of one session.
 type Server struct {
-	session *guard.Session
-	warn    func(string)
+	session *capture.Session
+	warn    func(error)
 	ctx     context.Context
 	stop    context.CancelFunc
 	done    sync.WaitGroup
@@ -28,7 +30,7 @@ type Server struct {
 	watch func()
 
 	mu       sync.Mutex
-	recorder *guard.Recorder
+	recorder *capture.Recorder
 	calls    calls
 	activity Activity
 }
@@ -47,19 +49,19 @@ func socketOf(session snap.ID) string { return string(session) + ".sock" }
 
 // Serve answers the hooks of a session that has just begun, until Close. If it
 // cannot, it warns, and still takes timed checkpoints.
-func Serve(g *guard.Guard, session *guard.Session) *Server {
-	s := &Server{session: session, warn: g.Warn, recorder: session.Recorder()}
+func Serve(e *env.Env, session *capture.Session) *Server {
+	s := &Server{session: session, warn: e.Warn, recorder: session.Recorder()}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.watch = sync.OnceFunc(func() {
-		stop := session.Watch(In(g.StoreDir()).path(string(session.ID)))
+		stop := session.Watch(In(e.Repo.Dir()).path(string(session.ID)))
 		s.done.Go(func() {
 			<-s.ctx.Done()
 			stop()
 		})
 	})
-	l, err := In(g.StoreDir()).listen(socketOf(session.ID))
+	l, err := In(e.Repo.Dir()).listen(socketOf(session.ID))
 	if err != nil {
-		g.Warn("an agent's hook cannot reach this session, so it will have no steps: " + err.Error())
+		e.Warn(fmt.Errorf("an agent's hook cannot reach this session, so it will have no steps: %w", err))
 		return s
 	}
 	// What is wrapped may be a shell or an editor, with agents in other workspaces.
@@ -143,7 +145,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 func (s *Server) begin(step snap.Step) bool {
 	err := s.recorder.Begin(s.ctx, step)
 	if err != nil && s.ctx.Err() == nil {
-		s.warn("a checkpoint failed: " + guard.Explain(err).Error())
+		s.warn(fmt.Errorf("a checkpoint failed: %w", err))
 	}
 	return err == nil
 }

@@ -73,12 +73,8 @@ func (p Page) historyFailure(err error) *Failure {
 	case *history.NoSnapshotError:
 		return failure(NotCovered, "there is no snapshot of %s in %s.\n  %s", p.scope(e.Scope), storeDir, p.noSnapshotHint(e))
 	case *history.NoneSoOldError:
-		restore := p.command("restore").ID(e.Oldest.ID)
-		if e.Scope.Named {
-			restore = restore.Paths(e.Scope.Paths...)
-		}
 		return failure(NotFound, "no snapshot of %s is as old as %s; the oldest is %s (%s).\n  Go back to it with: %s",
-			p.scope(e.Scope), textfmt.Quote(e.When.Typed), e.Oldest.ID, textfmt.Moment(e.Oldest.Time, p.Now), restore)
+			p.scope(e.Scope), textfmt.Quote(e.When.Typed), e.Oldest.ID, textfmt.Moment(e.Oldest.Time, p.Now), p.restoreCommand(e.Oldest.ID, e.Scope))
 	case *history.NoLabelError:
 		return failure(NotFound, "no snapshot has the label %s in the store %s; %s shows those that there are", textfmt.Quote(e.Label), storeDir, list)
 	case *history.NoIDError:
@@ -141,6 +137,15 @@ func (p Page) scope(scope history.Scope) string {
 		shown += " and " + count(len(scope.Paths)-1, "other path")
 	}
 	return shown
+}
+
+// restoreCommand returns the command that takes a scope back to a snapshot.
+func (p Page) restoreCommand(id snap.ID, scope history.Scope) string {
+	restore := p.command("restore").ID(id)
+	if scope.Named {
+		restore = restore.Paths(scope.Paths...)
+	}
+	return restore.String()
 }
 
 func (p Page) noSnapshotHint(e *history.NoSnapshotError) string {
