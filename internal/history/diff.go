@@ -64,6 +64,11 @@ func (h *History) CompareAll(ctx context.Context, span Span) (*Comparison, error
 	return h.Compare(ctx, span, paths.Outermost(RootPaths(span.From)))
 }
 
+// CompareWorkspace compares the ends of a span of a session in its workspace alone.
+func (h *History) CompareWorkspace(ctx context.Context, span Span) (*Comparison, error) {
+	return h.Compare(ctx, span, []string{span.From.Session.Workspace})
+}
+
 // heldBy narrows paths to what s has roots for: a checkpoint has the workspace,
 // but not the home around it.
 func heldBy(s *snap.Snapshot, wanted []string) []string {

@@ -160,3 +160,8 @@ type CutShortError struct {
 
 func (*CutShortError) Error() string   { return "the output is incomplete" }
 func (e *CutShortError) Unwrap() error { return e.Err }
+
+// A StepDroppedError means that a step has lost a snapshot since it was shown.
+type StepDroppedError struct{ Step snap.ID }
+
+func (*StepDroppedError) Error() string { return "a snapshot of the step has been dropped" }

@@ -58,6 +58,9 @@ type Work struct {
 	Step *Step
 }
 
+// IsSession reports whether there is work, and it is a whole session.
+func (w *Work) IsSession() bool { return w != nil && w.Step == nil }
+
 // ID returns the id that the work goes by.
 func (w Work) ID() snap.ID {
 	if w.Step == nil {
@@ -94,4 +97,21 @@ func (h *History) FindWork(scope Scope, prefix string) (Work, error) {
 		h.Env.Warn(&MissedCheckpointError{Step: step.From.ID})
 	}
 	return Work{Span: step.Span, Session: h.Session(snapshot.Session.ID), Step: &step}, nil
+}
+
+// Refresh returns work that was found in an earlier timeline, with its snapshots as
+// they are in this one. It still ends where it did.
+func (t *Timeline) Refresh(work Work) (Work, error) {
+	span := Span{From: t.Snapshot(work.From.ID)}
+	if work.To != nil {
+		span.To = t.Snapshot(work.To.ID)
+	}
+	if span.From == nil || work.To != nil && span.To == nil {
+		return Work{}, &StepDroppedError{Step: work.From.ID}
+	}
+	fresh := Work{Span: span, Session: t.Session(work.Session.ID)}
+	if work.Step != nil {
+		fresh.Step = &Step{Step: work.Step.Step, Span: span, Merged: work.Step.Merged}
+	}
+	return fresh, nil
 }

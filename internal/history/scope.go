@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -25,6 +26,12 @@ func (t *Timeline) Locate(dir, shellName, home string) Location {
 		}
 	}
 	return Location{Dir: found, Workspace: t.WorkspaceOf(found, home)}
+}
+
+// Locate is Timeline.Locate for a caller that has no History open.
+func Locate(e *env.Env, dir, shellName string) (Location, error) {
+	timeline, err := Records(e.Repo)
+	return timeline.Locate(dir, shellName, e.Home), err
 }
 
 // WorkspaceOf returns the nearest directory at or above dir that is a recorded

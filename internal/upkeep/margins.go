@@ -14,8 +14,8 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// UnfinishedRestore is how long a restore that was cut off is taken to be still wanted.
-const UnfinishedRestore = 24 * time.Hour
+// MaxResume is how long a restore that was cut off is taken to be still wanted.
+const MaxResume = 24 * time.Hour
 
 // A marginTable holds every margin by which snapguard drops less than it might.
 // A share of n means one part in n.
@@ -56,7 +56,7 @@ var margins = marginTable{
 	recentSessions:    7 * 24 * time.Hour,
 	largeOfStore:      4,
 	largeOfHistory:    2,
-	unfinishedRestore: UnfinishedRestore,
+	unfinishedRestore: MaxResume,
 	headroomOfBudget:  20,
 	headroomOfHistory: 2,
 	wasteShare:        19,

@@ -162,7 +162,7 @@ func TestWhatIsHeldAfterThePlanStays(t *testing.T) {
 	if got := idsOf(plan.Snapshots); !slices.Equal(got, ids[2:3]) || plan.Kept != 3 || plan.Frees>>20 != 1 {
 		t.Errorf("dropped %v, kept %d, freed %d bytes", got, plan.Kept, plan.Frees)
 	}
-	r.now = r.now.Add(2 * upkeep.UnfinishedRestore)
+	r.now = r.now.Add(2 * upkeep.MaxResume)
 	r.autoPrune(ids[0], ids[3])
 }
 

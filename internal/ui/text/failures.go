@@ -92,6 +92,8 @@ func (p Page) historyFailure(err error) *Failure {
 		return failure(NotFound, "session %s has no end: it is still running, or it was killed; %s shows its checkpoints", e.Session, list)
 	case *history.StartDroppedError:
 		return failure(NotFound, "the start of session %s has been dropped; its oldest snapshot is %s", e.Session, e.Oldest)
+	case *history.StepDroppedError:
+		return failure(NotFound, "a snapshot of step %s has been dropped meanwhile; run %s again", e.Step, p.command("review"))
 	case *history.NoStepError:
 		return failure(NotFound, "no step begins with snapshot %s.\n  Go back to it with: %s", e.Snapshot, p.command("restore").ID(e.Snapshot))
 	case *history.NotCoveredError:
@@ -128,6 +130,12 @@ func (p Page) historyFailure(err error) *Failure {
 		return failure(Failed, "cannot tell which sessions are running: %s", e.Err)
 	}
 	return nil
+}
+
+// NotAnID refuses a word where only the id of a session or a step will do.
+func (p Page) NotAnID(typed string) error {
+	return failure(Usage, "%s is not the id of a session or a step; %s shows the ids, and %s goes back to a time",
+		textfmt.Quote(typed), p.command("list"), p.command("restore"))
 }
 
 // scope names what a command is about.
