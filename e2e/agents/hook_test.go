@@ -152,7 +152,7 @@ func TestMissedCheckpointIsRecorded(t *testing.T) {
 			}
 			w := world.New(t)
 			script := standIn + fmt.Sprintf(`call "touch a"; touch x; %s; call "touch b"; call "touch c"; %s; call "touch d"`, jam.on, jam.off)
-			w.Run("wrap", "bash", "-ec", script, "bash", open(w).StoreDir()).Says("touch b")
+			w.Run("wrap", "bash", "-ec", script, "bash", open(w).Dir()).Says("touch b")
 			checkSteps(w, steps(w), "touch a: a", "touch b & touch c!!: b c x", "touch d: d")
 		})
 	}
@@ -250,7 +250,7 @@ func TestHookThatReachesNoSessionSaysWhy(t *testing.T) {
 	w.Snapshot()
 	editor(w, "cd /; before x").Wait().Exits(0)
 	awaitEnd(w)
-	if why, _ := hook.In(open(w).StoreDir()).LastFailure(); !strings.Contains(why, "system directory") {
+	if why, _ := hook.In(open(w).Dir()).LastFailure(); !strings.Contains(why, "system directory") {
 		t.Errorf("the failure on record is %q", why)
 	}
 }

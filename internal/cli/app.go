@@ -12,9 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/exclude"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -28,6 +32,9 @@ type app struct {
 	// running is set once the command line has been understood.
 	running  bool
 	progress backends.Progress
+	// where and env are set once the store has been opened.
+	where place
+	env   *env.Env
 	// mu guards the progress bar and the warnings given.
 	mu      sync.Mutex
 	stopBar func()
@@ -56,32 +63,50 @@ const (
 	lenient strictness = false
 )
 
-// open returns the guard for this run.
-func (a *app) open(how strictness) (*guard.Guard, error) {
-	opts, err := a.options(how)
+// open returns the store, configuration and home of this run.
+func (a *app) open(how strictness) (*env.Env, error) {
+	return a.openWith(func(where place) (config.Config, error) {
+		path, named := a.configPath(where)
+		c, err := config.Load(path, where.home, named)
+		if err != nil && how == lenient {
+			a.warn(err.Error())
+			return c, nil
+		}
+		return c, err
+	})
+}
+
+// openWith is open with the configuration that load returns.
+func (a *app) openWith(load func(place) (config.Config, error)) (*env.Env, error) {
+	where, err := a.place()
 	if err != nil {
 		return nil, err
 	}
-	return guard.Open(opts)
+	backend, err := a.backendName()
+	if err != nil {
+		return nil, err
+	}
+	c, err := load(where)
+	if err != nil {
+		return nil, text.Fail(text.BadConfig, err)
+	}
+	e, err := env.Open(env.Env{Home: where.home, Config: c, Agents: agents.Footprints(), Progress: &a.progress}, where.store, backend)
+	if err != nil {
+		return nil, err
+	}
+	e.AppState = exclude.NewAppState(e.Home, os.Getenv, e.Agents)
+	e.Warn = func(err error) { a.warn(a.explain(err).Message) }
+	a.where, a.env = where, e
+	return e, nil
 }
 
-func (a *app) options(how strictness) (guard.Options, error) {
-	opts, err := a.place()
-	if err != nil {
-		return opts, err
+// hookFor returns how an agent reaches the store.
+func hookFor(e *env.Env) agents.Hook {
+	call := agents.Hook{Binary: e.Repo.Binary(), Store: e.Repo.Path()}
+	if e.Config.Path != config.Path(os.Getenv) {
+		call.Config = e.Config.Path
 	}
-	if opts.Backend, err = a.backendName(); err != nil {
-		return opts, err
-	}
-	path, named := a.configPath(opts)
-	opts.Config, err = config.Load(path, opts.Home, named)
-	if err != nil && how == strict {
-		return opts, &guard.Error{Failure: guard.BadConfig, Err: err}
-	}
-	if err != nil {
-		a.warn(err.Error())
-	}
-	return opts, nil
+	return call
 }
 
 // backendName returns the backend that the user named, or "" for the best one.
@@ -99,11 +124,10 @@ func (a *app) backendName() (snap.BackendName, error) {
 }
 
 // history opens the store for a command that only looks. The caller closes it.
-func (a *app) history(ctx context.Context) (*guard.Guard, *guard.History, error) {
-	g, err := a.open(lenient)
+func (a *app) history(ctx context.Context, how strictness) (*history.History, error) {
+	e, err := a.open(how)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	history, err := g.History(ctx)
-	return g, history, err
+	return history.OpenReadOnly(ctx, e)
 }

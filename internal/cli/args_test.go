@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
@@ -56,7 +55,7 @@ func TestWrongUsageIsRefusedBeforeAnythingIsDone(t *testing.T) {
 }
 
 func TestDiffTellsMomentsFromPaths(t *testing.T) {
-	for line, want := range map[string]guard.DiffRequest{
+	for line, want := range map[string]diffArgs{
 		"":             {},
 		"start":        {From: "start"},
 		"start end":    {From: "start", To: "end"},
@@ -68,7 +67,7 @@ func TestDiffTellsMomentsFromPaths(t *testing.T) {
 		var got diffOptions
 		testenv.Must(t, got.read(cmd, cmd.Flags().Args()))
 		if got.From != want.From || got.To != want.To || !slices.Equal(got.Paths, want.Paths) {
-			t.Errorf("diff %s: got %+v, want %+v", line, got.DiffRequest, want)
+			t.Errorf("diff %s: got %+v, want %+v", line, got.diffArgs, want)
 		}
 	}
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 // An exit ends the program with a status and no further message.
@@ -140,16 +140,16 @@ func keepOwnersRights() {
 	syscall.Umask(syscall.Umask(0o077) &^ 0o700)
 }
 
-func usage(err error) error { return &guard.Error{Failure: guard.Usage, Err: err} }
+func usage(err error) error { return text.Fail(text.Usage, err) }
 
 // fail reports an error, and returns the exit status for it.
 func (a *app) fail(err error) exit {
-	failure := guard.Explain(err)
-	a.say(failure.Error())
+	failure := a.explain(err)
+	a.say(failure.Message)
 	if a.wantsJSON() {
-		_ = jsonout.Error(a.stdout, failure.Failure, failure.Error()) // The status tells of the failure too.
+		_ = jsonout.Error(a.stdout, failure.Code, failure.Message) // The status tells of the failure too.
 	}
-	if failure.Failure == guard.Usage {
+	if failure.Code == text.Usage {
 		return exitUsage
 	}
 	return exitFailed

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
@@ -74,17 +74,16 @@ func (a *app) completeMoment(prefix string, anyWhen bool) []string {
 		offer(text.WhenCompletions())
 	}
 	// A failure from here on only means that there are no snapshots to offer.
-	opts, err := a.place()
+	where, err := a.place()
 	if err != nil {
 		return words
 	}
-	opts.Warn = nil
-	g, err := guard.Open(opts)
+	e, err := env.Open(env.Env{Home: where.home}, where.store, "")
 	if err != nil {
 		return words
 	}
-	snapshots, _ := g.Snapshots()
-	page := a.page(g)
+	snapshots, _ := e.Repo.Snapshots()
+	page := a.page(e)
 	for i := len(snapshots) - 1; i >= 0 && len(words) < maxCompletions; i-- {
 		offer(page.SnapshotCompletions(&snapshots[i], anyWhen))
 	}

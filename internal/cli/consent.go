@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 // A consent is the flags of a command that overwrites or drops data.
@@ -19,7 +19,7 @@ func (c *consent) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&c.dryRun, "dry-run", "n", false, "only show the plan")
 }
 
-var errDeclined = &guard.Error{Failure: guard.Declined, Err: errors.New("nothing was changed")}
+var errDeclined = text.Fail(text.Declined, errors.New("nothing was changed"))
 
 // willAsk reports whether a question would reach the user.
 func (a *app) willAsk(agree *consent) bool { return !agree.yes && term.IsTerminal(a.stdin) }

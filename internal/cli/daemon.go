@@ -16,7 +16,6 @@ import (
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/daemon"
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
@@ -68,42 +67,37 @@ func (a *app) daemon(ctx context.Context, listen listenFlag) error {
 	signal.Notify(reload, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // Snapshots go on when the log has no reader.
 	log := daemon.NewLog(a.stderr, a.json)
-	opts, err := a.place()
-	if err != nil {
-		return err
-	}
-	if opts.Backend, err = a.backendName(); err != nil {
-		return err
-	}
-	load := func() (config.Config, error) {
-		c, err := a.daemonConfig(opts, log)
+	load := func(where place) (config.Config, error) {
+		c, err := a.daemonConfig(where, log)
 		if listen.given {
 			c.Metrics.Listen = listen.address
 		}
 		return c, err
 	}
-	if opts.Config, err = load(); err != nil {
-		return &guard.Error{Failure: guard.BadConfig, Err: err}
+	e, err := a.openWith(load)
+	if err != nil {
+		return err
 	}
+	loadAgain := func() (config.Config, error) { return load(a.where) }
 	if err := daemon.LowerPriority(); err != nil {
 		log.Warn("running at normal priority", "error", err)
 	}
-	return daemon.Run(ctx, daemon.Options{Guard: opts, Load: load, Reload: reload, Log: log})
+	return daemon.Run(ctx, daemon.Options{Env: e, Load: loadAgain, Reload: reload, Log: log})
 }
 
 // daemonConfig turns to the store's copy when the file has gone with its whole
 // directory, as it does with home. The defaults would stop protecting the
-// configured roots. What may be dropped is decided by the guard, not here.
-func (a *app) daemonConfig(opts guard.Options, log *slog.Logger) (config.Config, error) {
-	path, named := a.configPath(opts)
+// configured roots. What may be dropped is decided by upkeep, not here.
+func (a *app) daemonConfig(where place, log *slog.Logger) (config.Config, error) {
+	path, named := a.configPath(where)
 	_, err := os.Stat(filepath.Dir(path))
-	lost := errors.Is(err, fs.ErrNotExist) && (!named || snap.Within(path, opts.Home))
+	lost := errors.Is(err, fs.ErrNotExist) && (!named || snap.Within(path, where.home))
 	if lost {
-		kept, err := config.Load(store.At(opts.Store).ConfigCopy(), opts.Home, true)
+		kept, err := config.Load(store.At(where.store).ConfigCopy(), where.home, true)
 		if err == nil {
 			log.Warn(text.ConfigGone(path))
 			return kept, nil
 		}
 	}
-	return config.Load(path, opts.Home, named)
+	return config.Load(path, where.home, named)
 }

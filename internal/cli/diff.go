@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -9,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/report"
@@ -17,8 +19,14 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
+// diffArgs say what to compare, as the user typed it.
+type diffArgs struct {
+	From, To, Step string
+	Paths          []string
+}
+
 type diffOptions struct {
-	guard.DiffRequest
+	diffArgs
 	full, stat, patch, secrets bool
 }
 
@@ -78,48 +86,62 @@ func (o *diffOptions) read(cmd *cobra.Command, args []string) error {
 }
 
 func (a *app) diff(ctx context.Context, o diffOptions) error {
-	g, err := a.open(lenient)
+	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
 	}
+	defer h.Close()
+	e := h.Env
 	stop := a.bar(text.Comparing)
 	defer stop()
-	c, err := g.Diff(ctx, o.DiffRequest)
+	c, err := a.compare(ctx, h, o.diffArgs)
 	if err != nil {
-		return a.withPathHint(g, err, o.From, o.To)
+		return a.withPathHint(e, err, o.From, o.To)
 	}
-	d := text.Diff{Comparison: c, Changes: session.Describe(ctx, g, c), IsStep: o.Step != ""}
-	if c.IsSession && c.To == nil {
-		d.Running = g.LiveSessions()[c.From.Session.ID]
-	}
+	d := text.Diff{Comparison: c, Changes: session.Describe(ctx, e, c), IsStep: o.Step != ""}
+	d.Running = c.Work.IsSession() && c.Work.Session.Live
 	if o.stat {
 		d.Changes.Lines, err = report.CountLines(ctx, c.Before, c.After, c.Changes)
 	}
-	c.Close() // Before printing, since a pager may keep us waiting.
+	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
 	err = errors.Join(err, ctx.Err())
 	switch {
 	case err != nil:
 		return err
 	case o.patch:
-		err = a.printPatch(ctx, a.page(g), d, o.secrets)
-		return g.CutShort(err, c.From, c.To)
+		err = a.printPatch(ctx, a.page(e), d, o.secrets)
+		return h.CutShort(err, c.From, c.To)
 	case a.json:
 		return jsonout.Diff(a.stdout, c.Span, d.Changes)
 	}
-	return a.answer(a.page(g).Diff(d, o.full))
+	return a.answer(a.page(e).Diff(d, o.full))
+}
+
+func (a *app) compare(ctx context.Context, h *history.History, args diffArgs) (*history.Comparison, error) {
+	scope, err := a.scope(h, args.Paths...)
+	if err != nil {
+		return nil, err
+	}
+	step, stepErr := a.parseID(h.Env, args.Step)
+	from, fromErr := parseOptionalWhen(h.Env, args.From)
+	to, toErr := parseOptionalWhen(h.Env, args.To)
+	if err := cmp.Or(stepErr, fromErr, toErr); err != nil {
+		return nil, err
+	}
+	return h.Diff(ctx, scope, history.DiffRequest{From: from, To: to, Step: step})
 }
 
 // withPathHint is for the habit, from git, of leaving out the -- before a path.
-func (a *app) withPathHint(g *guard.Guard, err error, whens ...string) error {
-	failure := guard.Explain(err).Failure
-	if failure != guard.Usage && failure != guard.NotFound {
+func (a *app) withPathHint(e *env.Env, err error, whens ...string) error {
+	code := a.explain(err).Code
+	if code != text.Usage && code != text.NotFound {
 		return err
 	}
 	for _, when := range whens {
-		_, statErr := os.Lstat(absolute(when, g.Dir, g.Home))
+		_, statErr := os.Lstat(absolute(when, a.where.dir, e.Home))
 		if when != "" && statErr == nil {
-			return a.page(g).MeantAPath(err, when)
+			return a.page(e).MeantAPath(err, when)
 		}
 	}
 	return err
@@ -157,7 +179,7 @@ func (a *app) printPatch(ctx context.Context, page text.Page, d text.Diff, withS
 
 // patchBase returns the directory that a patch is relative to: the workspace or,
 // if the user named only paths outside that, the root of the first of them.
-func patchBase(c *guard.Comparison) string {
+func patchBase(c *history.Comparison) string {
 	inWorkspace := func(path string) bool { return snap.Within(path, c.Workspace) }
 	if len(c.Named) == 0 || slices.ContainsFunc(c.Named, inWorkspace) {
 		return c.Workspace

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/doctor"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/session/hook"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
@@ -34,19 +35,20 @@ Exit status: 0 nothing is wrong, though there may be advice; 1 there is a proble
 }
 
 func (a *app) doctor(ctx context.Context) error {
-	g, err := a.open(strict)
+	e, err := a.open(strict)
 	if err != nil {
 		return err
 	}
+	at, _ := a.location(e) // Examine tells what is wrong with the store.
 	stop := a.bar(text.Testing)
-	findings, err := g.Doctor(ctx)
+	found, err := doctor.Examine(ctx, e, at)
 	stop()
 	if err != nil {
 		return err
 	}
-	page := a.page(g)
-	findings = append(findings, page.HookFindings(checkHooks(g))...)
-	healthy := !slices.ContainsFunc(findings, func(f guard.Finding) bool { return f.Level == guard.Problem })
+	page := a.page(e)
+	findings := append(page.Findings(found), page.HookFindings(checkHooks(e))...)
+	healthy := !slices.ContainsFunc(findings, func(f text.Finding) bool { return f.Level == doctor.Problem })
 	if a.json {
 		err = jsonout.Doctor(a.stdout, findings, healthy)
 	} else {
@@ -58,17 +60,17 @@ func (a *app) doctor(ctx context.Context) error {
 	return err
 }
 
-func checkHooks(g *guard.Guard) text.Hooks {
+func checkHooks(e *env.Env) text.Hooks {
 	var hooks text.Hooks
 	// A hook prints nothing, so this is the only place where its failure shows.
 	const worthTelling = 7 * 24 * time.Hour
-	failure, failedAt := hook.In(g.StoreDir()).LastFailure()
-	if g.Now().Sub(failedAt) < worthTelling {
+	failure, failedAt := hook.In(e.Repo.Dir()).LastFailure()
+	if e.Now().Sub(failedAt) < worthTelling {
 		hooks.Failure, hooks.FailedAt = failure, failedAt
 	}
 	for _, name := range agents.Names() {
 		agent, _ := agents.Named(name) // Every one of those names is known.
-		hooks.Agents = append(hooks.Agents, text.AgentHook{Agent: agent, Status: agent.Check(g.Hook())})
+		hooks.Agents = append(hooks.Agents, text.AgentHook{Agent: agent, Status: agent.Check(hookFor(e))})
 	}
 	return hooks
 }

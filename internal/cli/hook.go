@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/session/hook"
 	"github.com/snapguard/snapguard/internal/storage/store"
@@ -58,17 +57,17 @@ Exit status: always 0.`,
 // hook takes the first of words that names an agent.
 func (a *app) hook(words []string, deadline time.Duration) {
 	keepOwnersRights()
-	opts, err := a.place()
+	where, err := a.place()
 	if err != nil {
 		return
 	}
 	dirOf := func(top string) hook.Dir { return hook.In(store.At(top).Dir) }
 	call := hook.Call{
-		Input: a.stdin, Deadline: deadline, WorkDir: opts.Dir, Store: dirOf(opts.Store),
-		Session: snap.ID(os.Getenv(session.Variable)), SessionStore: dirOf(opts.Store),
+		Input: a.stdin, Deadline: deadline, WorkDir: where.dir, Store: dirOf(where.store),
+		Session: snap.ID(os.Getenv(session.Variable)), SessionStore: dirOf(where.store),
 	}
 	if top := os.Getenv("SNAPGUARD_STORE"); top != "" {
-		call.SessionStore = dirOf(absolute(top, opts.Dir, opts.Home))
+		call.SessionStore = dirOf(absolute(top, where.dir, where.home))
 	}
 	for _, word := range append(words, "") {
 		if call.Agent, err = agents.Named(word); err == nil {
@@ -79,8 +78,8 @@ func (a *app) hook(words []string, deadline time.Duration) {
 		call.Store.NoteFailure(fmt.Errorf("snapguard hook was given none of %s", strings.Join(agents.Names(), ", ")))
 		return
 	}
-	call.Keeper = []string{"keep-session", call.Agent.Name, "--store", opts.Store, "--backend", a.backend}
-	if path, named := a.configPath(opts); named {
+	call.Keeper = []string{"keep-session", call.Agent.Name, "--store", where.store, "--backend", a.backend}
+	if path, named := a.configPath(where); named {
 		call.Keeper = append(call.Keeper, "--config", path)
 	}
 	call.Keeper = append(call.Keeper, "-C")
@@ -99,7 +98,7 @@ func newKeeper(a *app) *cobra.Command {
 			news := os.NewFile(pipe, "hook")
 			err := a.keepSession(ctx, args[0], news)
 			if err != nil {
-				fmt.Fprint(news, guard.Explain(err))
+				fmt.Fprint(news, a.explain(err))
 			}
 			return err
 		}),
@@ -112,15 +111,16 @@ func (a *app) keepSession(ctx context.Context, name string, news *os.File) error
 		return err
 	}
 	// A faulty configuration is no reason to leave an agent unwatched.
-	g, err := a.open(lenient)
+	e, err := a.open(lenient)
 	if err != nil {
 		return err
 	}
 	// There is no terminal to tell, so doctor does.
-	hooks := hook.In(g.StoreDir())
-	g.Warn = func(message string) { hooks.NoteFailure(fmt.Errorf("%s: %s", agent.Name, message)) }
-	if err = session.Host(ctx, g, agent, a.dir, news); err != nil {
-		g.Warn(guard.Explain(err).Error())
+	hooks := hook.In(e.Repo.Dir())
+	e.Warn = func(err error) { hooks.NoteFailure(fmt.Errorf("%s: %w", agent.Name, a.explain(err))) }
+	err = session.Host(ctx, a.sessionSetup(e), agent, a.dir, news)
+	if err != nil {
+		e.Warn(err)
 	}
 	return err
 }

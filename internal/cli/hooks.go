@@ -8,9 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 func newHooks(a *app) *cobra.Command {
@@ -66,32 +67,32 @@ func (a *app) editHooks(ctx context.Context, name string, install bool, agree *c
 	if install {
 		how = strict
 	}
-	g, err := a.open(how)
+	e, err := a.open(how)
 	if err != nil {
 		return err
 	}
 	var edits []*agents.Edit
 	if install {
-		edits, err = agent.Install(g.Hook())
+		edits, err = agent.Install(hookFor(e))
 	} else {
 		edits, err = agent.Uninstall()
 	}
 	if err != nil {
 		return err
 	}
-	page := a.page(g)
+	page := a.page(e)
 	var edited []string
 	for _, edit := range edits {
 		a.print(page.SettingsEdit(edit))
 		edited = append(edited, edit.Path)
 	}
 	if !agree.dryRun {
-		if err := a.applyEdits(ctx, g, edits, install, agree); err != nil {
+		if err := a.applyEdits(ctx, e, edits, install, agree); err != nil {
 			return err
 		}
 	}
 	a.print(page.HookChanged(text.HookChange{
-		AgentHook: text.AgentHook{Agent: agent, Status: agent.Check(g.Hook())},
+		AgentHook: text.AgentHook{Agent: agent, Status: agent.Check(hookFor(e))},
 		Install:   install, DryRun: agree.dryRun, Edited: len(edits) > 0,
 	}))
 	if a.json {
@@ -100,14 +101,14 @@ func (a *app) editHooks(ctx context.Context, name string, install bool, agree *c
 	return nil
 }
 
-func (a *app) applyEdits(ctx context.Context, g *guard.Guard, edits []*agents.Edit, install bool, agree *consent) error {
+func (a *app) applyEdits(ctx context.Context, e *env.Env, edits []*agents.Edit, install bool, agree *consent) error {
 	if len(edits) > 0 {
 		if err := a.confirm(ctx, agree, text.AskToEdit); err != nil {
 			return err
 		}
 	}
 	if install {
-		if err := g.PrepareHook(ctx); err != nil {
+		if err := upkeep.PrepareHook(ctx, e); err != nil {
 			return err
 		}
 	}

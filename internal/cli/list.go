@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/report"
@@ -42,15 +42,15 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 }
 
 func (a *app) list(ctx context.Context, ids []string, all bool) error {
-	g, history, err := a.history(ctx)
+	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
 	}
-	var only *guard.PastSession
+	var only *history.Session
 	if len(ids) > 0 {
-		only, err = history.Session(ids[0])
+		only, err = h.FindSession(ids[0])
 		if err != nil {
-			history.Close()
+			h.Close()
 			return err
 		}
 	}
@@ -59,13 +59,13 @@ func (a *app) list(ctx context.Context, ids []string, all bool) error {
 	stop := a.bar(text.ReadingSnapshots)
 	switch {
 	case a.json:
-		snapshots = withGaps(ctx, g, history.Snapshots, only)
+		snapshots = withGaps(ctx, h, only)
 	case only != nil:
-		page = a.page(g).ListSession(timelineOf(ctx, g, history), only)
+		page = a.page(h.Env).ListSession(a.timelineOf(ctx, h), only)
 	default:
-		page = a.page(g).List(timelineOf(ctx, g, history), all)
+		page = a.page(h.Env).List(a.timelineOf(ctx, h), all)
 	}
-	history.Close() // Before printing, since a pager may keep us waiting.
+	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
 	switch {
 	case ctx.Err() != nil:
@@ -73,21 +73,21 @@ func (a *app) list(ctx context.Context, ids []string, all bool) error {
 	case !a.json:
 		return a.answer(page)
 	case only != nil:
-		return jsonout.List(a.stdout, snapshots, []*guard.PastSession{only})
+		return jsonout.List(a.stdout, snapshots, []*history.Session{only})
 	}
-	return jsonout.List(a.stdout, snapshots, history.Sessions)
+	return jsonout.List(a.stdout, snapshots, h.Sessions())
 }
 
-// timelineOf returns a timeline that can be used until history is closed.
-func timelineOf(ctx context.Context, g *guard.Guard, history *guard.History) text.Timeline {
+// timelineOf returns a timeline that can be used until h is closed.
+func (a *app) timelineOf(ctx context.Context, h *history.History) text.Timeline {
 	return text.Timeline{
-		Snapshots: history.Snapshots, Sessions: history.Sessions, Workspace: history.Workspace,
-		Changes: func(span guard.Span) (*report.Changes, error) {
-			c, err := history.Compare(ctx, span, false)
+		Snapshots: h.Snapshots, Sessions: h.Sessions(), Workspace: a.locate(h).Workspace,
+		Changes: func(span history.Span) (*report.Changes, error) {
+			c, err := h.CompareWorkspace(ctx, span)
 			if err != nil {
 				return nil, err
 			}
-			return session.Describe(ctx, g, c), nil
+			return session.Describe(ctx, h.Env, c), nil
 		},
 	}
 }
@@ -95,19 +95,19 @@ func timelineOf(ctx context.Context, g *guard.Guard, history *guard.History) tex
 // withGaps finds the uncovered paths of all snapshots, or of only one session's.
 // They stay unknown where they cannot be read, and where finding them would take
 // a walk of a native snapshot.
-func withGaps(ctx context.Context, g *guard.Guard, snapshots []snap.Snapshot, only *guard.PastSession) []jsonout.Listed {
+func withGaps(ctx context.Context, h *history.History, only *history.Session) []jsonout.Listed {
 	needsWalk := func(r snap.Root) bool { return !r.Totals().Counted }
 	var list []jsonout.Listed
-	for i := 0; i < len(snapshots) && ctx.Err() == nil; i++ {
-		s := &snapshots[i]
+	for i := 0; i < len(h.Snapshots) && ctx.Err() == nil; i++ {
+		s := &h.Snapshots[i]
 		if only != nil && s.Session.ID != only.ID {
 			continue
 		}
 		listed := jsonout.Listed{Snapshot: s}
 		if !slices.ContainsFunc(s.Roots, needsWalk) {
-			gaps, err := g.Gaps(s)
+			gaps, err := h.Reader.Gaps(s)
 			if err != nil {
-				g.Warn(guard.Explain(err).Error())
+				h.Env.Warn(err)
 			}
 			listed.Gaps, listed.GapsKnown = gaps, err == nil
 		}

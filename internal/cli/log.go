@@ -39,7 +39,12 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 }
 
 func (a *app) log(ctx context.Context, typed string, all bool) error {
-	g, history, err := a.history(ctx)
+	h, err := a.history(ctx, lenient)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	scope, err := a.scope(h, typed)
 	if err != nil {
 		return err
 	}
@@ -48,12 +53,12 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 		most = 0
 	}
 	stop := a.bar(text.ReadingSnapshots)
-	log, err := history.Log(ctx, typed, most)
-	history.Close() // Before printing, since a pager may keep us waiting.
+	log, err := h.Log(ctx, scope, most)
+	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
 	if log != nil {
-		for _, warning := range log.Warnings {
-			a.warn(warning)
+		for _, damage := range log.PassedOver {
+			h.Env.Warn(damage)
 		}
 	}
 	if err != nil {
@@ -63,8 +68,8 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 		return jsonout.Log(a.stdout, log)
 	}
 	idWidth := 0
-	if len(history.Snapshots) > 0 {
-		idWidth = len(history.Snapshots[0].ID)
+	if len(h.Snapshots) > 0 {
+		idWidth = len(h.Snapshots[0].ID)
 	}
-	return a.answer(a.page(g).Log(log, idWidth))
+	return a.answer(a.page(h.Env).Log(log, idWidth))
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/internal/ui/text"
@@ -36,9 +36,17 @@ func (a *app) forPeople() io.Writer {
 	return a.stdout
 }
 
-// page returns the means to word facts about a guard's store. It reads the
+// page returns the means to word facts about a store. It reads the
 // clock, so it is called after the facts have been gathered.
-func (a *app) page(g *guard.Guard) text.Page { return a.pageAt(g.Home, g.Store, g.Now()) }
+func (a *app) page(e *env.Env) text.Page { return a.pageAt(e.Home, e.Repo.Path(), e.Now()) }
+
+// explain puts an error into words, whether or not the store has been opened.
+func (a *app) explain(err error) *text.Failure {
+	if a.env == nil {
+		return a.pageWithoutStore().Explain(err)
+	}
+	return a.page(a.env).Explain(err)
+}
 
 // pageWithoutStore is page for a command that has opened no store.
 func (a *app) pageWithoutStore() text.Page { return a.pageAt(home(), "", time.Now()) }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as
@@ -55,18 +56,22 @@ func (a *app) someSnapshots(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (a *app) pin(ctx context.Context, whens []string, pinned bool) error {
-	g, err := a.open(strict)
+func (a *app) pin(ctx context.Context, typed []string, pinned bool) error {
+	e, err := a.open(strict)
 	if err != nil {
 		return err
 	}
-	changed, err := g.Pin(ctx, whens, pinned)
+	at, whens, err := a.namedSnapshots(e, typed)
+	if err != nil {
+		return err
+	}
+	changed, err := upkeep.Pin(ctx, e, at, whens, pinned)
 	if err != nil {
 		return err
 	}
 	if a.json {
 		return jsonout.Pinned(a.stdout, changed)
 	}
-	a.print(a.page(g).Pinned(changed, pinned))
+	a.print(a.page(e).Pinned(changed, pinned))
 	return nil
 }

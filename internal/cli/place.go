@@ -10,48 +10,55 @@ import (
 	"syscall"
 
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
-func (a *app) configPath(opts guard.Options) (path string, named bool) {
+// A place is where a run works. Its paths are absolute, and home may be "".
+type place struct {
+	// dir is the current directory, which need not exist. shellDir is the shell's
+	// name for it, if that may be another.
+	dir, shellDir string
+	home, store   string
+}
+
+func (a *app) configPath(where place) (path string, named bool) {
 	path = cmp.Or(a.config, os.Getenv("SNAPGUARD_CONFIG"))
 	if path != "" {
-		return absolute(path, opts.Dir, opts.Home), true
+		return absolute(path, where.dir, where.home), true
 	}
 	return config.Path(func(name string) string {
 		if name == "HOME" {
-			return opts.Home
+			return where.home
 		}
 		return os.Getenv(name)
 	}), false
 }
 
 // place finds the current directory, home and the store, and reads no file.
-func (a *app) place() (opts guard.Options, err error) {
-	opts = guard.Options{Home: home(), Progress: &a.progress, Warn: a.warn}
-	opts.Flags = a.suggestions(opts.Home).RepeatedFlags()
-	opts.Dir, opts.PWD = currentDir()
+func (a *app) place() (where place, err error) {
+	where = place{home: home()}
+	where.dir, where.shellDir = currentDir()
 	if a.dir != "" {
-		opts.Dir = absolute(a.dir, cmp.Or(opts.PWD, opts.Dir), opts.Home)
-		opts.PWD = ""
+		where.dir = absolute(a.dir, cmp.Or(where.shellDir, where.dir), where.home)
+		where.shellDir = ""
 	}
-	if !filepath.IsAbs(opts.Dir) {
-		return opts, usage(errors.New("the current directory cannot be found; name one with -C"))
+	if !filepath.IsAbs(where.dir) {
+		return where, usage(errors.New("the current directory cannot be found; name one with -C"))
 	}
 	// A store's own copy of snapguard uses that store. It is run when all else is
 	// gone, the start-up file that set SNAPGUARD_STORE included.
 	self, _ := os.Executable()
 	named := cmp.Or(a.store, os.Getenv("SNAPGUARD_STORE"), store.Keeping(self))
 	if named != "" {
-		opts.Store = absolute(named, opts.Dir, opts.Home)
-		return opts, nil
+		where.store = absolute(named, where.dir, where.home)
+		return where, nil
 	}
-	opts.Store, err = store.Default(opts.Home, os.Getenv)
+	where.store, err = store.Default(where.home, os.Getenv)
 	if err != nil {
-		return opts, &guard.Error{Failure: guard.BadStore, Err: err}
+		return where, text.Fail(text.BadStore, err)
 	}
-	return opts, nil
+	return where, nil
 }
 
 func home() string {

@@ -5,9 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 const dropExits = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 done, but some space could not
@@ -34,7 +35,7 @@ name.
   snapguard prune --yes`,
 		Args: cobra.NoArgs,
 		RunE: a.run(func(ctx context.Context, _ []string) error {
-			return a.drop(ctx, &agree, func(g *guard.Guard) (*guard.Drop, error) { return g.PlanPrune(ctx) })
+			return a.drop(ctx, &agree, func(e *env.Env) (*upkeep.Drop, error) { return upkeep.PlanPrune(ctx, e) })
 		}),
 	}
 	agree.addFlags(cmd)
@@ -54,8 +55,14 @@ that is pinned, or whose session is running. Your files are not touched.
 		Example: `  snapguard delete kqzt wvpl
   snapguard delete @before-upgrade --yes`,
 		Args: a.someSnapshots,
-		RunE: a.run(func(ctx context.Context, whens []string) error {
-			return a.drop(ctx, &agree, func(g *guard.Guard) (*guard.Drop, error) { return g.PlanDelete(ctx, whens) })
+		RunE: a.run(func(ctx context.Context, typed []string) error {
+			return a.drop(ctx, &agree, func(e *env.Env) (*upkeep.Drop, error) {
+				at, whens, err := a.namedSnapshots(e, typed)
+				if err != nil {
+					return nil, err
+				}
+				return upkeep.PlanDelete(ctx, e, at, whens)
+			})
 		}),
 	}
 	agree.addFlags(cmd)
@@ -63,22 +70,22 @@ that is pinned, or whose session is running. Your files are not touched.
 }
 
 // drop shows a plan, asks, and carries it out.
-func (a *app) drop(ctx context.Context, agree *consent, plan func(*guard.Guard) (*guard.Drop, error)) error {
-	g, err := a.open(strict)
+func (a *app) drop(ctx context.Context, agree *consent, plan func(*env.Env) (*upkeep.Drop, error)) error {
+	e, err := a.open(strict)
 	if err != nil {
 		return err
 	}
 	stop := a.bar(text.MakingAPlan)
-	d, err := plan(g)
+	d, err := plan(e)
 	stop()
 	if err != nil {
 		return err
 	}
 	if a.showsPlan(agree) {
-		a.print(a.page(g).DropPlan(d, g.Config.Path))
+		a.print(a.page(e).DropPlan(d, e.Config.Path))
 	}
 	if agree.dryRun {
-		return a.printDropped(ctx, g, d, true)
+		return a.printDropped(ctx, e, d, true)
 	}
 	if len(d.Snapshots) > 0 {
 		if err := a.confirm(ctx, agree, text.AskToDrop); err != nil {
@@ -91,17 +98,17 @@ func (a *app) drop(ctx context.Context, agree *consent, plan func(*guard.Guard) 
 	if err != nil {
 		return err
 	}
-	if err := a.printDropped(ctx, g, d, false); err != nil {
+	if err := a.printDropped(ctx, e, d, false); err != nil {
 		return err
 	}
 	if d.Unreleased != nil {
-		a.say(text.SpaceNotGivenBack(d.Unreleased))
+		a.say(a.page(e).SpaceNotGivenBack(d.Unreleased))
 		return exitPartial
 	}
 	return nil
 }
 
-func (a *app) printDropped(ctx context.Context, g *guard.Guard, d *guard.Drop, dryRun bool) error {
+func (a *app) printDropped(ctx context.Context, e *env.Env, d *upkeep.Drop, dryRun bool) error {
 	if a.json {
 		return jsonout.Dropped(a.stdout, d, dryRun)
 	}
@@ -109,13 +116,13 @@ func (a *app) printDropped(ctx context.Context, g *guard.Guard, d *guard.Drop, d
 	if dryRun || storeIsEmpty {
 		return nil
 	}
-	space, err := g.Space()
+	space, err := upkeep.Space(e)
 	if err != nil {
 		return err
 	}
 	a.print(text.Dropped(d, space))
 	if space.Room() < 0 {
-		a.print(text.StillShort(g.RoomAdvice(ctx)))
+		a.print(a.page(e).StillShort(upkeep.RoomHolders(ctx, e)))
 	}
 	return nil
 }

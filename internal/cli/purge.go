@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 func newPurge(a *app) *cobra.Command {
@@ -31,15 +32,15 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 }
 
 func (a *app) purge(ctx context.Context, agree *consent) error {
-	g, err := a.open(strict)
+	e, err := a.open(strict)
 	if err != nil {
 		return err
 	}
-	plan, err := g.PlanPurge()
+	plan, err := upkeep.PlanPurge(e)
 	if err != nil {
 		return err
 	}
-	a.print(a.page(g).PurgePlan(plan))
+	a.print(a.page(e).PurgePlan(plan))
 	if plan.Exists && !agree.dryRun {
 		if err := a.confirm(ctx, agree, text.AskToPurge); err != nil {
 			return err
@@ -50,7 +51,7 @@ func (a *app) purge(ctx context.Context, agree *consent) error {
 		a.print(text.Purged)
 	}
 	if a.json {
-		return jsonout.Purged(a.stdout, g.Store, plan, agree.dryRun)
+		return jsonout.Purged(a.stdout, e.Repo.Path(), plan, agree.dryRun)
 	}
 	return nil
 }

@@ -6,11 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/revert"
 )
 
 func newRestore(a *app) *cobra.Command {
-	var req guard.RestoreRequest
+	var req revert.RestoreRequest
 	var agree consent
 	cmd := &cobra.Command{
 		Use:     "restore WHEN [PATH...]",
@@ -39,12 +40,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 			return nil
 		},
 		RunE: a.run(func(ctx context.Context, args []string) error {
-			req.When, req.Paths = args[0], args[1:]
-			return a.takeBack(ctx, &agree, func(g *guard.Guard) (*guard.Restoration, error) {
-				if req.To != "" {
-					req.To = absolute(req.To, g.Dir, g.Home)
-				}
-				return g.PlanRestore(ctx, req)
+			return a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) {
+				return a.planRestore(ctx, h, req, args[0], args[1:])
 			})
 		}),
 	}
@@ -56,4 +53,21 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	flags.BoolVar(&req.Force, "force", false, "also replace files in use, and go on past damaged data")
 	agree.addFlags(cmd)
 	return cmd
+}
+
+// planRestore completes a request, which has its flags, from the arguments.
+func (a *app) planRestore(ctx context.Context, h *history.History, req revert.RestoreRequest, when string, typedPaths []string) (*revert.Plan, error) {
+	var err error
+	req.Scope, err = a.scope(h, typedPaths...)
+	if err != nil {
+		return nil, err
+	}
+	req.When, err = parseWhen(h.Env, when)
+	if err != nil {
+		return nil, err
+	}
+	if req.To != "" {
+		req.To = absolute(req.To, a.where.dir, h.Env.Home)
+	}
+	return revert.PlanRestore(ctx, h, req)
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/ui/review"
 	"github.com/snapguard/snapguard/internal/ui/term"
@@ -54,54 +56,75 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 	if a.json || !term.IsTerminal(a.stdin) || !isTerminal(a.stdout) || os.Getenv("TERM") == "dumb" {
 		return usage(errors.New(a.pageWithoutStore().ReviewNeedsATerminal()))
 	}
-	g, err := a.open(lenient)
+	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
 	}
-	whole, steps, err := g.Pickable(ctx, id)
+	named, err := a.findWork(h, a.locate(h).Scope(), id)
+	h.Close() // The screen may be left open for hours.
 	if err != nil {
 		return err
 	}
-	if len(steps) == 1 && steps[0].Tool == "" {
-		steps = nil // That one step is the whole session, which has a row already.
-	}
-	spans := []guard.Span{whole}
-	screen := review.Options{Title: a.page(g).ReviewTitle(whole), Secrets: o.secrets, Steps: []review.Step{
-		{ID: whole.From.Session.ID, Call: text.WholeSession, Load: loader(g, whole)},
-	}}
-	for _, step := range steps {
-		if id != "" && strings.HasPrefix(string(step.From.ID), strings.ToLower(id)) {
-			screen.First = len(spans)
+	rows := reviewRows(named.Session)
+	screen := review.Options{Title: a.page(h.Env).ReviewTitle(named.Session.Span), Secrets: o.secrets}
+	for i, row := range rows {
+		step := review.Step{ID: row.ID(), Call: text.WholeSession, Load: a.loader(h.Env, row.Span)}
+		if row.Step != nil {
+			step.Call, step.Prompt = text.ReviewStep(*row.Step), row.Step.Prompt
+			if id != "" && strings.HasPrefix(string(step.ID), strings.ToLower(id)) {
+				screen.First = i
+			}
 		}
-		spans = append(spans, step.Span)
-		screen.Steps = append(screen.Steps, review.Step{ID: step.From.ID, Call: text.ReviewStep(step), Prompt: step.Prompt, Load: loader(g, step.Span)})
+		screen.Steps = append(screen.Steps, step)
 	}
 	marked, err := review.Run(ctx, a.stdin, asFile(a.stdout), screen)
 	if err != nil || len(marked) == 0 {
 		return err
 	}
-	return a.takeBack(ctx, &o.consent, func(g *guard.Guard) (*guard.Restoration, error) {
+	opts := revert.Options{Force: o.force, Touch: o.touch}
+	return a.takeBack(ctx, &o.consent, func(h *history.History) (*revert.Plan, error) {
 		oneWholeStep := len(marked) == 1 && marked[0].Paths == nil
 		if oneWholeStep {
-			return g.PlanUndo(ctx, guard.UndoRequest{ID: string(screen.Steps[marked[0].Step].ID), Force: o.force, Touch: o.touch})
+			return a.planUndo(ctx, h, undoArgs{Options: opts, id: string(rows[marked[0].Step].ID())})
 		}
-		var picks []guard.Pick
-		for _, pick := range marked {
-			picks = append(picks, guard.Pick{Span: spans[pick.Step], Paths: pick.Paths})
+		var picks []revert.Pick
+		for _, mark := range marked {
+			work, err := h.Refresh(rows[mark.Step])
+			if err != nil {
+				return nil, err
+			}
+			picks = append(picks, revert.Pick{Work: work, Paths: mark.Paths})
 		}
-		return g.PlanPicks(ctx, picks, o.force, o.touch)
+		return revert.PlanPicks(ctx, h, a.locate(h).Scope(), picks, opts)
 	})
 }
 
-// loader holds the store's lock only while it compares, since the screen may be
-// left open for hours. A patch whose data has been pruned since shows an error.
-func loader(g *guard.Guard, span guard.Span) func(context.Context) (review.Diff, error) {
+// reviewRows returns the whole session, and then each of its steps.
+func reviewRows(whole *history.Session) []history.Work {
+	rows := []history.Work{{Span: whole.Span, Session: whole}}
+	steps := whole.Steps()
+	if len(steps) == 1 && steps[0].Tool == "" {
+		return rows // That one step is the whole session.
+	}
+	for i := range steps {
+		rows = append(rows, history.Work{Span: steps[i].Span, Session: whole, Step: &steps[i]})
+	}
+	return rows
+}
+
+// loader holds the store's lock only while it compares. A patch whose data has
+// been pruned since shows an error.
+func (a *app) loader(e *env.Env, span history.Span) func(context.Context) (review.Diff, error) {
 	return func(ctx context.Context) (review.Diff, error) {
-		c, err := g.Compare(ctx, span)
+		h, err := history.OpenReadOnly(ctx, e)
 		if err != nil {
-			return review.Diff{}, guard.Explain(err)
+			return review.Diff{}, a.explain(err)
 		}
-		defer c.Close()
-		return review.Diff{Changes: session.Describe(ctx, g, c), From: c.Before, To: c.After}, nil
+		defer h.Close()
+		c, err := h.CompareAll(ctx, span)
+		if err != nil {
+			return review.Diff{}, a.explain(err)
+		}
+		return review.Diff{Changes: session.Describe(ctx, e, c), From: c.Before, To: c.After}, nil
 	}
 }

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/daemon/service"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 type serviceOptions struct {
@@ -117,23 +118,23 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 // userCommand spells out the store and the configuration, since systemd does not
 // have this shell's environment.
 func (a *app) userCommand(ctx context.Context, unit service.Service) (c service.Command, err error) {
-	g, err := a.open(strict)
+	e, err := a.open(strict)
 	if err != nil {
 		return c, err
 	}
-	pid, running := g.Daemon()
+	pid, running := e.Repo.Daemon()
 	if running && !unit.Active(ctx) {
-		return c, &guard.Error{Failure: guard.Busy, Err: fmt.Errorf("a daemon that is not this service is running on the store (process %d); stop it first", pid)}
+		return c, text.Fail(text.Busy, fmt.Errorf("a daemon that is not this service is running on the store (process %d); stop it first", pid))
 	}
-	if err := g.Create(ctx); err != nil {
+	if err := e.Repo.Create(ctx); err != nil {
 		return c, err
 	}
-	c.Binary, err = a.userProgram(g)
+	c.Binary, err = a.userProgram(e)
 	if err != nil {
 		return c, err
 	}
-	c.Flags = []string{"--store", g.Store}
-	configFile, named := a.configPath(g.Options)
+	c.Flags = []string{"--store", e.Repo.Path()}
+	configFile, named := a.configPath(a.where)
 	if named {
 		c.Flags = append(c.Flags, "--config", configFile)
 	} else {
@@ -148,28 +149,28 @@ func (a *app) userCommand(ctx context.Context, unit service.Service) (c service.
 
 // userProgram returns a snapguard that would outlast the loss of home: the
 // system's, or else the store's copy.
-func (a *app) userProgram(g *guard.Guard) (string, error) {
-	program, safe := service.SystemBinary(g.Home)
+func (a *app) userProgram(e *env.Env) (string, error) {
+	program, safe := service.SystemBinary(e.Home)
 	if safe {
 		return program, nil
 	}
-	err := g.KeepCopies()
+	err := upkeep.KeepCopies(e)
 	if err == nil {
-		_, err = os.Stat(g.Binary())
+		_, err = os.Stat(e.Repo.Binary())
 	}
 	if err != nil {
 		return "", fmt.Errorf("the service needs a copy of snapguard in the store: %w; free some space, or install snapguard in /usr/local/bin", err)
 	}
-	if !g.Config.Store.Seal {
+	if !e.Config.Store.Seal {
 		a.warn(text.ServiceUnsealed)
 	}
-	return g.Binary(), nil
+	return e.Repo.Binary(), nil
 }
 
 // systemCommand passes on only what was typed, since the store and the
 // configuration that root has are not the other user's.
 func (a *app) systemCommand(context.Context, service.Service) (c service.Command, err error) {
-	opts, err := a.place()
+	where, err := a.place()
 	if err != nil {
 		return c, err
 	}
@@ -177,14 +178,14 @@ func (a *app) systemCommand(context.Context, service.Service) (c service.Command
 		return c, err
 	}
 	if a.store != "" {
-		c.Flags = append(c.Flags, "--store", opts.Store)
+		c.Flags = append(c.Flags, "--store", where.store)
 	}
 	if a.config != "" {
-		configFile, _ := a.configPath(opts)
+		configFile, _ := a.configPath(where)
 		c.Flags = append(c.Flags, "--config", configFile)
 	}
 	var safe bool
-	c.Binary, safe = service.SystemBinary(opts.Home)
+	c.Binary, safe = service.SystemBinary(where.home)
 	if !safe {
 		c.Binary, err = service.CopyBinary()
 	}

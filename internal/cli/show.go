@@ -7,10 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
-	"github.com/snapguard/snapguard/snap"
 )
 
 func newShow(a *app) *cobra.Command {
@@ -34,18 +33,26 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 	}
 }
 
-func (a *app) show(ctx context.Context, when, typed string) error {
-	g, history, err := a.history(ctx)
+func (a *app) show(ctx context.Context, typedWhen, typedPath string) error {
+	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
 	}
-	defer history.Close()
-	return history.Show(when, typed, func(m guard.Moment, path string, e *snap.Entry, content io.Reader) error {
-		content = untilDone{ctx, content}
+	defer h.Close()
+	scope, err := a.scope(h, typedPath)
+	if err != nil {
+		return err
+	}
+	when, err := parseWhen(h.Env, typedWhen)
+	if err != nil {
+		return err
+	}
+	return h.Show(scope, when, func(file history.File) error {
+		content := untilDone{ctx, file.Content}
 		if a.json {
-			return jsonout.Content(a.stdout, m.Snapshot.ID, path, e.Kind, content)
+			return jsonout.Content(a.stdout, file.Moment.Snapshot.ID, file.Path, file.Entry.Kind, content)
 		}
-		a.say(a.page(g).ShowTitle(m, path, e.Kind))
+		a.say(a.page(h.Env).ShowTitle(file.Moment, file.Path, file.Entry.Kind))
 		if isTerminal(a.stdout) {
 			return text.CopyEscaped(a.stdout, content)
 		}

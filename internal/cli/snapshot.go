@@ -3,11 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
@@ -39,25 +40,32 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 	if len(label) > maxLabel {
 		return usage(errors.New("a label can have at most 200 bytes; use a shorter one"))
 	}
-	g, err := a.open(strict)
+	e, err := a.open(strict)
 	if err != nil {
 		return err
 	}
-	targets, err := g.Targets(dirs)
+	if slices.Contains(dirs, "") {
+		return usage(errors.New("a directory cannot be empty; use . for the current one"))
+	}
+	at, err := a.location(e)
+	if err != nil {
+		return err
+	}
+	targets, err := capture.Targets(e, at, dirs)
 	if err != nil {
 		return err
 	}
 	stop := a.bar(text.TakingASnapshot)
-	taken, err := g.Snapshot(ctx, guard.SnapshotRequest{Targets: targets, Trigger: snap.Manual, Label: label})
+	taken, err := capture.Snapshot(ctx, e, capture.Request{Targets: targets, Trigger: snap.Manual, Label: label})
 	stop()
 	if err != nil {
 		return err
 	}
 	if taken.Thinned.Count > 0 {
-		a.say(taken.Thinned.Sentence(g.Now()))
+		a.say(a.page(e).Thinned(taken.Thinned))
 	}
 	if a.json {
-		gaps, err := g.Gaps(&taken.Snapshot)
+		gaps, err := e.Repo.Gaps(&taken.Snapshot)
 		if err != nil {
 			return err
 		}
@@ -65,7 +73,7 @@ func (a *app) snapshot(ctx context.Context, dirs []string, label string) error {
 			return err
 		}
 	} else {
-		a.print(a.page(g).Taken(taken, len(dirs) > 0))
+		a.print(a.page(e).Taken(taken, len(dirs) > 0))
 	}
 	if len(taken.NewGaps) > 0 {
 		return exitPartial

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
 )
@@ -29,19 +30,21 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 }
 
 func (a *app) status(ctx context.Context, full bool) error {
-	g, err := a.open(strict)
+	h, err := a.history(ctx, strict)
 	if err != nil {
 		return err
 	}
+	e := h.Env
 	stop := a.bar(text.MeasuringTheStore)
-	st, err := g.Status(ctx)
+	st, err := doctor.ReadStatus(ctx, h, a.locate(h))
+	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
 	if err != nil {
 		return err
 	}
 	if a.json {
-		return jsonout.Status(a.stdout, g.Store, st)
+		return jsonout.Status(a.stdout, e.Repo.Path(), st)
 	}
-	a.print(a.page(g).Status(st, full))
+	a.print(a.page(e).Status(st, full))
 	return nil
 }

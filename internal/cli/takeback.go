@@ -3,48 +3,51 @@ package cli
 import (
 	"context"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/restore"
 )
 
 // takeBack plans a restore or an undo, and carries it out.
-func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*guard.Guard) (*guard.Restoration, error)) error {
-	g, err := a.open(lenient)
+func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*history.History) (*revert.Plan, error)) error {
+	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
 	}
+	defer h.Close()
 	stop := a.bar(text.Comparing)
-	r, err := plan(g)
+	r, err := plan(h)
 	stop()
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	return a.carryOut(ctx, g, r, agree)
+	return a.carryOut(ctx, h, r, agree)
 }
 
 // carryOut shows a plan, asks, applies it, and tells the result.
-func (a *app) carryOut(ctx context.Context, g *guard.Guard, r *guard.Restoration, agree *consent) error {
+func (a *app) carryOut(ctx context.Context, h *history.History, r *revert.Plan, agree *consent) error {
+	e := h.Env
 	refsBefore := r.Refs()
 	planned := r.Report()
-	var plannedMoves []guard.Move
+	var plannedMoves []revert.Move
 	if !agree.yes || agree.dryRun {
 		plannedMoves = refsBefore.MovesTo(r.PlannedRefs(refsBefore))
 	}
-	r.Unlock() // Printing may wait for a pager, and the question for a person.
+	h.Close() // Printing may wait for a pager, and the question for a person.
 	if a.showsPlan(agree) {
-		page := a.page(g)
+		page := a.page(e)
 		a.print(page.Plan(r, planned))
 		a.print(page.RefsWouldMove(plannedMoves))
 	}
 	if agree.dryRun {
-		return a.printRestored(a.page(g), r, planned, true)
+		return a.printRestored(a.page(e), r, planned, true)
 	}
 	offerOutside := r.Outside != nil && a.willAsk(agree)
 	if offerOutside || !r.Empty() {
-		if err := a.askToRestore(ctx, a.page(g), r, agree, offerOutside); err != nil {
+		if err := a.askToRestore(ctx, a.page(e), r, agree, offerOutside); err != nil {
 			return err
 		}
 		refsBefore = r.Refs() // The answer may have taken long, or added repositories.
@@ -52,9 +55,9 @@ func (a *app) carryOut(ctx context.Context, g *guard.Guard, r *guard.Restoration
 	stop := a.bar(text.Restoring)
 	err := r.Apply(ctx)
 	stop()
-	page := a.page(g)
+	page := a.page(e)
 	if err != nil && r.Safety != "" {
-		return page.RestoreUnfinished(guard.Explain(err), r.Safety)
+		return page.RestoreUnfinished(a.explain(err), r.Safety)
 	}
 	if err != nil {
 		return err
@@ -65,7 +68,7 @@ func (a *app) carryOut(ctx context.Context, g *guard.Guard, r *guard.Restoration
 
 // askToRestore returns nil if the user agrees. With offerOutside, the user may
 // also add the damage outside the workspace to what is taken back.
-func (a *app) askToRestore(ctx context.Context, page text.Page, r *guard.Restoration, agree *consent, offerOutside bool) error {
+func (a *app) askToRestore(ctx context.Context, page text.Page, r *revert.Plan, agree *consent, offerOutside bool) error {
 	if !offerOutside {
 		return a.confirm(ctx, agree, text.AskToRestore)
 	}
@@ -83,7 +86,7 @@ func (a *app) askToRestore(ctx context.Context, page text.Page, r *guard.Restora
 }
 
 // printRestored tells the result, and returns exitPartial if paths were skipped.
-func (a *app) printRestored(page text.Page, r *guard.Restoration, done restore.Report, dryRun bool) error {
+func (a *app) printRestored(page text.Page, r *revert.Plan, done restore.Report, dryRun bool) error {
 	if a.json {
 		if err := jsonout.Restore(a.stdout, r, done, dryRun, page.Reason); err != nil {
 			return err

@@ -7,11 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/revert"
 )
 
+// undoArgs say what to undo, as the user typed it.
+type undoArgs struct {
+	revert.Options
+	id    string
+	paths []string
+}
+
 func newUndo(a *app) *cobra.Command {
-	var req guard.UndoRequest
+	var req undoArgs
 	var agree consent
 	cmd := &cobra.Command{
 		Use:     "undo [ID] [-- PATH...]",
@@ -30,7 +38,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 			ids := args
 			dash := cmd.ArgsLenAtDash()
 			if dash >= 0 {
-				ids, req.Paths = args[:dash], args[dash:]
+				ids, req.paths = args[:dash], args[dash:]
 			}
 			switch {
 			case len(ids) > 1:
@@ -38,12 +46,12 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 			case slices.Contains(ids, ""):
 				return errors.New("an id cannot be empty")
 			case len(ids) == 1:
-				req.ID = ids[0]
+				req.id = ids[0]
 			}
 			return nil
 		},
 		RunE: a.run(func(ctx context.Context, _ []string) error {
-			return a.takeBack(ctx, &agree, func(g *guard.Guard) (*guard.Restoration, error) { return g.PlanUndo(ctx, req) })
+			return a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) { return a.planUndo(ctx, h, req) })
 		}),
 	}
 	flags := cmd.Flags()
@@ -52,4 +60,16 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	flags.BoolVar(&req.Force, "force", false, "also replace conflicts and files in use, and go on past damaged data")
 	agree.addFlags(cmd)
 	return cmd
+}
+
+func (a *app) planUndo(ctx context.Context, h *history.History, args undoArgs) (*revert.Plan, error) {
+	scope, err := a.scope(h, args.paths...)
+	if err != nil {
+		return nil, err
+	}
+	work, err := a.findWork(h, scope, args.id)
+	if err != nil {
+		return nil, err
+	}
+	return revert.PlanUndo(ctx, h, revert.UndoRequest{Options: args.Options, Scope: scope, Work: work})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 func newVerify(a *app) *cobra.Command {
@@ -29,12 +30,12 @@ wrong usage.`,
 }
 
 func (a *app) verify(ctx context.Context) error {
-	g, err := a.open(strict)
+	e, err := a.open(strict)
 	if err != nil {
 		return err
 	}
 	stop := a.bar(text.Verifying)
-	v, err := g.Verify(ctx, 0, 1)
+	v, err := upkeep.Verify(ctx, e, 0, 1)
 	stop()
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func (a *app) verify(ctx context.Context) error {
 	if a.json {
 		err = jsonout.Verdict(a.stdout, v)
 	} else {
-		a.print(a.page(g).Verdict(v))
+		a.print(a.page(e).Verdict(v))
 	}
 	if err == nil && !v.Sound() {
 		return exitFailed

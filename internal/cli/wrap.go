@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/session/child"
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -64,7 +66,7 @@ func (a *app) wrap(req session.Request) error {
 		return a.wrapFailed(err)
 	}
 	if outcome.Wiped && !child.Dismissed() && term.Foreground(a.stdin) && isTerminal(a.stderr) {
-		a.offerUndo(guard.UndoRequest{ID: string(outcome.Session), All: true})
+		a.offerUndo(undoArgs{id: string(outcome.Session), Options: revert.Options{All: true}})
 	}
 	child.Exit(status)
 	return nil
@@ -73,13 +75,13 @@ func (a *app) wrap(req session.Request) error {
 // passOn applies the common flags to the helper, and to the command too: it runs
 // in -C's directory, and a snapguard that it starts finds the same store.
 func (a *app) passOn(req *session.Request) error {
-	opts, err := a.place()
+	where, err := a.place()
 	if err != nil {
 		return err
 	}
-	configFile, _ := a.configPath(opts)
+	configFile, _ := a.configPath(where)
 	for _, f := range []struct{ flag, variable, typed, value string }{
-		{"-C", "PWD", a.dir, opts.Dir}, {"--store", "SNAPGUARD_STORE", a.store, opts.Store},
+		{"-C", "PWD", a.dir, where.dir}, {"--store", "SNAPGUARD_STORE", a.store, where.store},
 		{"--config", "SNAPGUARD_CONFIG", a.config, configFile}, {"--backend", "SNAPGUARD_BACKEND", a.backend, a.backend},
 	} {
 		if f.typed != "" {
@@ -90,9 +92,9 @@ func (a *app) passOn(req *session.Request) error {
 	if err != nil || a.dir == "" {
 		return err
 	}
-	a.dir = opts.Dir // A relative one would name another directory after the change.
-	if err := syscall.Chdir(opts.Dir); err != nil {
-		return fmt.Errorf("cannot work in %s: %w", textfmt.Path(opts.Dir, opts.Home), err)
+	a.dir = where.dir // A relative one would name another directory after the change.
+	if err := syscall.Chdir(where.dir); err != nil {
+		return fmt.Errorf("cannot work in %s: %w", textfmt.Path(where.dir, where.home), err)
 	}
 	return nil
 }
@@ -105,7 +107,7 @@ func (a *app) wrapFailed(err error) error {
 	return exitWrap
 }
 
-func (a *app) offerUndo(req guard.UndoRequest) {
+func (a *app) offerUndo(args undoArgs) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	answer, _ := term.Ask(ctx, a.stdin, a.stderr, text.AskToBringAllBack) // No answer is no.
@@ -115,10 +117,10 @@ func (a *app) offerUndo(req guard.UndoRequest) {
 	keepOwnersRights()
 	a.stdout = a.stderr // Stdout was the command's.
 	a.json = false
-	err := a.takeBack(ctx, &consent{yes: true}, func(g *guard.Guard) (*guard.Restoration, error) { return g.PlanUndo(ctx, req) })
+	err := a.takeBack(ctx, &consent{yes: true}, func(h *history.History) (*revert.Plan, error) { return a.planUndo(ctx, h, args) })
 	_, alreadyTold := errors.AsType[exit](err)
 	if err != nil && !alreadyTold {
-		a.say(guard.Explain(err).Error())
+		a.say(a.explain(err).Message)
 	}
 }
 
@@ -126,10 +128,20 @@ func newWrapHelper(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: session.HelperCommand, Hidden: true,
 		RunE: a.run(func(ctx context.Context, _ []string) error {
-			session.Help(ctx, func() (guard.Options, error) { return a.options(strict) })
+			session.Help(ctx, func() (session.Setup, error) {
+				e, err := a.open(strict)
+				if err != nil {
+					return session.Setup{}, a.explain(err)
+				}
+				return a.sessionSetup(e), nil
+			})
 			return nil
 		}),
 	}
+}
+
+func (a *app) sessionSetup(e *env.Env) session.Setup {
+	return session.Setup{Env: e, Dir: a.where.dir, ShellDir: a.where.shellDir, Hook: hookFor(e)}
 }
 
 func newWrapExec(a *app) *cobra.Command {

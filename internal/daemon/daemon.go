@@ -1,6 +1,6 @@
 // Package daemon is the background process: it takes the scheduled snapshots,
 // prunes and verifies, reports mass deletions, keeps the change journal and
-// serves the metrics. It is one more process on the store, and works through guard.
+// serves the metrics. It is one more process on the store, and works through capture and upkeep.
 package daemon
 
 import (
@@ -14,14 +14,16 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/storage/counters"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/watcher"
 )
 
 // Options are the circumstances of a daemon.
 type Options struct {
-	Guard guard.Options
+	Env *env.Env
 	// Load reads the configuration again, at each signal on Reload.
 	Load   func() (config.Config, error)
 	Reload <-chan os.Signal
@@ -32,14 +34,14 @@ type Options struct {
 // their results back over finished.
 type daemon struct {
 	Options
-	g        *guard.Guard
-	claim    *guard.Claim
+	env      *env.Env
+	claim    *repo.Claim
 	tally    counters.File
 	watcher  *watcher.Watcher
 	server   server
 	warnings *warnings
 
-	// roots are in the order of guard.Schedule.
+	// roots are in the order of capture.Schedule.
 	roots         []*root
 	prune, verify *task
 	running       map[*task]*run
@@ -75,7 +77,7 @@ func Run(ctx context.Context, opts Options) error {
 		}
 		d.step(ctx)
 		if !ready {
-			d.Log.Info("ready", "store", d.g.Store, "roots", len(d.roots), "pid", os.Getpid())
+			d.Log.Info("ready", "store", d.env.Repo.Path(), "roots", len(d.roots), "pid", os.Getpid())
 			d.tellSystemd(systemd.SdNotifyReady)
 		}
 		select {
@@ -96,16 +98,14 @@ func start(ctx context.Context, opts Options) (d *daemon, stop func(), err error
 		Options: opts, warnings: &warnings{log: opts.Log},
 		running: map[*task]*run{}, finished: make(chan func()), reported: map[string]bool{},
 	}
-	opts.Guard.Warn = func(message string) { d.warnings.warn(message) }
-	if d.g, err = guard.Open(opts.Guard); err != nil {
-		return nil, nil, err
-	}
-	if d.claim, err = d.g.Claim(ctx); err != nil {
+	warn := func(err error) { d.warnings.warn(pageOf(opts.Env).Explain(err).Message) }
+	d.env = opts.Env.With(func(e *env.Env) { e.Warn = warn })
+	if d.claim, err = d.env.Repo.ClaimDaemon(ctx); err != nil {
 		return nil, nil, err
 	}
 	d.keepCopies()
-	d.tally = counters.In(d.g.StoreDir())
-	d.watcher = watcher.New(watcher.Options{Dir: d.claim.Dir})
+	d.tally = d.env.Repo.Counters()
+	d.watcher = watcher.New(watcher.Options{Dir: d.env.Repo.DaemonDir()})
 	stopServing, err := d.watcher.Serve()
 	if err != nil {
 		d.Log.Warn("there is no journal, so every snapshot walks", "error", err)
@@ -135,7 +135,7 @@ func (d *daemon) step(ctx context.Context) {
 }
 
 // now leaves out the monotonic reading, which does not count a suspend.
-func (d *daemon) now() time.Time { return d.g.Now().Round(0) }
+func (d *daemon) now() time.Time { return d.env.Now().Round(0) }
 
 func (d *daemon) reload() {
 	c, err := d.Load()
@@ -144,13 +144,13 @@ func (d *daemon) reload() {
 		return
 	}
 	// The running tasks keep the old one.
-	d.g, d.surveyed = d.g.With(func(o *guard.Options) { o.Config = c }), time.Time{}
+	d.env, d.surveyed = d.env.With(func(e *env.Env) { e.Config = c }), time.Time{}
 	d.keepCopies()
 	d.Log.Info("configuration reloaded", "file", c.Path)
 }
 
 func (d *daemon) keepCopies() {
-	if err := d.g.KeepCopies(); err != nil {
+	if err := upkeep.KeepCopies(d.env); err != nil {
 		d.Log.Warn("the store has no copy of snapguard and its configuration", "error", err)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
@@ -129,7 +129,7 @@ func TestStuckTaskStopsNoOtherAndStarvesTheWatchdog(t *testing.T) {
 		return string(buf[:n]) == "WATCHDOG=1"
 	}
 	hung := &task{name: "a hung task", prepare: func(time.Time) work {
-		return func(ctx context.Context, _ *guard.Guard) (func(), error) { <-ctx.Done(); return nil, ctx.Err() }
+		return func(ctx context.Context, _ *env.Env) (func(), error) { <-ctx.Done(); return nil, ctx.Err() }
 	}}
 	r.launch(r.ctx, hung, r.now())
 	r.running[hung].began = time.Now().Add(-turn)
@@ -167,7 +167,7 @@ func TestSlowMassDeletionIsReportedOnceAndOutlivesPruning(t *testing.T) {
 	r.start(toml)
 	r.pass(time.Hour)
 	equal(r, "mass deletions", r.metric("mass_deletions_total"), 1)
-	equal(r, "commands logged", r.logged("snapguard restore "+string(good)+" "+r.work+" --store "+r.g.Store), 1)
+	equal(r, "commands logged", r.logged("snapguard restore "+string(good)+" "+r.work+" --store "+r.env.Repo.Path()), 1)
 	left := r.scheduled(r.work)
 	equal(r, "the last good snapshot is kept", slices.ContainsFunc(left, func(s snap.Snapshot) bool { return s.ID == good }), true)
 	equal(r, "others are pruned", len(left) < 8, true)

@@ -2,14 +2,17 @@ package daemon
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"slices"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -18,14 +21,19 @@ const oldNews = 24 * time.Hour
 
 // reportMassDeletions tells of each one once, whichever process took the
 // snapshot that shows it. Retention keeps the last good one by the same rule.
-func (d *daemon) reportMassDeletions(ctx context.Context, snapshots []snap.Snapshot, reported []string, now time.Time) {
-	for _, deletion := range d.g.MassDeletions(ctx, snapshots) {
+func (d *daemon) reportMassDeletions(ctx context.Context, reported []string, now time.Time) {
+	reader, err := d.env.Repo.Peek()
+	if err != nil {
+		return // The survey has told of it.
+	}
+	timeline := history.NewTimeline(reader.Snapshots, nil)
+	for _, deletion := range upkeep.MassDeletions(ctx, d.env, reader) {
 		name := string(deletion.After) + " " + counters.Label(deletion.Root)
 		if d.reported[name] || slices.Contains(reported, name) {
 			continue
 		}
 		d.reported[name] = true // The tally may not be writable.
-		after := snapshots[slices.IndexFunc(snapshots, func(s snap.Snapshot) bool { return s.ID == deletion.After })]
+		after := timeline.Snapshot(deletion.After)
 		if now.Sub(after.Time) > oldNews {
 			continue
 		}
@@ -42,11 +50,11 @@ func (d *daemon) reportMassDeletions(ctx context.Context, snapshots []snap.Snaps
 
 // pageOf returns the means to word what the daemon tells. Its commands work from
 // any directory and in any shell, so their paths are spelt out in full.
-func pageOf(g *guard.Guard) text.Page {
-	page := text.Page{Home: g.Home, Store: g.Store, Now: g.Now()}
-	usualStore, _ := store.Default(g.Home, g.Getenv) // With no default, the store must be named.
-	if g.Store != usualStore {
-		page.Suggest.Store = g.Store
+func pageOf(e *env.Env) text.Page {
+	page := text.Page{Home: e.Home, Store: e.Repo.Path(), Now: e.Now()}
+	usualStore, _ := store.Default(e.Home, os.Getenv) // With no default, the store must be named.
+	if e.Repo.Path() != usualStore {
+		page.Suggest.Store = e.Repo.Path()
 	}
 	return page
 }
@@ -54,10 +62,10 @@ func pageOf(g *guard.Guard) text.Page {
 // alarm words a mass deletion. If that was of home, snapguard may have gone with
 // it, and the command then runs the store's copy.
 func (d *daemon) alarm(deletion snap.MassDeletion) text.Alarm {
-	page := pageOf(d.g)
-	if deletion.Root == d.g.Home {
+	page := pageOf(d.env)
+	if deletion.Root == d.env.Home {
 		if _, err := exec.LookPath("snapguard"); err != nil {
-			page.Suggest.Program = d.g.Binary()
+			page.Suggest.Program = d.env.Repo.Binary()
 		}
 	}
 	return page.MassDeletion(deletion)

@@ -13,8 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/snap"
@@ -49,7 +50,7 @@ func newRig(t *testing.T, at time.Time, toml string) *rig {
 	r.sh("mkdir home work; echo 1 >home/f; echo 1 >work/f")
 	r.start(toml)
 	t.Cleanup(func() { r.stop() })
-	_, err := r.g.Snapshot(r.ctx, guard.SnapshotRequest{Targets: []guard.Target{{Path: r.work, Role: snap.Workspace}}, Trigger: snap.Manual})
+	_, err := capture.Snapshot(r.ctx, r.env, capture.Request{Targets: []env.Target{{Path: r.work, Role: snap.Workspace}}, Trigger: snap.Manual})
 	testenv.Must(r.T, err)
 	r.pass(0)
 	return r
@@ -62,13 +63,9 @@ func (r *rig) start(toml string) {
 	log, err := os.OpenFile(r.top+"/log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	testenv.Must(r.T, err)
 	ctx, cancel := context.WithCancel(context.Background())
-	d, stop, err := start(ctx, Options{
-		Log: slog.New(slog.NewTextHandler(log, nil)),
-		Guard: guard.Options{
-			Store: r.top + "/store", Home: r.home, Dir: "/", Config: c, Backend: snap.Copy,
-			Now: func() time.Time { return *r.clock.Load() },
-		},
-	})
+	e, err := env.Open(env.Env{Home: r.home, Config: c, Now: func() time.Time { return *r.clock.Load() }}, r.top+"/store", snap.Copy)
+	testenv.Must(r.T, err)
+	d, stop, err := start(ctx, Options{Env: e, Log: slog.New(slog.NewTextHandler(log, nil))})
 	testenv.Must(r.T, err)
 	r.daemon, r.ctx, r.stop = d, ctx, func() { cancel(); stop(); log.Close() }
 }
@@ -100,7 +97,7 @@ func (r *rig) edit() {
 
 // scheduled returns the scheduled snapshots of a root.
 func (r *rig) scheduled(root string) (found []snap.Snapshot) {
-	snapshots, err := r.g.Snapshots()
+	snapshots, err := r.env.Repo.Snapshots()
 	testenv.Must(r.T, err)
 	for _, s := range snapshots {
 		if s.Trigger == snap.Schedule && s.Roots[0].Path == root {
@@ -113,7 +110,7 @@ func (r *rig) scheduled(root string) (found []snap.Snapshot) {
 // metric returns the value of a series, or -1 if there is none.
 func (r *rig) metric(series string) float64 {
 	response := httptest.NewRecorder()
-	metrics.Handler(r.g.StoreDir(), r.state, r.health).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	metrics.Handler(r.env.Repo.Dir(), r.state, r.health).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for line := range strings.Lines(response.Body.String()) {
 		if text, ok := strings.CutPrefix(line, "snapguard_"+series+" "); ok {
 			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)

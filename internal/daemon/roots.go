@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/config"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/snap"
@@ -22,7 +24,7 @@ const (
 // A root is a directory on the schedule, and the task that captures it.
 type root struct {
 	task
-	guard.Target
+	env.Target
 	// walked is when the journal was last checked, and walkEvery how soon it is again.
 	walked    time.Time
 	walkEvery time.Duration
@@ -38,14 +40,14 @@ func (d *daemon) survey(ctx context.Context, now time.Time) {
 		return
 	}
 	d.surveyed, d.attempts = now, counts.Durations.Count
-	snapshots, err := d.g.Snapshots()
+	timeline, err := history.Records(d.env.Repo)
 	if err != nil {
-		d.warnings.fail("the catalog cannot be read", err)
+		d.warnings.fail("the catalog cannot be read", pageOf(d.env).Explain(err))
 		if d.roots != nil {
 			return
 		}
 	}
-	targets, watched := d.g.Schedule(snapshots)
+	targets, watched := capture.Schedule(d.env, timeline)
 	roots := make([]*root, len(targets))
 	for i, target := range targets {
 		if old := slices.IndexFunc(d.roots, func(r *root) bool { return r.Path == target.Path }); old >= 0 {
@@ -53,7 +55,7 @@ func (d *daemon) survey(ctx context.Context, now time.Time) {
 		} else {
 			roots[i] = d.newRoot(target, counts.LastSuccess(target.Path), now)
 		}
-		roots[i].Target, roots[i].next = target, scheduleOf(target.Role, d.g.Config.Schedule)
+		roots[i].Target, roots[i].next = target, scheduleOf(target.Role, d.env.Config.Schedule)
 	}
 	for _, r := range d.roots {
 		if !slices.Contains(roots, r) {
@@ -64,7 +66,7 @@ func (d *daemon) survey(ctx context.Context, now time.Time) {
 	if err := d.watcher.Watch(watched); err != nil {
 		d.warnings.warn("there is no journal, so every snapshot walks", "error", err)
 	}
-	d.reportMassDeletions(ctx, snapshots, counts.Reported, now)
+	d.reportMassDeletions(ctx, counts.Reported, now)
 }
 
 // scheduleOf gives a configured root both schedules, since it may be like either.
@@ -80,7 +82,7 @@ func scheduleOf(role snap.Role, s config.Schedules) func(time.Time) time.Time {
 	}
 }
 
-func (d *daemon) newRoot(target guard.Target, lastSuccess, now time.Time) *root {
+func (d *daemon) newRoot(target env.Target, lastSuccess, now time.Time) *root {
 	d.Log.Info("on the schedule", "root", target.Path, "role", target.Role)
 	r := &root{walked: now, walkEvery: minWalks}
 	r.task = task{name: "the snapshot of " + term.Quote(target.Path), last: lastSuccess}
@@ -90,9 +92,9 @@ func (d *daemon) newRoot(target guard.Target, lastSuccess, now time.Time) *root 
 
 func (d *daemon) capture(r *root, now time.Time) work {
 	target, counted, walk := r.Target, r.counted, now.Sub(r.walked).Abs() >= r.walkEvery
-	return func(ctx context.Context, g *guard.Guard) (func(), error) {
+	return func(ctx context.Context, e *env.Env) (func(), error) {
 		began := time.Now()
-		taken, missed, err := g.Scheduled(ctx, target, walk)
+		taken, missed, err := capture.Scheduled(ctx, e, target, walk)
 		if err != nil {
 			return nil, err
 		}
@@ -100,9 +102,9 @@ func (d *daemon) capture(r *root, now time.Time) work {
 		d.logSnapshot(target.Path, taken, missed, took)
 		var uncovered map[snap.Reason]metrics.Amount
 		// Where a backend has not counted, finding the gaps takes a walk.
-		captured := taken.Snapshot.Roots[0]
+		captured := *history.MainRoot(&taken.Snapshot)
 		if !captured.Same(&counted) && (captured.Totals().Counted || walk || counted.Path == "") {
-			uncovered = countUncovered(g, captured)
+			uncovered = countUncovered(e, captured)
 		}
 		return func() {
 			d.misses += uint64(len(missed))
@@ -116,7 +118,7 @@ func (d *daemon) capture(r *root, now time.Time) work {
 	}
 }
 
-func (d *daemon) logSnapshot(path string, taken *guard.Taken, missed []string, took time.Duration) {
+func (d *daemon) logSnapshot(path string, taken *capture.Taken, missed []string, took time.Duration) {
 	d.logThinned(taken.Thinned)
 	if taken.Recorded() {
 		d.Log.Info("snapshot", "id", taken.Snapshot.ID, "root", path, "took", took.Round(time.Millisecond))
@@ -130,8 +132,8 @@ func (d *daemon) logSnapshot(path string, taken *guard.Taken, missed []string, t
 }
 
 // countUncovered returns nil if the capture cannot be read just now.
-func countUncovered(g *guard.Guard, captured snap.Root) map[snap.Reason]metrics.Amount {
-	gaps, err := g.Gaps(&snap.Snapshot{Roots: []snap.Root{captured}})
+func countUncovered(e *env.Env, captured snap.Root) map[snap.Reason]metrics.Amount {
+	gaps, err := e.Repo.Gaps(&snap.Snapshot{Roots: []snap.Root{captured}})
 	if err != nil {
 		return nil
 	}

@@ -7,7 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/metrics"
 )
 
@@ -22,13 +23,13 @@ const (
 type status struct {
 	at    time.Time
 	stuck error
-	g     *guard.Guard
+	env   *env.Env
 	state metrics.State
 }
 
 // publish returns an error if the daemon is not healthy.
 func (d *daemon) publish() error {
-	s := &status{at: time.Now(), stuck: d.stuck(), g: d.g, state: metrics.State{JournalMisses: d.misses, ConfigBroken: d.configBroken}}
+	s := &status{at: time.Now(), stuck: d.stuck(), env: d.env, state: metrics.State{JournalMisses: d.misses, ConfigBroken: d.configBroken}}
 	for _, r := range d.roots {
 		s.state.Roots = append(s.state.Roots, metrics.Root{Path: r.Path, Next: r.next, Uncovered: r.uncovered})
 	}
@@ -51,8 +52,12 @@ func (d *daemon) health() error {
 func (d *daemon) state() metrics.State {
 	s := d.status.Load()
 	state := s.state
-	state.LiveSessions, state.Journal = len(s.g.LiveSessions()), d.watcher.Stats()
-	space, err := s.g.Space()
+	live, err := s.env.Repo.LiveSessions()
+	if err != nil {
+		d.warnings.warn("there may be more live sessions than the metrics say", "error", err)
+	}
+	state.LiveSessions, state.Journal = len(live), d.watcher.Stats()
+	space, err := upkeep.Space(s.env)
 	if err != nil {
 		d.warnings.warn("the store cannot be measured", "error", err)
 	}
@@ -69,7 +74,7 @@ type server struct {
 
 func (d *daemon) listen() {
 	s := &d.server
-	if address := d.g.Config.Metrics.Listen; address != s.address {
+	if address := d.env.Config.Metrics.Listen; address != s.address {
 		s.close()
 		*s = server{address: address}
 	}
@@ -83,7 +88,7 @@ func (d *daemon) listen() {
 		return
 	}
 	s.http = &http.Server{
-		Handler:     metrics.Handler(d.g.StoreDir(), d.state, d.health),
+		Handler:     metrics.Handler(d.env.Repo.Dir(), d.state, d.health),
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
 		ErrorLog: slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),
 	}

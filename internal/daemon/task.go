@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 )
 
 const (
@@ -34,7 +34,7 @@ type task struct {
 }
 
 // A work runs in a goroutine of its own. What it returns, if anything, runs in the loop.
-type work func(context.Context, *guard.Guard) (apply func(), err error)
+type work func(context.Context, *env.Env) (apply func(), err error)
 
 // A run is a task that is under way. Its times are monotonic.
 type run struct {
@@ -80,9 +80,9 @@ func (d *daemon) startTask(ctx context.Context, now time.Time) {
 func (d *daemon) launch(ctx context.Context, t *task, now time.Time) {
 	r := &run{began: time.Now(), moved: time.Now()}
 	t.last, d.running[t] = now, r
-	g, work := d.g.With(func(o *guard.Options) { o.Progress = &r.progress }), t.prepare(now)
+	e, work := d.env.With(func(e *env.Env) { e.Progress = &r.progress }), t.prepare(now)
 	go func() {
-		apply, err := work(ctx, g)
+		apply, err := work(ctx, e)
 		if time.Since(r.began) > time.Second {
 			debug.FreeOSMemory() // It will be idle for much longer than it worked.
 		}
@@ -92,7 +92,7 @@ func (d *daemon) launch(ctx context.Context, t *task, now time.Time) {
 				apply()
 			}
 			if err != nil && ctx.Err() == nil {
-				d.warnings.fail(t.name+" failed", guard.Explain(err))
+				d.warnings.fail(t.name+" failed", pageOf(e).Explain(err))
 			} else if err == nil && t.failing {
 				d.Log.Info(t.name + " works again")
 			}

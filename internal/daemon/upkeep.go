@@ -4,8 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 // shares is the number of days that it takes to read the whole store.
@@ -26,8 +27,8 @@ func (d *daemon) planUpkeep() {
 	}
 }
 
-func (d *daemon) runPrune(ctx context.Context, g *guard.Guard) (func(), error) {
-	pruned, err := g.AutoPrune(ctx)
+func (d *daemon) runPrune(ctx context.Context, e *env.Env) (func(), error) {
+	pruned, err := upkeep.AutoPrune(ctx, e)
 	if dropped := pruned.Expired + pruned.Thinned.Count; dropped > 0 {
 		d.Log.Info("pruned", "snapshots", dropped)
 	}
@@ -35,7 +36,7 @@ func (d *daemon) runPrune(ctx context.Context, g *guard.Guard) (func(), error) {
 	return nil, err
 }
 
-func (d *daemon) logThinned(t guard.Thinned) {
+func (d *daemon) logThinned(t upkeep.Thinned) {
 	if t.Count > 0 {
 		d.Log.Warn("space was short, so snapshots were dropped early", "snapshots", t.Count, "oldest", t.Oldest, "newest", t.Newest)
 	}
@@ -43,14 +44,14 @@ func (d *daemon) logThinned(t guard.Thinned) {
 
 // runVerify goes by the count of verifies and not by the date, so that a machine
 // that is off at weekends does not skip the same shares for ever.
-func (d *daemon) runVerify(ctx context.Context, g *guard.Guard) (func(), error) {
+func (d *daemon) runVerify(ctx context.Context, e *env.Env) (func(), error) {
 	counts, _ := d.tally.Read() // Without it, any share will do.
 	share := int(counts.Verifies % shares)
-	v, err := g.Verify(ctx, share, shares)
+	v, err := upkeep.Verify(ctx, e, share, shares)
 	switch {
 	case err != nil:
 	case !v.Sound():
-		d.Log.Error(pageOf(g).StoreDamaged(), "snapshots", len(v.Damaged)+v.LostRecords)
+		d.Log.Error(pageOf(e).StoreDamaged(), "snapshots", len(v.Damaged)+v.LostRecords)
 	case len(v.Mended) > 0:
 		d.Log.Warn("the store was damaged, and has been mended", "parts", v.Mended)
 	default:

@@ -35,7 +35,7 @@ type Log struct {
 }
 
 // Log returns the newest versions of the scope's one path, up to limit, or all of
-// them if limit is zero.
+// them if limit is zero. With an error, a Log may still say what was passed over.
 func (h *History) Log(ctx context.Context, scope Scope, limit int) (*Log, error) {
 	path := scope.Paths[0]
 	lastWhole := h.LastWhole(scope.CoveredBy)
@@ -52,17 +52,18 @@ func (h *History) Log(ctx context.Context, scope Scope, limit int) (*Log, error)
 	if err != nil {
 		return nil, err
 	}
+	log := &Log{Path: path, PassedOver: collector.passedOver}
 	onDisk, err := h.LiveView(lastWhole, []string{lastWhole.Root(path).Path})
 	if err != nil {
-		return nil, err
+		return log, err
 	}
 	if err := collector.add(ctx, nil, onDisk); err != nil {
-		return nil, err
+		return log, err
 	}
 	if len(collector.versions) == 0 {
-		return nil, &NeverSeenError{Path: path}
+		return log, &NeverSeenError{Path: path}
 	}
-	log := &Log{Path: path, Versions: collector.versions, PassedOver: collector.passedOver}
+	log.Versions = collector.versions
 	if limit > 0 && len(log.Versions) > limit {
 		log.Versions, log.Cut = log.Versions[len(log.Versions)-limit:], true
 	}

@@ -182,3 +182,6 @@ func (r *Reader) Gaps(s *snap.Snapshot) ([]snap.Gap, error) {
 	slices.SortFunc(gaps, func(a, b snap.Gap) int { return snap.ComparePaths(a.Path, b.Path) })
 	return gaps, nil
 }
+
+// Gaps is Reader.Gaps for a snapshot that has just been taken. It takes no lock.
+func (r *Repo) Gaps(s *snap.Snapshot) ([]snap.Gap, error) { return (&Reader{repo: r}).Gaps(s) }

@@ -16,23 +16,38 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/session/child"
 	"github.com/snapguard/snapguard/internal/session/hook"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // Variable names the session that a process runs in.
 const Variable = "SNAPGUARD_SESSION"
 
+// A Setup is what the command line has found out for a session.
+type Setup struct {
+	Env *env.Env
+	// Dir is the current directory, and ShellDir the shell's name for it, or "".
+	Dir, ShellDir string
+	// Hook is how an agent reaches the store.
+	Hook agents.Hook
+}
+
+func (s Setup) locate() (history.Location, error) { return history.Locate(s.Env, s.Dir, s.ShellDir) }
+
 // A helper is the process that works on the store for wrap.
 type helper struct {
 	*link[reply, order]
-	req Request
-	g   *guard.Guard
+	req   Request
+	setup Setup
+	env   *env.Env
 	// agent, if set, is expected to call the hook: one attached, or its permanent one.
 	agent    *agents.Agent
 	attached bool
@@ -44,23 +59,22 @@ type helper struct {
 }
 
 // Help is the helper process, with the link to wrap as its standard input. The
-// end of ctx cuts short only what follows the end snapshot.
-func Help(ctx context.Context, options func() (guard.Options, error)) {
+// end of ctx cuts short only what follows the end snapshot. An error of open's is told as it is.
+func Help(ctx context.Context, open func() (Setup, error)) {
 	closeInherited()
 	h := &helper{link: newLink[reply, order](os.Stdin)}
 	if h.req = (<-h.in).Request; len(h.req.Command) == 0 {
 		return
 	}
-	opts, err := options()
-	if err == nil {
-		opts.Warn = h.warn
-		h.g, err = guard.Open(opts)
-	}
-	if err == nil {
-		err = h.serve(ctx)
-	}
+	setup, err := open()
 	if err != nil {
-		h.send(reply{Failure: guard.Explain(err).Error()})
+		h.send(reply{Failure: err.Error()})
+		return
+	}
+	h.setup, h.env = setup, setup.Env
+	h.env.Warn = func(err error) { h.warn(h.page().Explain(err).Message) }
+	if err := h.serve(ctx); err != nil {
+		h.send(reply{Failure: h.page().Explain(err).Message})
 	}
 }
 
@@ -82,19 +96,23 @@ func (h *helper) serve(ctx context.Context) error {
 		h.release(outer, true)
 		return nil
 	}
+	at, err := h.setup.locate()
+	if err != nil {
+		return err
+	}
 	starting, abandon := context.WithCancel(steady)
 	defer abandon()
 	hurry, ended := make(chan struct{}), make(chan *term.Style, 1)
 	go h.listen(sync.OnceFunc(func() { close(hurry) }), abandon, ended)
-	s, err := h.g.Begin(starting, guard.BeginRequest{
-		Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry,
+	s, err := capture.Begin(starting, h.env, capture.BeginRequest{
+		At: at, Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry,
 		Waiting:  func() { h.send(reply{Waiting: true}) },
 		Announce: h.announce,
 	})
 	if err != nil {
 		return err
 	}
-	k := keep(h.g, s)
+	k := keep(h.env, s)
 	defer k.finish(ctx)
 	for _, message := range h.page().StartGaps(k.Start) {
 		h.tell(message)
@@ -109,7 +127,7 @@ func (h *helper) serve(ctx context.Context) error {
 		return nil
 	}
 	if failure != nil {
-		failure = fmt.Errorf("the end snapshot failed: %w", guard.Explain(failure))
+		failure = fmt.Errorf("the end snapshot failed: %w", h.page().Explain(failure))
 		h.warn(failure.Error())
 	}
 	outcome, err := h.summarise(steady, k, end, *style)
@@ -126,20 +144,21 @@ func (h *helper) joins(ctx context.Context, outer snap.ID) bool {
 	if outer == "" {
 		return false
 	}
-	history, err := h.g.History(ctx)
+	past, err := history.OpenReadOnly(ctx, h.env)
 	if err != nil {
 		return false // Beginning a session will say what is wrong.
 	}
-	s, err := history.Session(string(outer))
-	history.Close()
-	return err == nil && s.Live && s.Workspace == history.Workspace && hook.In(h.g.StoreDir()).Checkpoint(outer) == nil
+	past.Close()
+	s, err := past.FindSession(string(outer))
+	here := past.Locate(h.setup.Dir, h.setup.ShellDir, h.env.Home)
+	return err == nil && s.Live && s.Workspace == here.Workspace && hook.In(h.env.Repo.Dir()).Checkpoint(outer) == nil
 }
 
 // listen follows wrap's orders, and tells when the command has ended. If wrap
 // has gone by then, there is no style, and no one to summarise for.
 func (h *helper) listen(hurry, abandon func(), ended chan<- *term.Style) {
 	defer close(ended)
-	pid, p := 0, h.g.Progress
+	pid, p := 0, h.env.Progress
 	for o := range h.in {
 		switch {
 		case o.Poll:
@@ -164,8 +183,8 @@ func (h *helper) listen(hurry, abandon func(), ended chan<- *term.Style) {
 
 // page returns the means to word what the helper has to say.
 func (h *helper) page() text.Page {
-	commands := suggest.Builder{Program: h.program(), Home: h.g.Home, Flags: h.req.Flags}
-	return text.Page{Home: h.g.Home, Store: h.g.Store, Now: h.g.Now(), Suggest: commands}
+	commands := suggest.Builder{Program: h.program(), Home: h.env.Home, Flags: h.req.Flags}
+	return text.Page{Home: h.env.Home, Store: h.env.Repo.Path(), Now: h.env.Now(), Suggest: commands}
 }
 
 // program returns the snapguard that printed commands should run, or "" if the
@@ -173,8 +192,8 @@ func (h *helper) page() text.Page {
 func (h *helper) program() string {
 	own, _ := os.Executable() // If it cannot be named, it counts as gone.
 	if !exists(own) {
-		if exists(h.g.Binary()) {
-			return h.g.Binary()
+		if exists(h.env.Repo.Binary()) {
+			return h.env.Repo.Binary()
 		}
 		return ""
 	}
@@ -191,12 +210,12 @@ func exists(path string) bool {
 
 // announce says what a first capture of home is about to store, unless that is
 // too little to notice.
-func (h *helper) announce(s guard.Survey) {
+func (h *helper) announce(s capture.Survey) {
 	if s.Complete && s.Files < 1000 && s.Bytes < 50<<20 {
 		return
 	}
-	run := text.FirstRun{Survey: s, ConfigFile: h.g.Config.Path}
-	space, err := h.g.Space()
+	run := text.FirstRun{Survey: s, ConfigFile: h.env.Config.Path}
+	space, err := upkeep.Space(h.env)
 	if err == nil {
 		run.Space = &space
 	}
@@ -218,15 +237,15 @@ func (h *helper) tell(message string) {
 
 // release lets wrap start the command, with the hook if it is a known agent.
 func (h *helper) release(id snap.ID, nested bool) {
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, Variable+"=") })
-	b := &begun{Argv: h.req.Command, Env: append(env, Variable+"="+string(id)), Nested: nested}
+	environ := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, Variable+"=") })
+	b := &begun{Argv: h.req.Command, Env: append(environ, Variable+"="+string(id)), Nested: nested}
 	if agent := agents.Recognize(b.Argv); agent != nil && !h.req.NoHooks {
-		call := h.g.Hook()
+		call := h.setup.Hook
 		if _, err := os.Stat(call.Binary); err != nil { // The disk was too small for a copy.
 			call.Binary, _ = os.Executable()
 		}
 		var err error
-		b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.g.StoreDir())), b.Argv, b.Env)
+		b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.env.Repo.Dir())), b.Argv, b.Env)
 		if h.agent, h.attached = agent, err == nil; err != nil && !errors.Is(err, agents.ErrNoAttach) {
 			h.warn(text.HookNotAttached(agent, err))
 			h.agent = nil

@@ -6,23 +6,28 @@ import (
 	"io"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/session/hook"
 )
 
 // Host keeps a session for an agent that no wrap has started, whose hooks name
 // dir, and returns when it has ended: at once, if another process keeps it. It
 // writes hook.Ready to news, and closes that when the session has begun.
-func Host(ctx context.Context, g *guard.Guard, agent *agents.Agent, dir string, news io.WriteCloser) error {
+func Host(ctx context.Context, setup Setup, agent *agents.Agent, dir string, news io.WriteCloser) error {
 	closeInherited()
-	own, err := g.Targets(nil)
+	e := setup.Env
+	at, err := setup.locate()
 	if err != nil {
 		return err
 	}
-	if err := g.Create(ctx); err != nil {
+	own, err := capture.Targets(e, at, nil)
+	if err != nil {
 		return err
 	}
-	door, err := hook.In(g.StoreDir()).Claim(agent, own[0].Path, dir)
+	if err := e.Repo.Create(ctx); err != nil {
+		return err
+	}
+	door, err := hook.In(e.Repo.Dir()).Claim(agent, own[0].Path, dir)
 	if err != nil {
 		return err
 	}
@@ -32,12 +37,12 @@ func Host(ctx context.Context, g *guard.Guard, agent *agents.Agent, dir string, 
 	defer door.Close()
 	now := make(chan struct{})
 	close(now)
-	s, err := g.Begin(ctx, guard.BeginRequest{Command: []string{agent.Name}, Hurry: now})
+	s, err := capture.Begin(ctx, e, capture.BeginRequest{At: at, Command: []string{agent.Name}, Hurry: now})
 	if err != nil {
 		return err
 	}
 	news.Close()
-	k := keep(g, s)
+	k := keep(e, s)
 	if !k.server.Host(ctx, door) {
 		return nil // An end snapshot would bring the store back.
 	}

@@ -3,15 +3,17 @@ package session
 import (
 	"context"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 // A keeper takes a session's snapshots after the first: the rest of home, and
 // the checkpoints that hooks and schedules ask for.
 type keeper struct {
-	*guard.Session
-	g          *guard.Guard
+	*capture.Session
+	env        *env.Env
 	server     *hook.Server
 	stopTimers func()
 	stopFill   context.CancelFunc
@@ -21,15 +23,15 @@ type keeper struct {
 }
 
 // keep goes on in the background until end, and then finish, are called.
-func keep(g *guard.Guard, s *guard.Session) *keeper {
-	k := &keeper{Session: s, g: g, server: hook.Serve(g, s), filled: make(chan struct{})}
-	k.stopTimers = k.server.Follow(g, s)
+func keep(e *env.Env, s *capture.Session) *keeper {
+	k := &keeper{Session: s, env: e, server: hook.Serve(e, s), filled: make(chan struct{})}
+	k.stopTimers = k.server.Follow(e, s)
 	var filling context.Context
 	filling, k.stopFill = context.WithCancel(context.Background())
 	go func() {
 		defer close(k.filled)
 		if err := s.Fill(filling); err != nil {
-			g.Warn("the capture of home stopped: " + guard.Explain(err).Error())
+			e.Warn(err)
 		}
 	}()
 	return k
@@ -38,17 +40,17 @@ func keep(g *guard.Guard, s *guard.Session) *keeper {
 // thin brings the store within its limits ahead of the summary, so that the
 // summary can say what went. It does not wait for the capture of home.
 func (k *keeper) thin(ctx context.Context) {
-	space, err := k.g.Space()
+	space, err := upkeep.Space(k.env)
 	if err != nil || space.Room() >= 0 || k.Pending() {
 		return
 	}
-	if _, err := k.g.Thin(ctx); err != nil {
-		k.g.Warn("no room could be made in the store: " + err.Error())
+	if _, err := upkeep.Thin(ctx, k.env); err != nil {
+		k.env.Warn(&upkeep.NoRoomMadeError{Err: err})
 	}
 }
 
 // end takes the end snapshot, after which the session is no longer live.
-func (k *keeper) end(ctx context.Context) (*guard.Taken, error) {
+func (k *keeper) end(ctx context.Context) (*capture.Taken, error) {
 	defer k.Close()
 	k.stopTimers()
 	k.activity = k.server.Close()
@@ -63,7 +65,7 @@ func (k *keeper) finish(ctx context.Context) {
 	defer context.AfterFunc(ctx, k.stopFill)()
 	<-k.filled
 	_ = k.Fill(ctx)
-	if _, daemon := k.g.Daemon(); !daemon {
-		_, _ = k.g.AutoPrune(ctx)
+	if _, daemon := k.env.Repo.Daemon(); !daemon {
+		_, _ = upkeep.AutoPrune(ctx, k.env)
 	}
 }

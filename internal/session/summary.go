@@ -8,55 +8,57 @@ import (
 	"os"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // Describe flags a comparison's changes, and readies them to be shown.
-func Describe(ctx context.Context, g *guard.Guard, c *guard.Comparison) *report.Changes {
+func Describe(ctx context.Context, e *env.Env, c *history.Comparison) *report.Changes {
 	return &report.Changes{
-		Diff: c.Diff, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: g.Home, State: g.AppState(),
+		Diff: c.Diff, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
 		Flags: risks.Check(ctx, risks.Input{
-			Diff: c.Diff, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: g.Home, Config: g.Config.Path,
-		}, agents.Footprints()),
+			Diff: c.Diff, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: e.Home, Config: e.Config.Path,
+		}, e.Agents),
 	}
 }
 
 // summarise compares the session's start with its end or, if that is nil, with now.
-func (h *helper) summarise(ctx context.Context, k *keeper, end *guard.Taken, style term.Style) (Outcome, error) {
-	history, err := h.g.History(ctx)
+func (h *helper) summarise(ctx context.Context, k *keeper, end *capture.Taken, style term.Style) (Outcome, error) {
+	past, err := history.OpenReadOnly(ctx, h.env)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer history.Close()
-	session, err := history.Session(string(k.ID))
-	if err != nil || session.From.Trigger != snap.SessionStart {
-		return Outcome{}, errors.New("its start snapshot is no longer in the store " + textfmt.Path(h.g.Store, h.g.Home))
+	defer past.Close()
+	session, err := past.FindSession(string(k.ID))
+	if err != nil || !session.HasStart() {
+		return Outcome{}, errors.New("its start snapshot is no longer in the store " + textfmt.Path(h.env.Repo.Path(), h.env.Home))
 	}
-	c, err := history.Compare(ctx, session.Span, true)
+	c, err := past.CompareAll(ctx, session.Span)
 	if err != nil {
 		return Outcome{}, err
 	}
-	changes := Describe(ctx, h.g, c)
+	changes := Describe(ctx, h.env, c)
 	summary := text.Summary{
 		Session: k.Session.Session, Changes: changes, Wiped: h.wiped(changes),
-		Causes: h.causes(ctx, history, session.Steps, changes.Damage()),
+		Causes: h.causes(ctx, past, session.Steps(), changes.Damage()),
 	}
 	h.addRemarks(&summary, k, end)
 
 	page := h.page()
 	page.Style = style
 	// After a wipe, the start-up file that set SNAPGUARD_STORE may be gone too.
-	usualStore, _ := store.Default(h.g.Home, func(string) string { return "" })
-	if summary.Wiped && h.g.Store != usualStore {
-		page.Suggest.Store = h.g.Store
+	usualStore, _ := store.Default(h.env.Home, func(string) string { return "" })
+	if summary.Wiped && h.env.Repo.Path() != usualStore {
+		page.Suggest.Store = h.env.Repo.Path()
 	}
 	return Outcome{Session: k.ID, Summary: page.Summary(summary), Wiped: summary.Wiped, Busy: summary.HomePending}, nil
 }
@@ -71,11 +73,11 @@ func (h *helper) wiped(c *report.Changes) bool {
 }
 
 // causes returns the few tool calls that did the most of the damage.
-func (h *helper) causes(ctx context.Context, history *guard.History, steps []guard.Step, damage []report.Damage) (causes []report.Cause) {
+func (h *helper) causes(ctx context.Context, past *history.History, steps []history.Step, damage []report.Damage) (causes []report.Cause) {
 	const named = 3
 	type scored struct {
-		*guard.Comparison
-		step  guard.Step
+		*history.Comparison
+		step  history.Step
 		score int
 	}
 	var found []scored
@@ -83,9 +85,9 @@ func (h *helper) causes(ctx context.Context, history *guard.History, steps []gua
 		if step.Tool == "" || len(damage) == 0 {
 			continue
 		}
-		c, err := history.Compare(ctx, step.Span, false)
+		c, err := past.CompareWorkspace(ctx, step.Span)
 		if err != nil {
-			h.warn(text.StepUnreadable(step.From.ID, err))
+			h.warn(h.page().StepUnreadable(step.From.ID, err))
 			continue
 		}
 		if score := harm(c.Changes, damage); score > 0 {
@@ -95,7 +97,7 @@ func (h *helper) causes(ctx context.Context, history *guard.History, steps []gua
 		}
 	}
 	for _, f := range found {
-		causes = append(causes, report.Cause{ID: f.step.From.ID, Step: f.step.Step, Changed: Describe(ctx, h.g, f.Comparison).Brief()})
+		causes = append(causes, report.Cause{ID: f.step.From.ID, Step: f.step.Step, Changed: Describe(ctx, h.env, f.Comparison).Brief()})
 	}
 	return causes
 }
@@ -115,10 +117,10 @@ func harm(changes []snap.Change, damage []report.Damage) (score int) {
 }
 
 // addRemarks adds what the summary tells besides the changes.
-func (h *helper) addRemarks(s *text.Summary, k *keeper, end *guard.Taken) {
-	configNow, _ := os.ReadFile(h.g.Config.Path) // A missing file counts as an empty one.
-	if !bytes.Equal(configNow, h.g.Config.Source) {
-		s.ChangedConfig = h.g.Config.Path
+func (h *helper) addRemarks(s *text.Summary, k *keeper, end *capture.Taken) {
+	configNow, _ := os.ReadFile(h.env.Config.Path) // A missing file counts as an empty one.
+	if !bytes.Equal(configNow, h.env.Config.Source) {
+		s.ChangedConfig = h.env.Config.Path
 	}
 	if k.activity.Calls == 0 {
 		s.SilentAgent, s.HookAttached = h.agent, h.attached
@@ -127,7 +129,7 @@ func (h *helper) addRemarks(s *text.Summary, k *keeper, end *guard.Taken) {
 	if end != nil {
 		s.EndGaps = end.NewGaps
 	}
-	s.Thinned = h.g.TakeThinned()
+	s.Thinned = upkeep.TakeThinned(h.env)
 	s.HomePending = k.Pending()
 
 	var changing []snap.Gap

@@ -1,7 +1,7 @@
 // Package session is wrap. It is two processes: the one that the user started
 // runs the command and owns the terminal, and a helper in a process session of
 // its own does all the work on the store. So Ctrl-Z freezes no holder of a lock,
-// and a closed terminal loses no snapshot. It works through guard.
+// and a closed terminal loses no snapshot. It works through capture and history.
 package session
 
 import (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
@@ -29,7 +29,7 @@ type flagObject struct {
 
 // Diff writes what changed in a span, with every path on a line of its own. It
 // encodes one path at a time, so a large diff is not held in memory twice.
-func Diff(w io.Writer, span guard.Span, c *report.Changes) error {
+func Diff(w io.Writer, span history.Span, c *report.Changes) error {
 	to := now
 	if span.To != nil {
 		to = span.To.ID

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
@@ -19,7 +19,7 @@ func TestDiffListsEveryPathExactly(t *testing.T) {
 	}}
 	changes := &report.Changes{Diff: diff, Flags: risks.Check(t.Context(), risks.Input{Diff: diff, Workspace: "/w"}, nil)}
 	var out strings.Builder
-	if err := Diff(&out, guard.Span{From: &snap.Snapshot{ID: "kqzt"}}, changes); err != nil {
+	if err := Diff(&out, history.Span{From: &snap.Snapshot{ID: "kqzt"}}, changes); err != nil {
 		t.Fatal(err)
 	}
 	var got struct {

@@ -8,7 +8,7 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 func write[Object any](w io.Writer, object Object) error {
@@ -48,11 +48,11 @@ type errorObject struct {
 }
 
 type errorDetail struct {
-	Reason  guard.Failure `json:"reason"`
-	Message string        `json:"message"`
+	Reason  text.Code `json:"reason"`
+	Message string    `json:"message"`
 }
 
 // Error writes the object of a command that failed.
-func Error(w io.Writer, reason guard.Failure, message string) error {
+func Error(w io.Writer, reason text.Code, message string) error {
 	return write(w, errorObject{errorDetail{Reason: reason, Message: message}})
 }

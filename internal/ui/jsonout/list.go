@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -54,7 +54,7 @@ type Listed struct {
 }
 
 // List writes snapshots and sessions.
-func List(w io.Writer, snapshots []Listed, sessions []*guard.PastSession) error {
+func List(w io.Writer, snapshots []Listed, sessions []*history.Session) error {
 	return write(w, listObject{Snapshots: listOf(snapshots, newListed), Sessions: listOf(sessions, newSession)})
 }
 
@@ -66,10 +66,10 @@ func newListed(l Listed) snapshotObject {
 	return object
 }
 
-func newSession(s *guard.PastSession) sessionObject {
+func newSession(s *history.Session) sessionObject {
 	object := sessionObject{
 		ID: s.ID, Workspace: s.Workspace, WorkspaceBase64: bytesIfNotUTF8(s.Workspace),
-		Command: append([]string{}, s.Command...), Began: s.Began.UTC(), Steps: listOf(s.Steps, newStep),
+		Command: append([]string{}, s.Command...), Began: s.Began.UTC(), Steps: listOf(s.Steps(), newStep),
 	}
 	if s.From.Trigger == snap.SessionStart {
 		object.Start = s.From.ID
@@ -85,7 +85,7 @@ func newSession(s *guard.PastSession) sessionObject {
 	return object
 }
 
-func newStep(s guard.Step) stepObject {
+func newStep(s history.Step) stepObject {
 	object := stepObject{ID: s.From.ID, Time: s.From.Time.UTC(), Prompt: s.Prompt, Tool: s.Tool, Call: s.Call, Missed: s.Missed, Merged: s.Merged}
 	if s.To != nil {
 		object.To = s.To.ID

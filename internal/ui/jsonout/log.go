@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -25,12 +25,12 @@ type versionObject struct {
 }
 
 // Log writes the versions of a path.
-func Log(w io.Writer, log *guard.Log) error {
-	versions := listOf(log.Versions, func(v guard.Version) versionObject { return newVersion(log.Path, v) })
+func Log(w io.Writer, log *history.Log) error {
+	versions := listOf(log.Versions, func(v history.Version) versionObject { return newVersion(log.Path, v) })
 	return write(w, logObject{pathFields: newPath(log.Path), Versions: versions})
 }
 
-func newVersion(path string, v guard.Version) versionObject {
+func newVersion(path string, v history.Version) versionObject {
 	object := versionObject{ID: now, Reason: v.Entry.Gap}
 	if v.Snapshot != nil {
 		object.ID, object.Time = v.Snapshot.ID, v.Snapshot.Time.UTC()

@@ -3,7 +3,7 @@ package jsonout
 import (
 	"io"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -25,7 +25,7 @@ type restoreItem struct {
 
 // Restore writes what a restore or an undo did or, in a dry run, would do.
 // explain gives the message for each reason.
-func Restore(w io.Writer, r *guard.Restoration, done restore.Report, dryRun bool, explain func(snap.Reason) string) error {
+func Restore(w io.Writer, r *revert.Plan, done restore.Report, dryRun bool, explain func(snap.Reason) string) error {
 	newItem := func(item restore.Item) restoreItem {
 		return restoreItem{pathFields: newPath(item.Path), Reason: item.Reason, Message: explain(item.Reason)}
 	}

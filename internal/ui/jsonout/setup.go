@@ -3,7 +3,8 @@ package jsonout
 import (
 	"io"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/doctor"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/version"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -14,8 +15,8 @@ type doctorObject struct {
 }
 
 type findingObject struct {
-	Check guard.Check `json:"check"`
-	Level guard.Level `json:"level"`
+	Check doctor.Check `json:"check"`
+	Level doctor.Level `json:"level"`
 	// The path is left out of a finding that concerns no one root.
 	*pathFields
 	Backend snap.BackendName `json:"backend,omitempty"`
@@ -25,11 +26,11 @@ type findingObject struct {
 }
 
 // Doctor writes what doctor found.
-func Doctor(w io.Writer, findings []guard.Finding, healthy bool) error {
+func Doctor(w io.Writer, findings []text.Finding, healthy bool) error {
 	return write(w, doctorObject{Healthy: healthy, Findings: listOf(findings, newFinding)})
 }
 
-func newFinding(f guard.Finding) findingObject {
+func newFinding(f text.Finding) findingObject {
 	object := findingObject{Check: f.Check, Level: f.Level, Backend: f.Backend, Message: f.Message, Fix: f.Fix, Cost: f.Cost}
 	if f.Path != "" {
 		object.pathFields = new(newPath(f.Path))

@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -79,7 +79,7 @@ type storeFields struct {
 }
 
 // Status writes what is protected by the store in storeDir, and at what cost.
-func Status(w io.Writer, storeDir string, st *guard.Status) error {
+func Status(w io.Writer, storeDir string, st *doctor.Status) error {
 	return write(w, statusObject{
 		Roots:    listOf(st.Roots, newRootStatus),
 		Sessions: listOf(st.Live, func(s snap.Session) snap.ID { return s.ID }),
@@ -88,7 +88,7 @@ func Status(w io.Writer, storeDir string, st *guard.Status) error {
 	})
 }
 
-func newStoreStatus(storeDir string, s *guard.StoreStatus) storeStatusObject {
+func newStoreStatus(storeDir string, s *doctor.StoreStatus) storeStatusObject {
 	object := storeStatusObject{pathFields: newPath(storeDir), Exists: s != nil}
 	if s != nil {
 		object.storeFields = &storeFields{
@@ -99,7 +99,7 @@ func newStoreStatus(storeDir string, s *guard.StoreStatus) storeStatusObject {
 	return object
 }
 
-func newRootStatus(r guard.RootStatus) rootStatusObject {
+func newRootStatus(r doctor.RootStatus) rootStatusObject {
 	object := rootStatusObject{
 		pathFields: newPath(r.Path), Role: r.Role, Gone: r.Gone, Checked: r.Checked.UTC(), Newest: r.Newest, History: r.History,
 		Parts: []partStatusObject{}, Uncovered: []sizedPathObject{}, Totals: []gapTotalObject{}, Largest: []sizedPathObject{},

@@ -3,7 +3,8 @@ package jsonout
 import (
 	"io"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -25,7 +26,7 @@ type dropObject struct {
 }
 
 // Dropped writes what prune or delete did or, in a dry run, would do.
-func Dropped(w io.Writer, d *guard.Drop, dryRun bool) error {
+func Dropped(w io.Writer, d *upkeep.Drop, dryRun bool) error {
 	return write(w, dropObject{
 		DryRun: dryRun, Dropped: listOf(d.Snapshots, newBriefSnapshot), Kept: d.Kept, Freed: d.Frees, ForRoom: d.ForRoom,
 	})
@@ -40,7 +41,7 @@ type purgeObject struct {
 }
 
 // Purged writes what purge did to the store in storeDir or, in a dry run, would do.
-func Purged(w io.Writer, storeDir string, plan *guard.Purge, dryRun bool) error {
+func Purged(w io.Writer, storeDir string, plan *upkeep.Purge, dryRun bool) error {
 	return write(w, purgeObject{
 		pathFields: newPath(storeDir), DryRun: dryRun, Removed: plan.Exists && !dryRun, Snapshots: plan.Snapshots, Bytes: plan.Bytes,
 	})
@@ -52,7 +53,7 @@ type verdictObject struct {
 	Bytes       int64            `json:"bytes"`
 	Clones      int              `json:"unchecked_clones"`
 	Native      int              `json:"unchecked_native"`
-	Mended      []guard.Mend     `json:"mended"`
+	Mended      []repo.Mend      `json:"mended"`
 	LostRecords int              `json:"lost_records"`
 	Damaged     []damageObject   `json:"damaged"`
 	Salvaged    []snapshotObject `json:"salvaged"`
@@ -65,15 +66,15 @@ type damageObject struct {
 }
 
 // Verdict writes what verify found.
-func Verdict(w io.Writer, v *guard.Verdict) error {
+func Verdict(w io.Writer, v *repo.Verdict) error {
 	return write(w, verdictObject{
 		Sound: v.Sound(), Snapshots: v.Snapshots, Bytes: v.Bytes, Clones: v.Clones, Native: v.Native,
-		Mended: append([]guard.Mend{}, v.Mended...), LostRecords: v.LostRecords, Damaged: listOf(v.Damaged, newDamage),
+		Mended: append([]repo.Mend{}, v.Mended...), LostRecords: v.LostRecords, Damaged: listOf(v.Damaged, newDamage),
 		Salvaged: listOf(v.Salvaged, newSalvaged),
 	})
 }
 
-func newDamage(d guard.Damage) damageObject {
+func newDamage(d repo.Damage) damageObject {
 	return damageObject{briefSnapshot: newBriefSnapshot(d.Snapshot), Paths: listOf(d.Paths, newPath), More: d.More}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
@@ -14,7 +14,7 @@ import (
 
 // A Diff is the facts on diff's page.
 type Diff struct {
-	Comparison *guard.Comparison
+	Comparison *history.Comparison
 	Changes    *report.Changes
 	// IsStep is set if one step was asked for.
 	IsStep bool
@@ -34,7 +34,7 @@ func (p Page) DiffTitle(d Diff) string {
 	c := d.Comparison
 	var title []string
 	switch {
-	case c.IsSession:
+	case c.Work.IsSession():
 		title = append(title, p.sessionDiffTitle(c.Span, d.Running))
 	case d.IsStep:
 		title = append(title, "During step "+p.describe(c.From)+":")
@@ -52,7 +52,7 @@ func (p Page) DiffTitle(d Diff) string {
 	return strings.Join(title, "\n")
 }
 
-func (p Page) sessionDiffTitle(span guard.Span, running bool) string {
+func (p Page) sessionDiffTitle(span history.Span, running bool) string {
 	name, begun := p.sessionName(span), textfmt.Clock(span.From.Time, p.Now)
 	switch {
 	case span.To != nil:
@@ -64,7 +64,7 @@ func (p Page) sessionDiffTitle(span guard.Span, running bool) string {
 }
 
 // sessionName names a session with how long it lasted, or has lasted so far.
-func (p Page) sessionName(whole guard.Span) string {
+func (p Page) sessionName(whole history.Span) string {
 	until := p.Now
 	if whole.To != nil {
 		until = whole.To.Time
@@ -77,11 +77,14 @@ func (p Page) diffHints(d Diff) []report.Hint {
 	if len(c.Changes) == 0 {
 		return nil
 	}
-	if !c.IsSession && !d.IsStep {
+	if !c.Work.IsSession() && !d.IsStep {
+		if !c.CanGoBack {
+			return nil
+		}
 		return []report.Hint{{Label: "Go back", Command: p.command("restore").ID(c.From.ID).Paths(c.Named...).String()}}
 	}
 	id := c.From.ID
-	if c.IsSession {
+	if c.Work.IsSession() {
 		id = c.From.Session.ID
 	}
 	undo := p.command("undo").ID(id)

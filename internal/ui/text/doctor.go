@@ -3,14 +3,14 @@ package text
 import (
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // Doctor is the page of the doctor command: the findings under the root that
 // each is about, and then those about the machine.
-func (p Page) Doctor(findings []guard.Finding, healthy bool) string {
-	var aboutRoots, aboutMachine []guard.Finding
+func (p Page) Doctor(findings []Finding, healthy bool) string {
+	var aboutRoots, aboutMachine []Finding
 	for _, f := range findings {
 		if f.Path != "" {
 			aboutRoots = append(aboutRoots, f)
@@ -40,15 +40,15 @@ func (p Page) Doctor(findings []guard.Finding, healthy bool) string {
 	return out.String()
 }
 
-func (p Page) finding(out *lines, f guard.Finding) {
+func (p Page) finding(out *lines, f Finding) {
 	const margin = "           "
 	level := textfmt.Pad(string(f.Level), 8)
 	switch f.Level {
-	case guard.Good:
+	case doctor.Good:
 		level = p.Style.Green(level)
-	case guard.Advice:
+	case doctor.Advice:
 		level = p.Style.Yellow(level)
-	case guard.Problem:
+	case doctor.Problem:
 		level = p.Style.Red(level)
 	}
 	out.addf("  %s %s", level, strings.ReplaceAll(textfmt.Clean(f.Message), "\n", "\n"+margin))

@@ -3,8 +3,9 @@ package text
 import (
 	"fmt"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -15,12 +16,12 @@ var holdWords = map[snap.Hold]string{
 	snap.HeldMassDeletion: "is kept because of a mass deletion, and may hold the only copy of those files",
 	snap.HeldShrinking:    "holds files that have just been deleted",
 	snap.HeldSafety:       "holds what a restore replaced",
-	guard.HeldRestore:     "is the source of a restore that has not finished",
+	upkeep.HeldRestore:    "is the source of a restore that has not finished",
 }
 
 // DropPlan shows what prune or delete is about to drop. configFile is where the
 // user's configuration should be.
-func (p Page) DropPlan(d *guard.Drop, configFile string) string {
+func (p Page) DropPlan(d *upkeep.Drop, configFile string) string {
 	var out lines
 	if d.KeptConfig {
 		out.addf("%s is missing, so the store's copy of it decides. For the defaults, write an empty file there.", p.path(configFile))
@@ -44,7 +45,7 @@ func (p Page) DropPlan(d *guard.Drop, configFile string) string {
 }
 
 // Dropped says what prune or delete did, and how much space there is now.
-func Dropped(d *guard.Drop, space guard.Space) string {
+func Dropped(d *upkeep.Drop, space repo.Space) string {
 	var out lines
 	if len(d.Snapshots) > 0 {
 		out.addf("Dropped %s and freed %s.", count(len(d.Snapshots), "snapshot"), textfmt.Size(d.Frees))
@@ -55,17 +56,18 @@ func Dropped(d *guard.Drop, space guard.Space) string {
 	return out.String()
 }
 
-// StillShort follows Dropped if the store is still past a limit. Each line of
-// advice begins with a line break.
-func StillShort(advice string) string { return "Space is still short." + advice + "\n" }
+// StillShort follows Dropped if the store is still past a limit.
+func (p Page) StillShort(holders []upkeep.RoomHolder) string {
+	return "Space is still short." + p.roomAdvice(holders) + "\n"
+}
 
 // SpaceNotGivenBack is the message for a drop whose space could not all be released.
-func SpaceNotGivenBack(why error) string {
-	return "some space could not be given back yet, and the next prune tries again: " + why.Error()
+func (p Page) SpaceNotGivenBack(why error) string {
+	return "some space could not be given back yet, and the next prune tries again: " + p.Cause(why)
 }
 
 // PurgePlan shows what purge is about to remove.
-func (p Page) PurgePlan(plan *guard.Purge) string {
+func (p Page) PurgePlan(plan *upkeep.Purge) string {
 	if !plan.Exists {
 		return fmt.Sprintf("There is no store in %s.\n", p.path(p.Store))
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
 )
@@ -34,11 +34,11 @@ type Hooks struct {
 }
 
 // HookFindings words the state of the hooks as findings of doctor's.
-func (p Page) HookFindings(hooks Hooks) []guard.Finding {
-	var findings []guard.Finding
+func (p Page) HookFindings(hooks Hooks) []Finding {
+	var findings []Finding
 	if hooks.Failure != "" {
-		findings = append(findings, guard.Finding{
-			Check: guard.CheckHooks, Level: guard.Advice,
+		findings = append(findings, Finding{
+			Check: doctor.CheckHooks, Level: doctor.Advice,
 			Message: "a hook failed " + textfmt.Moment(hooks.FailedAt, p.Now) + ": " + strings.TrimSpace(hooks.Failure),
 			Fix:     p.command("snapshot").String(),
 			Cost:    "one more snapshot, to make up for the one that was missed",
@@ -48,23 +48,23 @@ func (p Page) HookFindings(hooks Hooks) []guard.Finding {
 		switch {
 		case h.Problem != "":
 			problem, _ := h.problem()
-			findings = append(findings, p.adviseInstall(h.Agent, guard.Problem, h.Agent.Title+": "+problem))
+			findings = append(findings, p.adviseInstall(h.Agent, doctor.Problem, h.Agent.Title+": "+problem))
 		case h.Installed:
-			findings = append(findings, guard.Finding{Check: guard.CheckHooks, Level: guard.Good, Message: h.Agent.Title + " has the hook"})
+			findings = append(findings, Finding{Check: doctor.CheckHooks, Level: doctor.Good, Message: h.Agent.Title + " has the hook"})
 		case h.Used:
 			message := h.Agent.Title + " has no hook, so it gets no session unless it is started with wrap"
-			findings = append(findings, p.adviseInstall(h.Agent, guard.Advice, message))
+			findings = append(findings, p.adviseInstall(h.Agent, doctor.Advice, message))
 		}
 	}
 	if len(findings) == 0 {
-		return []guard.Finding{{Check: guard.CheckHooks, Level: guard.Good, Message: "no agent that takes a hook has been set up by this user"}}
+		return []Finding{{Check: doctor.CheckHooks, Level: doctor.Good, Message: "no agent that takes a hook has been set up by this user"}}
 	}
 	return findings
 }
 
-func (p Page) adviseInstall(agent *agents.Agent, level guard.Level, message string) guard.Finding {
-	return guard.Finding{
-		Check: guard.CheckHooks, Level: level, Message: message,
+func (p Page) adviseInstall(agent *agents.Agent, level doctor.Level, message string) Finding {
+	return Finding{
+		Check: doctor.CheckHooks, Level: level, Message: message,
 		Fix:  p.command("hooks", "install", agent.Name).String(),
 		Cost: "it edits the agent's settings; it shows how, and asks first",
 	}

@@ -3,7 +3,7 @@ package text
 import (
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
@@ -11,7 +11,7 @@ import (
 )
 
 // Log is the page of the log command. idWidth is the length of the store's ids.
-func (p Page) Log(log *guard.Log, idWidth int) string {
+func (p Page) Log(log *history.Log, idWidth int) string {
 	var out lines
 	out.addf("Versions of %s, oldest first:", p.path(log.Path))
 	if log.Cut {
@@ -43,8 +43,8 @@ func (p Page) Log(log *guard.Log, idWidth int) string {
 
 // versionToOffer returns the newest version that can be restored. It is the
 // present one only if there is no other.
-func versionToOffer(versions []guard.Version) *guard.Version {
-	var offered *guard.Version
+func versionToOffer(versions []history.Version) *history.Version {
+	var offered *history.Version
 	for i, v := range versions {
 		canBeRestored := v.Snapshot != nil && v.Entry.Present()
 		isPresentOne := i == len(versions)-1
@@ -55,7 +55,7 @@ func versionToOffer(versions []guard.Version) *guard.Version {
 	return offered
 }
 
-func describeVersion(path string, v guard.Version) string {
+func describeVersion(path string, v history.Version) string {
 	if v.Entry.Gap != 0 {
 		return "not covered (" + v.Entry.Gap.String() + ")"
 	}

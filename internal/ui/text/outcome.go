@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // Restored says what a restore or an undo did or, in a dry run, would do.
-func Restored(r *guard.Restoration, done restore.Report, dryRun bool) string {
+func Restored(r *revert.Plan, done restore.Report, dryRun bool) string {
 	nothingToDo := r.Empty() && len(done.Skipped) == 0
 	written, removed := count(len(done.Written), "path"), number(len(done.Removed))
 	switch {
@@ -53,17 +53,17 @@ func (p Page) NotRestored(skipped []restore.Item) string {
 }
 
 // DamageOutside tells of the damage outside the workspace.
-func (p Page) DamageOutside(outside *guard.Outside) string {
+func (p Page) DamageOutside(outside *revert.Outside) string {
 	return fmt.Sprintf("There is damage outside the workspace too: %s, such as %s.\n",
 		count(len(outside.Items), "deleted or flagged path"), p.path(outside.Items[0].Path))
 }
 
 // DamageLeft tells of the damage that a restore left alone, and how to repair it.
-func (p Page) DamageLeft(r *guard.Restoration) string {
+func (p Page) DamageLeft(r *revert.Plan) string {
 	var out lines
 	if r.Outside != nil {
 		out.WriteString(p.DamageOutside(r.Outside))
-		out.add("  Bring that back with: " + r.Outside.Command)
+		out.add("  Bring that back with: " + p.outsideCommand(r.Outside))
 	}
 	for _, deletion := range r.Elsewhere {
 		out.addf("%s has lost %s too.", p.path(deletion.Root), textfmt.Count(deletion.Files, "file"))
@@ -72,9 +72,16 @@ func (p Page) DamageLeft(r *guard.Restoration) string {
 	return out.String()
 }
 
+func (p Page) outsideCommand(outside *revert.Outside) string {
+	if outside.ByUndo {
+		return p.command("undo", "--all").ID(outside.ID).String()
+	}
+	return p.command("restore", "--all", "--missing").ID(outside.ID).String()
+}
+
 // AfterRestore ends a restore's page with what to type next. dirReplaced says
 // that the current directory was deleted, and another has been made in its place.
-func (p Page) AfterRestore(r *guard.Restoration, done restore.Report, dirReplaced bool) string {
+func (p Page) AfterRestore(r *revert.Plan, done restore.Report, dirReplaced bool) string {
 	var out lines
 	var takeBack []string
 	if r.Safety != "" {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
@@ -13,7 +13,7 @@ import (
 )
 
 // Plan shows what a restore or an undo is about to do.
-func (p Page) Plan(r *guard.Restoration, planned restore.Report) string {
+func (p Page) Plan(r *revert.Plan, planned restore.Report) string {
 	var out lines
 	title, notes := p.planTitle(r), p.planNotes(r)
 	changes := p.planAsChanges(r, planned)
@@ -32,16 +32,16 @@ func (p Page) Plan(r *guard.Restoration, planned restore.Report) string {
 	return out.String()
 }
 
-func (p Page) planTitle(r *guard.Restoration) string {
+func (p Page) planTitle(r *revert.Plan) string {
 	source := r.Source.Snapshot
 	switch {
 	case r.To != "":
 		return "Write " + p.fewPaths(r.Paths) + " as of snapshot " + p.describe(source) + " into " + p.path(r.To)
 	case r.Picked:
 		return "Undo what you marked in session " + string(source.Session.ID)
-	case r.IsSession:
+	case r.Undone.IsSession():
 		return "Undo " + report.SessionName(source.Session, 0) + ", back to snapshot " + p.describe(source)
-	case r.Undone.From != nil:
+	case r.Undone != nil:
 		return strings.TrimSpace("Undo step " + p.describe(source) + " " + report.Call(source.Step))
 	}
 	return "Restore " + p.fewPaths(r.Paths) + " to snapshot " + p.describe(source)
@@ -59,9 +59,9 @@ func (p Page) fewPaths(paths []string) string {
 	return strings.Join(shown, ", ")
 }
 
-func (p Page) planNotes(r *guard.Restoration) []string {
+func (p Page) planNotes(r *revert.Plan) []string {
 	notes := p.alternatives(r.Source, r.Paths)
-	if r.Undone.From != nil && r.Undone.To == nil && !r.Picked {
+	if r.Undone != nil && r.Undone.To == nil && !r.Picked {
 		notes = append(notes, "It is still running, or was killed, so all that has changed up to now counts as part of it.")
 	}
 	if r.Resumed {
@@ -74,7 +74,7 @@ func (p Page) planNotes(r *guard.Restoration) []string {
 }
 
 // planAsChanges turns a plan into the changes that it makes, to be laid out as a diff is.
-func (p Page) planAsChanges(r *guard.Restoration, planned restore.Report) *report.Changes {
+func (p Page) planAsChanges(r *revert.Plan, planned restore.Report) *report.Changes {
 	// The layout needs only the kind of each entry, so all of one kind share one.
 	entryOf := map[snap.Kind]*snap.Entry{}
 	for kind := range snap.BlockDevice + 1 {
@@ -89,13 +89,13 @@ func (p Page) planAsChanges(r *guard.Restoration, planned restore.Report) *repor
 }
 
 // RefsWouldMove tells of the git refs that a plan would move.
-func (p Page) RefsWouldMove(moves []guard.Move) string { return p.refMoves("would move", moves) }
+func (p Page) RefsWouldMove(moves []revert.Move) string { return p.refMoves("would move", moves) }
 
 // RefsMoved tells of the git refs that a restore has moved.
-func (p Page) RefsMoved(moves []guard.Move) string { return p.refMoves("moved", moves) }
+func (p Page) RefsMoved(moves []revert.Move) string { return p.refMoves("moved", moves) }
 
 // refMoves names every branch that moves, and counts the other refs.
-func (p Page) refMoves(verb string, moves []guard.Move) string {
+func (p Page) refMoves(verb string, moves []revert.Move) string {
 	var out lines
 	others := 0
 	for _, m := range moves {

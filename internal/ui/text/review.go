@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 )
 
 // WholeSession labels the first row of the review screen.
@@ -13,7 +13,7 @@ const WholeSession = "the whole session"
 const noToolCall = "(no tool call)"
 
 // ReviewTitle heads the review screen of a session.
-func (p Page) ReviewTitle(whole guard.Span) string {
+func (p Page) ReviewTitle(whole history.Span) string {
 	title := "Session " + p.sessionName(whole) + " in " + p.path(whole.From.Session.Workspace)
 	if whole.To == nil {
 		title += ", up to now"
@@ -22,7 +22,7 @@ func (p Page) ReviewTitle(whole guard.Span) string {
 }
 
 // ReviewStep labels a step's row. The screen makes it safe to print.
-func ReviewStep(step guard.Step) string {
+func ReviewStep(step history.Step) string {
 	call := noToolCall
 	if step.Tool != "" {
 		call = strings.TrimSuffix(step.Tool+": "+step.Call, ": ")

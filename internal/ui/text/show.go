@@ -6,13 +6,13 @@ import (
 	"io"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // ShowTitle is the message that says which version of a path is being printed.
-func (p Page) ShowTitle(m guard.Moment, path string, kind snap.Kind) string {
+func (p Page) ShowTitle(m history.Moment, path string, kind snap.Kind) string {
 	title := p.path(path) + " in snapshot " + p.describe(m.Snapshot)
 	if kind == snap.Symlink {
 		title += " was a symlink to"

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -32,7 +33,7 @@ const savedBeforeARestore = "saved before a restore"
 
 // alternatives returns lines about the snapshots that the user may have meant
 // instead of the one chosen. paths are those that the user asked about.
-func (p Page) alternatives(m guard.Moment, paths []string) []string {
+func (p Page) alternatives(m history.Moment, paths []string) []string {
 	var notes []string
 	if m.Older != nil {
 		notes = append(notes, "The last snapshot before that time is "+p.describe(m.Older)+".")
@@ -82,7 +83,7 @@ func backendsOf(root *snap.Root) string {
 
 // Taken is the page of the snapshot command. If the user named the directories,
 // the command that goes back names them too.
-func (p Page) Taken(taken *guard.Taken, dirsNamed bool) string {
+func (p Page) Taken(taken *capture.Taken, dirsNamed bool) string {
 	var out lines
 	var uncovered int64
 	s := &taken.Snapshot

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 )
 
 // Status is the page of the status command. Unless full, it is short enough for a screen.
-func (p Page) Status(st *guard.Status, full bool) string {
+func (p Page) Status(st *doctor.Status, full bool) string {
 	page := statusPage{Page: p, full: full}
 	page.running(st)
 	page.out.add("")
@@ -41,7 +42,7 @@ func (p *statusPage) alarm(format string, args ...any) {
 	p.out.add("  " + p.Style.Red("! "+fmt.Sprintf(format, args...)))
 }
 
-func (p *statusPage) running(st *guard.Status) {
+func (p *statusPage) running(st *doctor.Status) {
 	for _, s := range st.Live {
 		p.out.addf("Session %s is running in %s.", report.SessionName(s, p.Now.Sub(s.Began)), p.path(s.Workspace))
 	}
@@ -53,7 +54,7 @@ func (p *statusPage) running(st *guard.Status) {
 }
 
 // roots shows the current roots, the first few others, and any that is in trouble.
-func (p *statusPage) roots(roots []guard.RootStatus) {
+func (p *statusPage) roots(roots []doctor.RootStatus) {
 	others, hidden := 0, 0
 	for _, r := range roots {
 		if !r.Current {
@@ -71,7 +72,7 @@ func (p *statusPage) roots(roots []guard.RootStatus) {
 	}
 }
 
-func (p *statusPage) root(r *guard.RootStatus) {
+func (p *statusPage) root(r *doctor.RootStatus) {
 	name := p.Style.Bold(p.path(r.Path))
 	if r.Around != nil {
 		p.out.addf("%s  only as part of %s, in %s", name, p.path(r.Around.Root(r.Path).Path), p.describe(r.Around))
@@ -101,7 +102,7 @@ func (p *statusPage) root(r *guard.RootStatus) {
 }
 
 // trouble tells what has happened to a root, or to its last snapshot.
-func (p *statusPage) trouble(r *guard.RootStatus) {
+func (p *statusPage) trouble(r *doctor.RootStatus) {
 	if r.Problem != nil {
 		p.alarm("That snapshot cannot be read. See: %s", p.command("verify"))
 	}
@@ -117,7 +118,7 @@ func (p *statusPage) trouble(r *guard.RootStatus) {
 	}
 }
 
-func (p *statusPage) gaps(r *guard.RootStatus) {
+func (p *statusPage) gaps(r *doctor.RootStatus) {
 	for _, group := range report.GroupGaps(r.Gaps) {
 		heading := fmt.Sprintf("not covered, %s: %s", group.Reason, count(len(group.Gaps), "path"))
 		if group.Bytes > 0 {
@@ -130,16 +131,16 @@ func (p *statusPage) gaps(r *guard.RootStatus) {
 		if !r.Current && !p.full {
 			continue
 		}
-		var shares []guard.Share
+		var shares []capture.Share
 		for _, gap := range group.Gaps[:p.shown(len(group.Gaps))] {
-			shares = append(shares, guard.Share{Path: gap.Path, Bytes: gap.Size})
+			shares = append(shares, capture.Share{Path: gap.Path, Bytes: gap.Size})
 		}
 		p.shares(shares, len(group.Gaps)-len(shares))
 	}
 }
 
 // shares lists paths with their sizes, on one line where they fit.
-func (p *statusPage) shares(shares []guard.Share, more int) {
+func (p *statusPage) shares(shares []capture.Share, more int) {
 	var items []string
 	for _, share := range shares {
 		item := p.path(share.Path)
@@ -158,7 +159,7 @@ func (p *statusPage) shares(shares []guard.Share, more int) {
 	p.out.add(line)
 }
 
-func (p *statusPage) store(st *guard.Status) {
+func (p *statusPage) store(st *doctor.Status) {
 	s, name := st.Store, p.Style.Bold("Store")
 	if s == nil {
 		p.out.addf("%s  none yet; it will be in %s", name, p.path(p.Store))
@@ -194,10 +195,10 @@ func (p *statusPage) store(st *guard.Status) {
 }
 
 // largestRoots tells which roots take the most of the store, and what in them does.
-func (p *statusPage) largestRoots(roots []guard.RootStatus) {
-	stored := func(r guard.RootStatus) int64 { return r.Newest + r.History }
-	roots = slices.DeleteFunc(slices.Clone(roots), func(r guard.RootStatus) bool { return stored(r) == 0 })
-	slices.SortStableFunc(roots, func(a, b guard.RootStatus) int { return cmp.Compare(stored(b), stored(a)) })
+func (p *statusPage) largestRoots(roots []doctor.RootStatus) {
+	stored := func(r doctor.RootStatus) int64 { return r.Newest + r.History }
+	roots = slices.DeleteFunc(slices.Clone(roots), func(r doctor.RootStatus) bool { return stored(r) == 0 })
+	slices.SortStableFunc(roots, func(a, b doctor.RootStatus) int { return cmp.Compare(stored(b), stored(a)) })
 	for i, r := range roots[:p.shown(len(roots))] {
 		line := fmt.Sprintf("  %s takes %s", p.path(r.Path), textfmt.Size(stored(r)))
 		if r.History > 0 {

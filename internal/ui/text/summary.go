@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -29,7 +29,7 @@ type Summary struct {
 	// EndGaps are what the end snapshot lacks, and the one before it did not.
 	EndGaps []snap.Gap
 	// Thinned tells of the snapshots that were dropped early, for space.
-	Thinned guard.Thinned
+	Thinned upkeep.Thinned
 	// HomePending is set if home is still being saved.
 	HomePending bool
 	// SavedTooLate are paths that changed before the capture of home reached them.
@@ -77,7 +77,7 @@ func (p Page) summaryNotes(s Summary) []string {
 		notes = append(notes, p.gapsInBrief("Not in the end snapshot", s.EndGaps))
 	}
 	if s.Thinned.Count > 0 {
-		notes = append(notes, s.Thinned.Sentence(p.Now))
+		notes = append(notes, p.Thinned(s.Thinned))
 	}
 	if s.HomePending {
 		notes = append(notes, "Home is still being saved in the background, and what has not been reached could not be compared.")

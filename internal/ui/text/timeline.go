@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
@@ -27,12 +27,12 @@ const (
 type Timeline struct {
 	// Snapshots and Sessions are in the order in which they were begun.
 	Snapshots []snap.Snapshot
-	Sessions  []*guard.PastSession
+	Sessions  []*history.Session
 	// Workspace is the current one.
 	Workspace string
 	// Changes returns what a session or a step changed in its workspace. It is
 	// called only for those that are shown.
-	Changes func(guard.Span) (*report.Changes, error)
+	Changes func(history.Span) (*report.Changes, error)
 }
 
 // List is the page of the list command: the recent entries, or all of them.
@@ -48,7 +48,7 @@ func (p Page) List(t Timeline, all bool) string {
 }
 
 // ListSession is list's page for one session, with all its steps.
-func (p Page) ListSession(t Timeline, s *guard.PastSession) string {
+func (p Page) ListSession(t Timeline, s *history.Session) string {
 	page := listPage{Page: p, changes: t.Changes, all: true}
 	page.write([]entry{{s.From, s}}, 0)
 	return page.out.String()
@@ -57,7 +57,7 @@ func (p Page) ListSession(t Timeline, s *guard.PastSession) string {
 // An entry is a session, with its oldest snapshot, or a snapshot outside any.
 type entry struct {
 	snapshot *snap.Snapshot
-	session  *guard.PastSession
+	session  *history.Session
 }
 
 func (t Timeline) entries() []entry {
@@ -106,7 +106,7 @@ func recent(entries []entry, workspace string) []entry {
 
 type listPage struct {
 	Page
-	changes func(guard.Span) (*report.Changes, error)
+	changes func(history.Span) (*report.Changes, error)
 	all     bool
 	out     lines
 	// hasSteps is set once a step has been shown.
@@ -172,7 +172,7 @@ func (p *listPage) snapshot(s *snap.Snapshot) {
 	p.row(p.Style.Bold(string(s.ID)), textfmt.Clock(s.Time, p.Now), what, p.Style.Dim(strings.Join(roots, ", ")))
 }
 
-func (p *listPage) session(s *guard.PastSession) {
+func (p *listPage) session(s *history.Session) {
 	state := "has no end snapshot"
 	if s.To != nil {
 		state = textfmt.Span(s.To.Time.Sub(s.Began))
@@ -197,8 +197,8 @@ func (p *listPage) session(s *guard.PastSession) {
 }
 
 // steps shows a session's steps under their prompts or, unless listed, only counts them.
-func (p *listPage) steps(s *guard.PastSession, listed bool) {
-	steps := s.Steps
+func (p *listPage) steps(s *history.Session, listed bool) {
+	steps := s.Steps()
 	if len(steps) == 1 && steps[0].Tool == "" {
 		return // That one step is the whole session, which has been shown.
 	}
@@ -207,7 +207,7 @@ func (p *listPage) steps(s *guard.PastSession, listed bool) {
 	} else if !p.all {
 		steps = steps[max(0, len(steps)-recentSteps):]
 	}
-	notShown := len(s.Steps) - len(steps)
+	notShown := len(s.Steps()) - len(steps)
 	if notShown > 0 {
 		p.out.addf("%s%s not shown: %s", underSession, count(notShown, "step"), p.command("list").ID(s.ID))
 	}
@@ -227,7 +227,7 @@ func (p *listPage) steps(s *guard.PastSession, listed bool) {
 }
 
 // step puts what changed beside the call, or below it if both are long.
-func (p *listPage) step(step guard.Step, changed string) {
+func (p *listPage) step(step history.Step, changed string) {
 	const callColumn = 32
 	p.hasSteps = true
 	call := noToolCall
@@ -251,7 +251,7 @@ func (p *listPage) step(step guard.Step, changed string) {
 }
 
 // changed says in a few words what a span changed in the workspace, or "" if nothing.
-func (p *listPage) changed(span guard.Span) string {
+func (p *listPage) changed(span history.Span) string {
 	changes, err := p.changes(span)
 	if err != nil {
 		return fmt.Sprintf("cannot be read (see %s)", p.command("verify"))

@@ -1,20 +1,20 @@
 package text
 
 import (
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
-var mendWords = map[guard.Mend]string{
-	guard.MendedFormat:  "The format file was damaged, and has been written again.",
-	guard.MendedCatalog: "A copy of the catalog was damaged or behind, and has been rebuilt.",
-	guard.MendedPacks:   "Some packs were damaged; what was sound in them has been saved.",
-	guard.MendedSeal:    "The seal was off, and has been put back.",
+var mendWords = map[repo.Mend]string{
+	repo.MendedFormat:  "The format file was damaged, and has been written again.",
+	repo.MendedCatalog: "A copy of the catalog was damaged or behind, and has been rebuilt.",
+	repo.MendedPacks:   "Some packs were damaged; what was sound in them has been saved.",
+	repo.MendedSeal:    "The seal was off, and has been put back.",
 }
 
 // Verdict is the page of the verify command.
-func (p Page) Verdict(v *guard.Verdict) string {
+func (p Page) Verdict(v *repo.Verdict) string {
 	var out lines
 	checked := count(v.Snapshots, "snapshot")
 	switch {
@@ -46,7 +46,7 @@ func (p Page) Verdict(v *guard.Verdict) string {
 }
 
 // listDamage lists the newest damaged snapshots, each with a few of its lost paths.
-func (p Page) listDamage(out *lines, damaged []guard.Damage) {
+func (p Page) listDamage(out *lines, damaged []repo.Damage) {
 	const snapshotsListed, pathsListed = 5, 2
 	older := len(damaged) - snapshotsListed
 	if older > 0 {
@@ -66,7 +66,7 @@ func (p Page) listDamage(out *lines, damaged []guard.Damage) {
 }
 
 // lostRecords tells of lost records, and of what was salvaged in their place.
-func (p Page) lostRecords(out *lines, v *guard.Verdict) {
+func (p Page) lostRecords(out *lines, v *repo.Verdict) {
 	if v.CatalogLost {
 		out.add("LOST: both copies of the catalog, and with them every session, label and pin.")
 	} else if v.LostRecords > 0 {
@@ -77,7 +77,7 @@ func (p Page) lostRecords(out *lines, v *guard.Verdict) {
 	}
 	for _, s := range v.Salvaged {
 		path := s.Roots[0].Path
-		if snap.Within(path, guard.SalvageDir) {
+		if snap.Within(path, repo.SalvageDir) {
 			out.addf("  %s  %s of directories whose paths are lost", s.ID, count(len(s.Roots), "earlier state"))
 			out.addf("    Write them out with: %s", p.command("restore").ID(s.ID).Words("--all", "--to", "DIR"))
 		} else {

@@ -5,16 +5,17 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/guard"
+	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // A FirstRun is what a first capture of home is about to store.
 type FirstRun struct {
-	guard.Survey
+	capture.Survey
 	// Space is nil if the store could not be measured.
-	Space      *guard.Space
+	Space      *repo.Space
 	ConfigFile string
 }
 
@@ -46,7 +47,7 @@ func (p Page) FirstRun(run FirstRun) string {
 }
 
 // StartGaps returns the messages that say what a session's start snapshot lacks.
-func (p Page) StartGaps(start *guard.Taken) []string {
+func (p Page) StartGaps(start *capture.Taken) []string {
 	var messages []string
 	if len(start.NewGaps) > 0 {
 		messages = append(messages, Warning(p.gapsInBrief("NOT protected", start.NewGaps)))
@@ -68,8 +69,8 @@ func HookNotAttached(agent *agents.Agent, why error) string {
 }
 
 // StepUnreadable warns that the summary could not look into a step.
-func StepUnreadable(id snap.ID, why error) string {
-	return "step " + string(id) + " cannot be read: " + why.Error()
+func (p Page) StepUnreadable(id snap.ID, why error) string {
+	return "step " + string(id) + " cannot be read: " + p.Cause(why)
 }
 
 // NoSummary is the message for a wrap that stopped waiting for its summary.

@@ -1,9 +1,0 @@
-package guard
-
-import (
-	"testing"
-
-	"github.com/snapguard/snapguard/internal/testing/testenv"
-)
-
-func TestMain(m *testing.M) { testenv.Main(m) }
