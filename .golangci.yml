@@ -22,52 +22,345 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    # Imports point downwards. Each rule lists all that its packages may import.
     depguard:
       rules:
+        # The bottom layer.
         snap:
+          list-mode: strict
           files: ["**/snap/*.go", "!$test"]
-          list-mode: lax
-          allow: [github.com/snapguard/snapguard/internal/sys/workpool]
-          deny:
-            - pkg: github.com/snapguard/snapguard
-              desc: snap is the bottom layer
-        parts:
-          files: ["**/backends/**", "**/restore/**", "**/watcher/**", "**/metrics/**", "!$test"]
-          deny:
-            - pkg: github.com/snapguard/snapguard/internal/guard
-              desc: guard imports the parts, not the reverse
-            - pkg: github.com/snapguard/snapguard/internal/storage/catalog
-              desc: only guard joins the parts to the catalog
-            - pkg: github.com/snapguard/snapguard/internal/config
-              desc: the parts are given values, not the configuration
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/internal/sys/workpool
+        leaves:
+          list-mode: strict
+          files:
+            - "**/internal/sys/**"
+            - "**/internal/glob/*.go"
+            - "**/internal/footprint/*.go"
+            - "**/internal/paths/*.go"
+            - "**/internal/textfmt/*.go"
+            - "**/internal/version/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/clipperhouse/displaywidth
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        # The trusted core, from the bottom up. It imports no ui, textfmt or agents.
+        storage:
+          list-mode: strict
+          files:
+            - "**/internal/storage/catalog/*.go"
+            - "**/internal/storage/counters/*.go"
+            - "**/internal/storage/native/*.go"
+            - "**/internal/storage/pack/*.go"
+            - "**/internal/storage/wire/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/klauspost/compress
+            - github.com/moby/sys
+            - github.com/zeebo/blake3
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/storage/wire
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        # The one exception: its errors, and the note that it leaves in the store, quote paths.
+        store:
+          list-mode: strict
+          files: ["**/internal/storage/store/*.go", "!$test"]
+          allow:
+            - $gostd
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/internal/storage/wire
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/snap
         backends:
+          list-mode: strict
           files: ["**/backends/**", "!**/backendtest/**", "!$test"]
-          deny:
-            - pkg: github.com/snapguard/snapguard/restore
-              desc: backends only capture and read
-            - pkg: github.com/snapguard/snapguard/watcher
-              desc: backends know only the Journal interface
-        guard:
-          files: ["**/internal/guard/**", "!$test"]
-          deny:
-            - pkg: github.com/snapguard/snapguard/internal/daemon
-              desc: the daemon imports guard, not the reverse
-            - pkg: github.com/snapguard/snapguard/internal/session
-              desc: session imports guard, not the reverse
-            - pkg: github.com/snapguard/snapguard/internal/ui/report
-              desc: guard returns values and prints nothing
-        front:
-          files: ["**/internal/cli/**", "**/internal/session/**", "**/internal/ui/review/**", "**/internal/daemon/**", "!$test"]
-          deny:
-            - pkg: github.com/snapguard/snapguard/backends/
-              desc: go through guard
-            - pkg: github.com/snapguard/snapguard/internal/storage/catalog
-              desc: go through guard
+          allow:
+            - $gostd
+            - github.com/containerd/btrfs
+            - github.com/mistifyio/go-zfs
+            - github.com/moby/sys
+            - github.com/restic/chunker
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/storage/native
+            - github.com/snapguard/snapguard/internal/storage/pack
+            - github.com/snapguard/snapguard/internal/storage/wire
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        restore:
+          list-mode: strict
+          files: ["**/restore/*.go", "!$test"]
+          allow:
+            - $gostd
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        repo:
+          list-mode: strict
+          files: ["**/internal/repo/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/backends
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/storage/
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        env:
+          list-mode: strict
+          files: ["**/internal/env/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/config
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/footprint
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        history:
+          list-mode: strict
+          files: ["**/internal/history/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/gitundo
+            - github.com/snapguard/snapguard/internal/merge
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        upkeep:
+          list-mode: strict
+          files: ["**/internal/upkeep/*.go", "!$test"]
+          allow:
+            - $gostd
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/config
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/storage/pack
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        capture:
+          list-mode: strict
+          files: ["**/internal/capture/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/storage/counters
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/snap
+            - github.com/snapguard/snapguard/watcher
+        revert:
+          list-mode: strict
+          files: ["**/internal/revert/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/moby/sys
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/gitundo
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/merge
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/storage/counters
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/restore
+            - github.com/snapguard/snapguard/snap
+        doctor:
+          list-mode: strict
+          files: ["**/internal/doctor/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/moby/sys
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/backends/btrfs
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/storage/counters
+            - github.com/snapguard/snapguard/internal/storage/native
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/restore
+            - github.com/snapguard/snapguard/snap
+            - github.com/snapguard/snapguard/watcher
+        # These are given values, and know no store.
+        rules:
+          list-mode: strict
+          files:
+            - "**/internal/config/*.go"
+            - "**/internal/exclude/*.go"
+            - "**/internal/gitdir/*.go"
+            - "**/internal/gitundo/*.go"
+            - "**/internal/merge/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/agnivade/levenshtein
+            - github.com/dustin/go-humanize
+            - github.com/pelletier/go-toml
+            - github.com/robfig/cron
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/footprint
+            - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/glob
+            - github.com/snapguard/snapguard/internal/merge
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
+        knowledge:
+          list-mode: strict
+          files: ["**/internal/agents/*.go", "**/internal/risks/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/tailscale/hujson
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/footprint
+            - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/glob
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/snap
+        observers:
+          list-mode: strict
+          files: ["**/watcher/*.go", "**/metrics/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/moby/sys
+            - github.com/prometheus/client_golang
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/storage/counters
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/version
+            - github.com/snapguard/snapguard/snap
+            - github.com/snapguard/snapguard/watcher
+        # The front reaches stored data and the catalog only through repo.
+        ui:
+          list-mode: strict
+          files: ["**/internal/ui/**", "!$test"]
+          allow:
+            - $gostd
+            - charm.land/bubbletea/v2
+            - github.com/aymanbagabas/go-udiff
+            - github.com/charmbracelet/x
+            - github.com/rogpeppe/go-internal
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/agents
+            - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/doctor
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/gitundo
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/merge
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/revert
+            - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/storage/store
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/internal/ui/
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/version
+            - github.com/snapguard/snapguard/restore
+            - github.com/snapguard/snapguard/snap
+        processes:
+          list-mode: strict
+          files: ["**/internal/session/**", "**/internal/daemon/**", "!$test"]
+          allow:
+            - $gostd
+            - C$
+            - github.com/coreos/go-systemd
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/agents
+            - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/config
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/session/
+            - github.com/snapguard/snapguard/internal/storage/counters
+            - github.com/snapguard/snapguard/internal/storage/store
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/internal/ui/
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/metrics
+            - github.com/snapguard/snapguard/snap
+            - github.com/snapguard/snapguard/watcher
         cli:
-          files: ["!**/cmd/**", "!**/packaging/**", "!$test"]
-          deny:
-            - pkg: github.com/snapguard/snapguard/internal/cli
-              desc: only main imports cli
+          list-mode: strict
+          files: ["**/internal/cli/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/spf13/cobra
+            - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/agents
+            - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/config
+            - github.com/snapguard/snapguard/internal/daemon
+            - github.com/snapguard/snapguard/internal/doctor
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/revert
+            - github.com/snapguard/snapguard/internal/session
+            - github.com/snapguard/snapguard/internal/storage/store
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/internal/ui/
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/version
+            - github.com/snapguard/snapguard/restore
+            - github.com/snapguard/snapguard/snap
   exclusions:
     rules:
       # Node.List returns a usable Listing with its error.

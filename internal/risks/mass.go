@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -28,7 +28,7 @@ func (c *check) massDeletions(files []file) (lines []Line) {
 	}
 	for _, root := range roots {
 		count := len(gone[root])
-		message := term.Count(int64(count), "file") + " gone"
+		message := textfmt.Count(int64(count), "file") + " gone"
 		if count < smallRoot/2 {
 			continue
 		} else if count < manyFiles {
@@ -38,7 +38,7 @@ func (c *check) massDeletions(files []file) (lines []Line) {
 			if had < smallRoot || had > 2*count {
 				continue
 			}
-			message = fmt.Sprintf("%d of %s gone", count, term.Count(int64(had), "file"))
+			message = fmt.Sprintf("%d of %s gone", count, textfmt.Count(int64(had), "file"))
 		}
 		line := Line{Flag{MassDeletion, "a mass deletion: " + message}, gone[root][0].dir.path, snap.Deleted, true, 1, nil}
 		for _, f := range gone[root] {

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/sys/durable"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // A Service is the unit of one user's daemon.
@@ -35,7 +35,7 @@ func ForUser(configHome string) Service {
 func ForSystem(name string) (Service, error) {
 	// A static build sees only /etc/passwd, and id sees a directory service too.
 	if _, err := user.Lookup(name); err != nil && exec.Command("id", "--", name).Run() != nil || strings.ContainsAny(name, "/ ") {
-		return Service{}, fmt.Errorf("there is no user %s; name the one whose files are to be protected", term.Quote(name))
+		return Service{}, fmt.Errorf("there is no user %s; name the one whose files are to be protected", textfmt.Quote(name))
 	}
 	return Service{User: name, dir: "/etc/systemd/system"}, nil
 }
@@ -53,7 +53,7 @@ func (s Service) Path() string { return filepath.Join(s.dir, s.Name()) }
 
 // LogCommand returns the command that shows the daemon's log.
 func (s Service) LogCommand() string {
-	return term.Command(append([]string{"journalctl"}, s.scoped("-u", s.Name())...))
+	return textfmt.Command(append([]string{"journalctl"}, s.scoped("-u", s.Name())...))
 }
 
 // Check reports why the unit cannot be installed or removed, and changes nothing.
@@ -66,7 +66,7 @@ func (s Service) Check(ctx context.Context) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err == nil && !bytes.HasPrefix(text, []byte(heading)):
-		return fmt.Errorf("%s was not written by snapguard, so it is left as it is; move it away first", term.Quote(s.Path()))
+		return fmt.Errorf("%s was not written by snapguard, so it is left as it is; move it away first", textfmt.Quote(s.Path()))
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (s Service) systemctl(ctx context.Context, args ...string) error {
 	out, err := exec.CommandContext(ctx, "systemctl", s.scoped(args...)...).CombinedOutput()
 	if err != nil {
 		said := cmp.Or(strings.Join(strings.Fields(string(out)), " "), err.Error())
-		return fmt.Errorf("systemctl %s: %s", term.Command(s.scoped(args...)), term.Clean(said))
+		return fmt.Errorf("systemctl %s: %s", textfmt.Command(s.scoped(args...)), textfmt.Clean(said))
 	}
 	return nil
 }

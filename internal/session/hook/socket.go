@@ -1,7 +1,7 @@
 // Package hook carries an agent's events to the session that they belong to.
 // The hook that an agent runs is only a client. The process that holds the
 // session, be it wrap's helper or a keeper that the hook has started, takes the
-// checkpoints, one at a time. It imports guard and agents.
+// checkpoints, one at a time. It imports capture, upkeep and agents.
 package hook
 
 import (

@@ -15,7 +15,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/sys/durable"
 	"github.com/snapguard/snapguard/internal/sys/flock"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // Format is the version of the store's layout that this build writes.
@@ -108,7 +108,7 @@ func (s Store) Check() (State, error) {
 func (s Store) unreadable(err error) error {
 	for dir := s.Dir; dir != "/"; dir = filepath.Dir(dir) {
 		if info, failure := os.Stat(dir); failure == nil && info.IsDir() && info.Mode()&0o100 == 0 {
-			return fmt.Errorf("the store %s cannot be read, since %s cannot be entered.\n  Open the way with: chmod u+x %s", s.Top, term.Quote(dir), term.Shell(dir))
+			return fmt.Errorf("the store %s cannot be read, since %s cannot be entered.\n  Open the way with: chmod u+x %s", s.Top, textfmt.Quote(dir), textfmt.Shell(dir))
 		}
 	}
 	return fmt.Errorf("the store %s cannot be read: %w; check its permissions, or name another store with --store", s.Top, err)
@@ -127,7 +127,7 @@ func (s Store) Make(mkdir func(path string) error) error {
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == sealDir }) {
 		for _, e := range entries {
 			if e.Name() != noteFile && e.Name() != "lost+found" {
-				return fmt.Errorf("it holds other files, such as %s", term.Quote(e.Name()))
+				return fmt.Errorf("it holds other files, such as %s", textfmt.Quote(e.Name()))
 			}
 		}
 	}
@@ -193,7 +193,7 @@ func (s Store) Seal(sealed bool) error {
 		_ = os.Chmod(s.Top, openMode) // Or others could move the store. It fails if Top is not ours.
 	}
 	if info, missing := os.Stat(filepath.Join(s.Top, noteFile)); missing != nil || info.Size() == 0 {
-		text := strings.ReplaceAll(note, "BINARY", term.Shell(s.Binary()))
+		text := strings.ReplaceAll(note, "BINARY", textfmt.Shell(s.Binary()))
 		_ = os.WriteFile(filepath.Join(s.Top, noteFile), []byte(text), 0o600) // Nothing depends on it.
 	}
 	return err
