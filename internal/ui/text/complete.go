@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -20,7 +21,7 @@ func WhenCompletions() []Completion {
 // its label if labels are wanted, and its own id.
 func (p Page) SnapshotCompletions(s *snap.Snapshot, withLabel bool) []Completion {
 	var words []Completion
-	where := p.path(s.Roots[0].Path) + ", " + textfmt.Moment(s.Time, p.Now)
+	where := p.path(history.MainRoot(s).Path) + ", " + textfmt.Moment(s.Time, p.Now)
 	if s.Session.ID != "" {
 		words = append(words, Completion{string(s.Session.ID), "session in " + where})
 	}

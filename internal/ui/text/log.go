@@ -76,7 +76,7 @@ func describeVersion(path string, v history.Version) string {
 	if v.Entry.Kind == snap.File {
 		words = append(words, textfmt.Size(v.Entry.Size))
 	}
-	if v.Snapshot != nil && v.Snapshot.Trigger == snap.BeforeRestore {
+	if v.Snapshot != nil && history.IsSafety(v.Snapshot) {
 		words = append(words, savedBeforeARestore)
 	}
 	return strings.Join(words, ", ")

@@ -23,7 +23,7 @@ func (p Page) describe(s *snap.Snapshot) string {
 		details += "; end of session " + string(s.Session.ID)
 	case s.Trigger == snap.Checkpoint:
 		details += "; during session " + string(s.Session.ID)
-	case s.Trigger == snap.BeforeRestore:
+	case history.IsSafety(s):
 		details += "; " + savedBeforeARestore
 	}
 	return string(s.ID) + " (" + details + ")"
@@ -44,7 +44,7 @@ func (p Page) alternatives(m history.Moment, paths []string) []string {
 			"  "+p.command("restore").ID(m.LastGood.ID).Paths(paths...).String())
 	}
 	for _, s := range m.Better {
-		root := s.Roots[0].Path
+		root := history.MainRoot(s).Path
 		notes = append(notes,
 			p.path(root)+" has a snapshot nearer to that time, "+p.describe(s)+":",
 			"  "+p.command("restore").ID(s.ID).Paths(root).String())
@@ -57,7 +57,7 @@ func (p Page) listSnapshots(out *lines, snapshots []snap.Snapshot) {
 	const atEachEnd = 6
 	list := func(some []snap.Snapshot) {
 		for i := range some {
-			out.addf("  %s  %s", p.describe(&some[i]), p.path(some[i].Roots[0].Path))
+			out.addf("  %s  %s", p.describe(&some[i]), p.path(history.MainRoot(&some[i]).Path))
 		}
 	}
 	between := len(snapshots) - 2*atEachEnd

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
@@ -76,7 +77,7 @@ func (p Page) lostRecords(out *lines, v *repo.Verdict) {
 		out.add("Salvaged, and pinned until you unpin or delete them:")
 	}
 	for _, s := range v.Salvaged {
-		path := s.Roots[0].Path
+		path := history.MainRoot(&s).Path
 		if snap.Within(path, repo.SalvageDir) {
 			out.addf("  %s  %s of directories whose paths are lost", s.ID, count(len(s.Roots), "earlier state"))
 			out.addf("    Write them out with: %s", p.command("restore").ID(s.ID).Words("--all", "--to", "DIR"))
