@@ -234,6 +234,7 @@ linters:
             - "!$test"
           allow:
             - $gostd
+            - github.com/aymanbagabas/go-udiff
             - github.com/agnivade/levenshtein
             - github.com/dustin/go-humanize
             - github.com/pelletier/go-toml
