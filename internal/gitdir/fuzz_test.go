@@ -1,8 +1,11 @@
 package gitdir
 
 import (
+	"bytes"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,10 +48,52 @@ func FuzzConfig(f *testing.F) {
 }
 
 func FuzzIndex(f *testing.F) {
-	seed(f, smallRepo(f, "cp .git/index .git/index2; git update-index --index-version 4")+"/index*")
+	seed(f, smallRepo(f, "cp .git/index .git/index2; git update-index --index-version 4; cp .git/index .git/index4; git update-index --split-index")+"/*index*")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if index, _ := parseIndex(data, int(SHA1)); len(index) > len(data) {
-			t.Errorf("%d entries from %d bytes", len(index), len(data))
+		// The input's checksum is replaced by the zeros that stand for none.
+		data = append(slices.Clone(data[:max(0, len(data)-int(SHA1))]), make([]byte, SHA1)...)
+		index, err := parseIndex(data, SHA1)
+		if err != nil {
+			return
+		}
+		if merged, err := index.over(index.Entries); err == nil && len(merged) > 2*len(index.Entries) {
+			t.Errorf("%d entries from twice %d", len(merged), len(index.Entries))
+		}
+		again, err := parseIndex(index.Encode(SHA1), SHA1)
+		if err != nil || len(again.Entries) != len(index.Entries) {
+			t.Errorf("what was written cannot be read: %v", err)
+		}
+	})
+}
+
+func FuzzPackedRefs(f *testing.F) {
+	seed(f, smallRepo(f, "git pack-refs --all")+"/packed-refs")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		refs, whole := parsePacked(data)
+		again, _ := parsePacked(encodePacked(refs, false))
+		if whole && !maps.Equal(refs, again) {
+			t.Errorf("%q was written as %q", refs, again)
+		}
+	})
+}
+
+func FuzzReflog(f *testing.F) {
+	seed(f, smallRepo(f, "")+"/logs/HEAD")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		log := parseLog(data)
+		if again := parseLog(appendLog(nil, log, SHA1)); !slices.Equal(log, again) {
+			t.Errorf("%+v was written as %+v", log, again)
+		}
+	})
+}
+
+func FuzzPackIndex(f *testing.F) {
+	seed(f, smallRepo(f, "git gc -q")+"/objects/pack/*.idx")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		count := 0
+		_, err := AnyPacked(bytes.NewReader(data), SHA1, func(ID) bool { count++; return false })
+		if count*int(SHA1) > len(data) {
+			t.Errorf("%d ids from %d bytes, %v", count, len(data), err)
 		}
 	})
 }
@@ -56,7 +101,7 @@ func FuzzIndex(f *testing.F) {
 func FuzzReftable(f *testing.F) {
 	seed(f, "testdata/reftable/*.ref")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		table := reftable{map[string]string{}, map[string]ID{}, 1 << 20}
+		table := newReftable(1 << 20)
 		if table.add(data); len(table.refs) > len(data) {
 			t.Errorf("%d refs from %d bytes", len(table.refs), len(data))
 		}

@@ -2,7 +2,9 @@ package gitdir
 
 import (
 	"container/heap"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -10,21 +12,26 @@ import (
 // maxCommits bounds the commits that one Graph reads.
 const maxCommits = 50_000
 
-// A Commit is what reachability needs of one.
+// A Commit is what is needed to follow history and to name a commit.
 type Commit struct {
 	Tree    ID
 	Parents []ID
+	ID      ID
+	Subject string
 	time    int64
 }
 
 // A Graph is the commits of one or more states of a repository.
 type Graph struct {
-	stores  []*Objects
+	stores  iter.Seq[*Objects]
 	commits map[ID]*Commit
 }
 
 // NewGraph returns a graph that looks for each commit in the stores in turn.
-func NewGraph(stores ...*Objects) *Graph {
+func NewGraph(stores ...*Objects) *Graph { return NewGraphOf(slices.Values(stores)) }
+
+// NewGraphOf is NewGraph for stores that are opened only if they are reached.
+func NewGraphOf(stores iter.Seq[*Objects]) *Graph {
 	return &Graph{stores, map[ID]*Commit{}}
 }
 
@@ -36,13 +43,13 @@ func (g *Graph) Commit(id ID) *Commit {
 		return commit
 	}
 	g.commits[id] = nil // Tags can be made to form a loop.
-	for _, store := range g.stores {
+	for store := range g.stores {
 		switch found := store.read(id, 0); found.kind {
 		case commitObject:
 			commit = parseCommit(string(found.data))
+			commit.ID = id
 		case tagObject:
-			line, _, _ := strings.Cut(string(found.data), "\n")
-			commit = g.Commit(ParseID(strings.TrimPrefix(line, "object ")))
+			commit = g.Commit(taggedID(found.data))
 		default:
 			continue
 		}
@@ -53,7 +60,11 @@ func (g *Graph) Commit(id ID) *Commit {
 }
 
 func parseCommit(text string) *Commit {
+	const maxSubject = 1000
 	var commit Commit
+	_, message, _ := strings.Cut(text, "\n\n")
+	subject, _, _ := strings.Cut(message[:min(len(message), maxSubject)], "\n")
+	commit.Subject = strings.Clone(subject)
 	for line := range strings.SplitSeq(text, "\n") {
 		switch key, value, _ := strings.Cut(line, " "); key {
 		case "tree":

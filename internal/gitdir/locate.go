@@ -1,5 +1,6 @@
 // Package gitdir reads a git repository through a snap.Cursor, so a snapshot
-// and live files are read alike. It never runs git, and takes every file as
+// and live files are read alike. It also encodes refs and indexes, as bytes that
+// the caller may write. It never runs git, and takes every file as
 // untrusted: reads are bounded, and damage gives an error or "not there".
 //
 // It imports only snap. go-git would not do: it is built for one hash function,

@@ -54,7 +54,7 @@ type Objects struct {
 	cursors []*snap.Cursor
 	blocks  cache[blockKey, []byte]
 	bases   cache[blockKey, object]
-	trees   cache[ID, map[string]ID]
+	trees   cache[ID, map[string]TreeEntry]
 	zlib    io.ReadCloser
 	work    int64
 }

@@ -1,6 +1,7 @@
 package gitdir
 
 import (
+	"bufio"
 	"encoding/binary"
 	"io"
 	"math"
@@ -13,10 +14,35 @@ const maxDepth = 4095
 // A pack is a pair of files in the forms of gitformat-pack(5).
 type pack struct{ index, data *blockFile }
 
+// The index of a pack starts with packMagic, and its sorted ids at packNames.
+const packMagic, packNames = 0xff744f63, 8 + 256*4
+
+// AnyPacked reports whether a pack's index lists an id for which match is true.
+func AnyPacked(index io.Reader, format Format, match func(ID) bool) (bool, error) {
+	r := bufio.NewReaderSize(index, blockSize)
+	header := make([]byte, packNames)
+	if _, err := io.ReadFull(r, header); err != nil {
+		return false, err
+	}
+	if binary.BigEndian.Uint64(header) != packMagic<<32|2 {
+		return false, ErrMalformed
+	}
+	id := make([]byte, format)
+	for range binary.BigEndian.Uint32(header[packNames-4:]) {
+		if _, err := io.ReadFull(r, id); err != nil {
+			return false, err
+		}
+		if match(ID(id)) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
 // find searches a version 2 index where it lies.
 func (p *pack) find(id ID) (offset int64, ok bool) {
-	const magic, fanout, names, large = 0xff744f63, 8, 8 + 256*4, 1 << 31
-	if p.word(0) != magic || p.word(4) != 2 {
+	const fanout, names, large = 8, packNames, 1 << 31
+	if p.word(0) != packMagic || p.word(4) != 2 {
 		return 0, false
 	}
 	size, first := int64(len(id)), int64(id[0])

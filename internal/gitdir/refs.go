@@ -3,8 +3,6 @@ package gitdir
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"strings"
 
 	"github.com/snapguard/snapguard/snap"
@@ -12,6 +10,12 @@ import (
 
 // maxTable bounds the files that list every ref or every tracked path.
 const maxTable = 256 << 20
+
+// reftableHead is what the file HEAD holds beside a reftable.
+const reftableHead = "ref: refs/heads/.invalid"
+
+// ErrMalformed is wrapped by errors about a file that was read, and is not in git's format.
+var ErrMalformed = errors.New("not in a form that git writes")
 
 // Head returns the ref that HEAD names, or "" if it is detached or unreadable.
 func Head(c *snap.Cursor, gitDir string) (ref string) {
@@ -24,9 +28,9 @@ func Head(c *snap.Cursor, gitDir string) (ref string) {
 
 func headLine(c *snap.Cursor, gitDir string) string {
 	line := firstLine(c, snap.Join(gitDir, "HEAD"))
-	if line == "ref: refs/heads/.invalid" { // What stands in for HEAD beside a reftable.
+	if line == reftableHead {
 		table, _ := readReftable(c, gitDir)
-		return table.refs["HEAD"]
+		return string(table.refs["HEAD"])
 	}
 	return line
 }
@@ -35,56 +39,11 @@ func headLine(c *snap.Cursor, gitDir string) string {
 // refs are left out. A repository that is absent has none; one whose refs the
 // view does not hold gives an error.
 func Refs(c *snap.Cursor, gitDir string) (map[string]string, error) {
-	gitDir = common(c, gitDir)
-	table, err := readReftable(c, gitDir)
+	store, err := readRefs(c, common(c, gitDir))
 	if err != nil {
 		return nil, err
 	}
-	refs := table.refs
-	maps.DeleteFunc(refs, func(name, id string) bool { return !strings.HasPrefix(name, "refs/") || !isHexID(id) })
-	packed, err := readWhole(c, snap.Join(gitDir, "packed-refs"), maxTable)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for line := range strings.Lines(string(packed)) {
-		if id, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " "); isHexID(id) && name != "" {
-			refs[name] = id
-		}
-	}
-	loose, err := looseRefFiles(c, snap.Join(gitDir, "refs"))
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range loose {
-		data, err := c.ReadFile(file, maxLine)
-		if err != nil {
-			return nil, err
-		}
-		name := strings.Join(snap.Steps(gitDir, file), "/")
-		if id := strings.TrimSpace(string(data)); isHexID(id) {
-			refs[name] = id
-		} else {
-			delete(refs, name)
-		}
-	}
-	return refs, nil
-}
-
-func looseRefFiles(c *snap.Cursor, dir string) (files []string, err error) {
-	top, err := c.Find(dir)
-	if err != nil {
-		return nil, err
-	}
-	err = snap.Walk(dir, top, nil, func(file string, n snap.Node) error {
-		if n.Gap != 0 {
-			return notHeld(file, n)
-		}
-		if n.Kind == snap.File && !strings.HasSuffix(file, ".lock") {
-			files = append(files, file)
-		}
-		return nil
-	})
-	return files, err
+	return store.direct(), nil
 }
 
 // readWhole returns all of a file or an error, which is fs.ErrNotExist only if
@@ -100,6 +59,20 @@ func readWhole(c *snap.Cursor, file string, limit int64) ([]byte, error) {
 		return nil, snap.At(file, fmt.Errorf("larger than %d bytes", limit))
 	}
 	return c.ReadFile(file, limit)
+}
+
+// readIfThere is readWhole for a file that need not exist. Anything but a
+// regular file in its place is an error.
+func readIfThere(c *snap.Cursor, file string) (data []byte, there bool, err error) {
+	n, err := c.Find(file)
+	if err != nil || n.Gap == 0 && n.Kind == snap.Absent {
+		return nil, false, err
+	}
+	if n.Gap == 0 && n.Kind != snap.File {
+		return nil, false, snap.At(file, fmt.Errorf("not a regular file (%s)", n.Kind))
+	}
+	data, err = readWhole(c, file, maxTable)
+	return data, true, err
 }
 
 func notHeld(file string, n snap.Node) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -16,34 +17,44 @@ import (
 // A reftable is the refs of a repository that keeps them in that format, as
 // git's Documentation/technical/reftable describes it.
 type reftable struct {
-	// refs holds what a loose ref's file would: an id in hex, or "ref: NAME".
-	refs map[string]string
-	// stashes holds the log of StashRef, by key.
-	stashes map[string]ID
+	refs map[string]RefValue
+	// logs holds each ref's log, by the number of the update.
+	logs map[string]map[uint64]LogEntry
+	// names lists the tables, oldest first. It is nil if there is no such list.
+	names []string
+	// lastUpdate is the highest number that an update has had.
+	lastUpdate uint64
 	// room is how many more bytes may be read, inflated or spelled out as keys.
 	room int
 }
 
-var errReftable = errors.New("not a reftable that can be read")
+func newReftable(room int) *reftable {
+	return &reftable{refs: map[string]RefValue{}, logs: map[string]map[uint64]LogEntry{}, room: room}
+}
 
 // readReftable returns an empty table for a repository that keeps refs in files.
 func readReftable(c *snap.Cursor, gitDir string) (*reftable, error) {
-	t := &reftable{map[string]string{}, map[string]ID{}, maxTable}
-	list, err := readWhole(c, gitDir+"/reftable/tables.list", MaxConfig)
-	if errors.Is(err, fs.ErrNotExist) {
-		return t, nil
+	t := newReftable(maxTable)
+	list, there, err := readIfThere(c, gitDir+"/reftable/tables.list")
+	if !there || err != nil {
+		return t, err
 	}
-	for name := range strings.FieldsSeq(string(list)) {
+	t.names = append([]string{}, strings.Fields(string(list))...)
+	for _, name := range t.names {
 		file := gitDir + "/reftable/" + name
 		data, err := readWhole(c, file, int64(t.room))
+		if errors.Is(err, fs.ErrNotExist) {
+			return t, snap.At(file, fmt.Errorf("missing, so its list is %w", ErrMalformed))
+		}
 		if err != nil {
 			return t, err
 		}
-		if t.room -= len(data); !t.add(data) {
-			return t, snap.At(file, errReftable)
+		t.room -= len(data)
+		if !t.add(data) {
+			return t, snap.At(file, ErrMalformed)
 		}
 	}
-	return t, err
+	return t, nil
 }
 
 // add applies one table over the older ones.
@@ -59,6 +70,10 @@ func (t *reftable) add(data []byte) bool {
 		}
 	}
 	footer := len(data) - footerFields - header
+	if footer < header || !bytes.Equal(data[:header], data[footer:footer+header]) {
+		return false
+	}
+	t.lastUpdate = max(t.lastUpdate, binary.BigEndian.Uint64(data[16:]))
 	logs := binary.BigEndian.Uint64(data[len(data)-footerFields+logField:])
 	data = data[:footer]
 	// The first block counts the file's header as its own.
@@ -121,50 +136,34 @@ func (t *reftable) ref(f *fields, name string, kind, idSize int) {
 	case 0:
 		delete(t.refs, name)
 	case 1, 2:
-		t.refs[name] = hex.EncodeToString(f.take(idSize))
+		t.refs[name] = RefValue(hex.EncodeToString(f.take(idSize)))
 		f.take((kind - 1) * idSize) // What a tag peels to.
 	default:
-		t.refs[name] = "ref: " + string(f.take(f.number()))
+		t.refs[name] = symbolic + RefValue(f.take(f.number()))
 	}
 }
 
+// log takes a record whose key is the ref's name, a zero byte, and the number
+// of the update with its bits inverted.
 func (t *reftable) log(f *fields, key string, kind, idSize int) {
-	if kind == 0 {
-		delete(t.stashes, key)
+	name, number, _ := strings.Cut(key, "\x00")
+	if len(number) != 8 {
+		f.take(-1)
 		return
 	}
-	f.take(idSize)
-	id := ID(f.take(idSize))
-	f.take(f.number()) // Name.
-	f.take(f.number()) // Address.
-	f.number()         // Time.
-	f.take(2)          // Zone.
-	f.take(f.number()) // Message.
-	if strings.HasPrefix(key, StashRef+"\x00") && strings.Trim(string(id), "\x00") != "" {
-		t.stashes[key] = id
+	update := ^binary.BigEndian.Uint64([]byte(number))
+	if kind == 0 {
+		delete(t.logs[name], update)
+		return
 	}
-}
-
-// fields reads a record. Once it is bad, it is empty.
-type fields struct {
-	data []byte
-	bad  bool
-}
-
-func (f *fields) take(n int) (taken []byte) {
-	if n < 0 || n > len(f.data) {
-		f.data, f.bad = nil, true
-		return nil
+	var e LogEntry
+	e.Old, e.New = nonZero(ID(f.take(idSize))), nonZero(ID(f.take(idSize)))
+	e.Name, e.Email = string(f.take(f.number())), string(f.take(f.number()))
+	e.Time = int64(f.number())
+	e.Zone = int16(f.uint16())
+	e.Message = strings.TrimSuffix(string(f.take(f.number())), "\n")
+	if t.logs[name] == nil {
+		t.logs[name] = map[uint64]LogEntry{}
 	}
-	taken, f.data = f.data[:n], f.data[n:]
-	return taken
-}
-
-func (f *fields) number() int {
-	value, n := offsetVarint(f.data)
-	if n == 0 {
-		n = -1
-	}
-	f.take(n)
-	return int(value)
+	t.logs[name][update] = e
 }

@@ -1,9 +1,7 @@
 package gitdir
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/snapguard/snapguard/snap"
 )
@@ -24,30 +22,26 @@ type State struct {
 // ReadState returns an empty state for a repository that is absent, and an
 // error for one whose refs the view does not hold.
 func ReadState(c *snap.Cursor, gitDir string) (State, error) {
-	refs, err := Refs(c, gitDir)
+	store, err := readRefs(c, common(c, gitDir))
 	if err != nil {
 		return State{}, err
 	}
-	s := State{Refs: make(map[string]ID, len(refs)), Branch: Head(c, gitDir)}
-	for name, id := range refs {
+	s := State{Refs: map[string]ID{}, Branch: Head(c, gitDir)}
+	for name, id := range store.direct() {
 		s.Refs[name] = ParseID(id)
 	}
 	if s.Head = s.Refs[s.Branch]; s.Branch == "" {
 		s.Head = ParseID(headLine(c, gitDir))
 	}
-	if newest := s.Refs[StashRef]; newest != "" {
-		// The older stashes exist only as lines of this ref's log.
-		log, _ := c.ReadFile(common(c, gitDir)+"/logs/"+StashRef, MaxConfig)
-		table, _ := readReftable(c, common(c, gitDir))
-		s.Stashes = slices.AppendSeq([]ID{newest}, maps.Values(table.stashes))
-		for line := range strings.Lines(string(log)) {
-			if fields := strings.SplitN(line, " ", 3); len(fields) == 3 && isHexID(fields[1]) {
-				s.Stashes = append(s.Stashes, ParseID(fields[1]))
-			}
-		}
-		slices.Sort(s.Stashes)
-		s.Stashes = slices.Compact(s.Stashes)
+	stashes, err := store.Stashes(c)
+	if err != nil {
+		return State{}, err
 	}
+	for _, stash := range stashes {
+		s.Stashes = append(s.Stashes, stash.New)
+	}
+	slices.Sort(s.Stashes)
+	s.Stashes = slices.Compact(s.Stashes)
 	return s, nil
 }
 
