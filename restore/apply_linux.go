@@ -283,31 +283,43 @@ func (a *applier) children(s applyPath, dir int) error {
 		}
 		return applyPath{o, phase, snap.Join(s.path, o.name), inode.At{Dir: dir, Name: o.nameOnDisk()}, want.Get(o.name), saved.Get(o.nameOnDisk())}
 	}
-	for _, first := range []bool{true, false} {
-		group := a.pool.Group()
-		for rest := s.op.children; len(rest) > 0; {
-			size := 1
-			for rest[0].unit != "" && size < len(rest) && rest[size].unit == rest[0].unit {
-				size++
-			}
-			ops := rest[:size]
-			rest = rest[size:]
-			if ops[0].first != first || !slices.ContainsFunc(ops, s.hasWork) {
-				continue
-			}
-			// Files of one directory would only wait for each other's lock on it.
-			o := ops[0]
-			if size == 1 && len(o.children) == 0 && want.Get(o.name).Size < 1<<20 {
-				group.Fail(a.apply(pathOf(o)))
-				continue
-			}
-			group.Go(func() error { return a.together(ops, pathOf) })
+	var earlierSkip snap.Reason
+	for _, ops := range byRank(s.op.children) {
+		if ops[0].rank > 0 && earlierSkip != 0 {
+			skipAll(ops, earlierSkip)
+			continue
 		}
-		if err := group.Wait(); err != nil {
+		if err := a.siblings(s, ops, pathOf); err != nil {
 			return err
+		}
+		if ops[0].rank != 0 {
+			earlierSkip = firstSkip(ops)
 		}
 	}
 	return nil
+}
+
+// siblings applies, side by side, some ops of the directory s.
+func (a *applier) siblings(s applyPath, rest []*op, pathOf func(*op) applyPath) error {
+	group := a.pool.Group()
+	for len(rest) > 0 {
+		size := 1
+		for rest[0].unit != "" && size < len(rest) && rest[size].unit == rest[0].unit {
+			size++
+		}
+		ops := rest[:size]
+		rest = rest[size:]
+		if !slices.ContainsFunc(ops, s.hasWork) {
+			continue
+		}
+		// Files of one directory would only wait for each other's lock on it.
+		if first := pathOf(ops[0]); size == 1 && len(first.op.children) == 0 && first.want.Size < 1<<20 {
+			group.Fail(a.apply(first))
+			continue
+		}
+		group.Go(func() error { return a.together(ops, pathOf) })
+	}
+	return group.Wait()
 }
 
 // hasWork reports whether a directory's phase concerns one of its children.

@@ -215,7 +215,7 @@ func (p *planner) children(at planPath, l *listings) ([]*op, error) {
 		group.Go(func() error {
 			o, err := p.visit(child)
 			if o != nil {
-				o.first = child.git.holdsObjects() && !at.git.holdsObjects()
+				o.rank = p.rank(at, child)
 				ops[i] = []*op{o}
 			}
 			return err

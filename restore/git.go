@@ -54,3 +54,18 @@ func (at planPath) sameWork(a, b snap.Node) (bool, error) {
 	}
 	return same, err
 }
+
+// objectsRank puts a repository's objects before the refs that name them.
+const objectsRank = -1
+
+// rank returns when a path is restored, among the others in its directory.
+func (p *planner) rank(dir, child planPath) int {
+	switch {
+	case child.git.holdsObjects() && !dir.git.holdsObjects():
+		return objectsRank
+	case p.Order != nil:
+		return p.Order(child.path)
+	default:
+		return 0
+	}
+}

@@ -56,6 +56,10 @@ type Request struct {
 	// Policy, if set, is asked for each path. No path gets a looser one than Floor.
 	Policy func(path string) Policy
 	Floor  Policy
+	// Order, if set, gives some paths a rank above zero. In a directory, paths are
+	// restored in the order of their ranks, and one with a rank is skipped if one of a
+	// lower rank was. That is for files that name each other.
+	Order func(path string) int
 	// Include, if set, returns an excluded live node as if no rule excluded it.
 	Include func(snap.Node) (snap.Node, error)
 	// Begun holds the paths that were no directories when a restore that was cut
@@ -128,8 +132,8 @@ type op struct {
 	// late puts off the removal of a tree that has such a file in it, and holdsLate
 	// marks the directories on the way there.
 	late, holdsLate bool
-	// first ops are finished before their siblings begin.
-	first bool
+	// rank orders siblings: those of one rank are finished before the next begin.
+	rank int
 	// unit is shared by siblings that are applied together or not at all. An
 	// orphaned unit has lost its database, so its files may be in use.
 	unit     string
