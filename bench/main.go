@@ -31,6 +31,7 @@ var groups = []group{
 	{"first", []string{"restic"}, false, firstSnapshot},
 	{"unchanged", []string{"git"}, false, unchangedSnapshot},
 	{"restore", []string{"restic"}, false, restores},
+	{"undo", nil, false, undoOfAStep},
 	{"backups", []string{"borg", "rsync"}, false, backups},
 	{"cold", []string{"restic", "git"}, true, coldCache},
 	{"large", nil, false, largeFile},

@@ -22,11 +22,9 @@ const belongings = `
 func TestFileMovedInIsNotRemoved(t *testing.T) {
 	for name, c := range map[string]struct{ script, path string }{
 		"too large":            {`mv ~/Videos/film media/`, "media/film"},
-		"with its directory":   {`mv ~/Videos media/`, "media/Videos/film"},
 		"over another file":    {`mv ~/Videos/film a`, "a"},
 		"by copying":           {`cp ~/Videos/film media/; rm ~/Videos/film`, "media/film"},
 		"from a cache":         {`ln ~/.cache/models/m media/ && rm ~/.cache/models/m`, "media/m"},
-		"from another root":    {`ln ~/thesis media/ && rm ~/thesis`, "media/thesis"},
 		"and edited afterward": {`ln ~/thesis media/ && rm ~/thesis; echo more >>media/thesis`, "media/thesis"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -45,6 +43,15 @@ func TestFileMovedInIsNotRemoved(t *testing.T) {
 			w.Sh(`rmdir media`)
 		})
 	}
+}
+
+func TestDirectoryMovedInKeepsWhatCannotGoBack(t *testing.T) {
+	w := withSizeLimit(begin(t, belongings+`echo small >~/Videos/notes`))
+	w = w.In(w.Sh(`mkdir ~/plain; cp -a . ~/plain; echo ~/plain`))
+	w.Wrap(`mv ~/Videos media/`)
+	partly(w, "media/Videos/film", "moved", "undo")
+	holds(w, "~/Videos/notes", "small", "media/Videos/notes", "")
+	w.Sh(`test -s media/Videos/film`)
 }
 
 func TestMoveThatCanBeTakenBackIs(t *testing.T) {

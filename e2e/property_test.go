@@ -85,7 +85,8 @@ func TestRandomUndoKeepsLaterWork(t *testing.T) {
 		ours, theirs, undone := treecmp.Changes(before, end), treecmp.Changes(end, later), treecmp.Changes(later, got)
 		for path, change := range undone {
 			// A directory comes back for the sake of what was in it.
-			if (ours[path] == "" || theirs[path] != "") && (change != "added" || got[path].Type != unix.S_IFDIR) {
+			isDirBack := change == "added" && got[path].Type == unix.S_IFDIR
+			if (ours[path] == "" || theirs[path] != "") && !isDirBack && !done.Merged.Has(w.Path(path)) {
 				w.T.Errorf("%q: %s by undo, though the session's change was %q and the later one %q", path, change, ours[path], theirs[path])
 			}
 		}

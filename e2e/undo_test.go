@@ -143,5 +143,8 @@ func TestGitStatusMakesNoConflict(t *testing.T) {
 
 	w.Wrap(`echo agent >b; git commit -qm agent b`)
 	w.Sh(`git add untracked`)
-	partly(w, ".git/index", "conflict", "undo")
+	w.Undo()
+	if staged := w.Sh(`git diff --cached --name-only`); staged != "untracked" {
+		t.Errorf("%q is staged, want only what was added since", staged)
+	}
 }

@@ -104,7 +104,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		&cobra.Group{ID: groupUpkeep, Title: "Keep the store:"}, &cobra.Group{ID: groupSetUp, Title: "Set up:"},
 	)
 	root.AddCommand(
-		newWrap(a), newDiff(a), newRestore(a), newUndo(a), newSnapshot(a), newReview(a),
+		newWrap(a), newDiff(a), newRestore(a), newUndo(a), newRedo(a), newSnapshot(a), newReview(a),
 		newList(a), newLog(a), newShow(a), newStatus(a),
 		newPin(a), newUnpin(a), newDelete(a), newPrune(a), newVerify(a), newPurge(a),
 		newDoctor(a), newDaemon(a), newService(a), newHook(a), newHooks(a), newVersion(a),

@@ -22,7 +22,7 @@ var momentArgsOf = map[string]momentArgs{
 	"restore": {count: 1, anyWhen: true},
 	"show":    {count: 1, anyWhen: true},
 	"diff":    {count: 2, anyWhen: true},
-	"undo":    {count: 1},
+	"undo":    {count: maxCompletions},
 	"review":  {count: 1},
 	"pin":     {count: maxCompletions, anyWhen: true},
 	"unpin":   {count: maxCompletions, anyWhen: true},

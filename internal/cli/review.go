@@ -19,7 +19,9 @@ import (
 
 type reviewOptions struct {
 	consent
-	secrets, force, touch bool
+	// UndoRequest has its flags set, and gets its scope and picks from the screen.
+	revert.UndoRequest
+	secrets bool
 }
 
 func newReview(a *app) *cobra.Command {
@@ -46,8 +48,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&o.secrets, "secrets", false, "show the contents of secrets from the start")
-	flags.BoolVar(&o.touch, "touch", false, "give rewritten files the current time, as make needs")
-	flags.BoolVar(&o.force, "force", false, "also replace conflicts and files in use, and go on past damaged data")
+	flags.BoolVar(&o.Touch, "touch", false, "give rewritten files the current time, as make needs")
+	flags.BoolVar(&o.Force, "force", false, "also replace conflicts and files in use, and go on past damaged data")
 	o.addFlags(cmd)
 	return cmd
 }
@@ -81,21 +83,17 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 	if err != nil || len(marked) == 0 {
 		return err
 	}
-	opts := revert.Options{Force: o.force, Touch: o.touch}
-	return a.takeBack(ctx, &o.consent, func(h *history.History) (*revert.Plan, error) {
-		oneWholeStep := len(marked) == 1 && marked[0].Paths == nil
-		if oneWholeStep {
-			return a.planUndo(ctx, h, undoArgs{Options: opts, id: string(rows[marked[0].Step].ID())})
-		}
-		var picks []revert.Pick
+	return a.undoPicks(ctx, &o.consent, func(h *history.History) (revert.UndoRequest, error) {
+		req := o.UndoRequest
+		req.Scope = a.locate(h).Scope()
 		for _, mark := range marked {
 			work, err := h.Refresh(rows[mark.Step])
 			if err != nil {
-				return nil, err
+				return req, err
 			}
-			picks = append(picks, revert.Pick{Work: work, Paths: mark.Paths})
+			req.Picks = append(req.Picks, revert.Pick{Work: work, Paths: mark.Paths})
 		}
-		return revert.PlanPicks(ctx, h, a.locate(h).Scope(), picks, opts)
+		return req, nil
 	})
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
@@ -45,9 +46,8 @@ func (a *app) carryOut(ctx context.Context, h *history.History, r *revert.Plan, 
 	if agree.dryRun {
 		return a.printRestored(a.page(e), r, planned, true)
 	}
-	offerOutside := r.Outside != nil && a.willAsk(agree)
-	if offerOutside || !r.Empty() {
-		if err := a.askToRestore(ctx, a.page(e), r, agree, offerOutside); err != nil {
+	if !r.Empty() || r.Outside != nil && a.willAsk(agree) {
+		if err := a.askToRestore(ctx, a.page(e), r, agree); err != nil {
 			return err
 		}
 		refsBefore = r.Refs() // The answer may have taken long, or added repositories.
@@ -66,29 +66,36 @@ func (a *app) carryOut(ctx context.Context, h *history.History, r *revert.Plan, 
 	return a.printRestored(page, r, r.Report(), false)
 }
 
-// askToRestore returns nil if the user agrees. With offerOutside, the user may
-// also add the damage outside the workspace to what is taken back.
-func (a *app) askToRestore(ctx context.Context, page text.Page, r *revert.Plan, agree *consent, offerOutside bool) error {
-	if !offerOutside {
-		return a.confirm(ctx, agree, text.AskToRestore)
+// errAgentOnly is the answer that asks for another plan, with --agent-only.
+var errAgentOnly = errors.New("only the agent's work is to be taken back")
+
+// askToRestore returns nil if the user agrees. At a terminal, the user may also add
+// the damage outside the workspace, or keep what changed while no tool call ran.
+func (a *app) askToRestore(ctx context.Context, page text.Page, r *revert.Plan, agree *consent) error {
+	offerOutside := r.Outside != nil && a.willAsk(agree)
+	offerAgentOnly := len(r.Notes().Unowned) > 0
+	if offerOutside {
+		a.print(page.DamageOutside(r.Outside))
 	}
-	a.print(page.DamageOutside(r.Outside))
-	answer, err := a.ask(ctx, agree, text.AskToRestoreOutside)
+	answer, err := a.ask(ctx, agree, text.AskToRestore(offerOutside, offerAgentOnly))
 	switch {
 	case err != nil:
 		return err
-	case answer == "a" || answer == "all":
+	case offerOutside && (answer == "a" || answer == "all"):
 		r.IncludeOutside()
+	case offerAgentOnly && (answer == "k" || answer == "keep"):
+		return errAgentOnly
 	case !isYes(answer):
 		return errDeclined
 	}
 	return nil
 }
 
-// printRestored tells the result, and returns exitPartial if paths were skipped.
+// printRestored tells the result, and returns exitPartial if paths were skipped, or
+// still hold conflicts.
 func (a *app) printRestored(page text.Page, r *revert.Plan, done restore.Report, dryRun bool) error {
 	if a.json {
-		if err := jsonout.Restore(a.stdout, r, done, dryRun, page.Reason); err != nil {
+		if err := jsonout.Restore(a.stdout, r, done, dryRun, page); err != nil {
 			return err
 		}
 	} else {
@@ -100,11 +107,12 @@ func (a *app) printRestored(page text.Page, r *revert.Plan, done restore.Report,
 	if a.json {
 		a.print(page.DamageLeft(r)) // The JSON has no field for it.
 	} else {
-		a.print(page.NotRestored(done.Skipped))
+		a.print(page.NotRestored(r, done.Skipped))
+		a.print(page.LeftOutside(r))
 		a.print(page.DamageLeft(r))
 		a.print(page.AfterRestore(r, done, currentDirReplaced()))
 	}
-	if len(done.Skipped) > 0 {
+	if len(done.Skipped) > 0 || len(r.Notes().Marked) > 0 {
 		return exitPartial
 	}
 	return nil

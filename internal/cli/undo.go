@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,63 +13,147 @@ import (
 
 // undoArgs say what to undo, as the user typed it.
 type undoArgs struct {
-	revert.Options
-	id    string
-	paths []string
+	// UndoRequest has its flags set, and gets its scope and picks from the rest.
+	revert.UndoRequest
+	// ids are those of a session, or of steps, or ranges of steps as A..B.
+	ids        []string
+	paths      []string
+	lastPrompt bool
 }
 
 func newUndo(a *app) *cobra.Command {
-	var req undoArgs
+	var args undoArgs
 	var agree consent
+	var pick bool
 	cmd := &cobra.Command{
-		Use:     "undo [ID] [-- PATH...]",
-		Short:   "Take back only what changed during a session or step",
+		Use:     "undo [ID...] [-- PATH...]",
+		Short:   "Take back an agent's work, and nobody else's",
 		GroupID: groupMain,
-		Long: `Take back what changed during the last session, or during the session or step that
-ID names, and keep all that changed before and after. A path that has changed again
-since, or that changed while another session shared the workspace, is a conflict: it
-is listed and left. undo shows its plan and asks, and saves whatever it replaces first.
+		Long: `Take back what the last session did, or the session or the steps that the IDs name.
+A..B is the steps from A to B. What others did stays: a text file that has changed
+again is merged, other sessions' changes are kept, and git goes back by branch and
+commit. What cannot be told apart is a conflict, which is listed and left.
+
+undo shows its plan and asks, and saves whatever it replaces first. snapguard redo
+takes it back.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
 		Example: `  snapguard undo
+  snapguard undo --last-prompt     all that the last prompt did
+  snapguard undo kqzt wvpl..nbfe   one step, and a range of them
+  snapguard undo --agent-only      keep what you edited meanwhile
   snapguard undo -- .env src/      only these
-  snapguard undo --all             what was deleted in home too`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			ids := args
-			dash := cmd.ArgsLenAtDash()
-			if dash >= 0 {
-				ids, req.paths = args[:dash], args[dash:]
-			}
-			switch {
-			case len(ids) > 1:
-				return errors.New("undo takes one id; put -- before the paths")
-			case slices.Contains(ids, ""):
-				return errors.New("an id cannot be empty")
-			case len(ids) == 1:
-				req.id = ids[0]
-			}
-			return nil
-		},
+  snapguard undo --all             what it did in home too`,
+		Args: args.read,
 		RunE: a.run(func(ctx context.Context, _ []string) error {
-			return a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) { return a.planUndo(ctx, h, req) })
+			if !pick {
+				return a.undo(ctx, &agree, args)
+			}
+			if len(args.ids) > 1 || len(args.paths) > 0 {
+				return usage(errors.New("-p takes at most one id and no paths; you pick them on its screen"))
+			}
+			return a.review(ctx, strings.Join(args.ids, ""), &reviewOptions{consent: agree, UndoRequest: args.UndoRequest})
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&req.All, "all", false, "outside the workspace too, bring back deletions and revert flagged files")
-	flags.BoolVar(&req.Touch, "touch", false, "give rewritten files the current time, as make needs")
-	flags.BoolVar(&req.Force, "force", false, "also replace conflicts and files in use, and go on past damaged data")
+	flags.BoolVar(&args.lastPrompt, "last-prompt", false, "take back the tool calls of the last prompt that changed something")
+	flags.BoolVar(&args.AgentOnly, "agent-only", false, "keep what changed while no tool call ran")
+	flags.BoolVar(&args.Markers, "markers", false, "write lines that conflict between git's conflict markers")
+	flags.BoolVarP(&pick, "patch", "p", false, "pick steps, files and hunks on a screen, as review does")
+	flags.BoolVar(&args.All, "all", false, "outside the workspace too: deletions, moves, flagged files and what a call named")
+	flags.BoolVar(&args.Touch, "touch", false, "give rewritten files the current time, as make needs")
+	flags.BoolVar(&args.Force, "force", false, "merge nothing; replace conflicts and files in use, and go on past damaged data")
 	agree.addFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("markers", "force")
+	cmd.MarkFlagsMutuallyExclusive("patch", "last-prompt")
 	return cmd
 }
 
-func (a *app) planUndo(ctx context.Context, h *history.History, args undoArgs) (*revert.Plan, error) {
-	scope, err := a.scope(h, args.paths...)
+func (u *undoArgs) read(cmd *cobra.Command, args []string) error {
+	u.ids = args
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		u.ids, u.paths = args[:dash], args[dash:]
+	}
+	for _, id := range u.ids {
+		first, last, isRange := strings.Cut(id, "..")
+		switch {
+		case id == "":
+			return errors.New("an id cannot be empty")
+		case isRange && (first == "" || last == ""):
+			return errors.New("a range needs the id of a step at each end, as in kqzt..wvpl; put -- before the paths")
+		case u.lastPrompt && (isRange || len(u.ids) > 1):
+			return errors.New("--last-prompt takes at most the id of a session")
+		}
+	}
+	return nil
+}
+
+// undo takes back what the arguments name.
+func (a *app) undo(ctx context.Context, agree *consent, args undoArgs) error {
+	return a.undoPicks(ctx, agree, func(h *history.History) (revert.UndoRequest, error) {
+		req := args.UndoRequest
+		var err error
+		req.Scope, err = a.scope(h, args.paths...)
+		if err != nil {
+			return req, err
+		}
+		works, err := a.worksToUndo(h, req.Scope, args)
+		for _, work := range works {
+			req.Picks = append(req.Picks, revert.Pick{Work: work})
+		}
+		return req, err
+	})
+}
+
+// undoPicks carries out an undo. If the user answers that only the agent's work is
+// to go, that is planned, shown and asked about in turn.
+func (a *app) undoPicks(ctx context.Context, agree *consent, request func(*history.History) (revert.UndoRequest, error)) error {
+	agentOnly := false
+	plan := func(h *history.History) (*revert.Plan, error) {
+		req, err := request(h)
+		if err != nil {
+			return nil, err
+		}
+		req.AgentOnly = req.AgentOnly || agentOnly
+		return revert.PlanUndo(ctx, h, req)
+	}
+	err := a.takeBack(ctx, agree, plan)
+	if errors.Is(err, errAgentOnly) {
+		agentOnly = true
+		return a.takeBack(ctx, agree, plan)
+	}
+	return err
+}
+
+func (a *app) worksToUndo(h *history.History, scope history.Scope, args undoArgs) ([]history.Work, error) {
+	ids := args.ids
+	if len(ids) == 0 {
+		ids = []string{""} // The last session.
+	}
+	var works []history.Work
+	for _, id := range ids {
+		named, err := a.worksOfID(h, scope, id)
+		if err != nil {
+			return nil, err
+		}
+		works = append(works, named...)
+	}
+	if args.lastPrompt {
+		return works[0].Session.LastPrompt()
+	}
+	return works, nil
+}
+
+// worksOfID returns the session or step that an id names, or the steps of a range.
+func (a *app) worksOfID(h *history.History, scope history.Scope, id string) ([]history.Work, error) {
+	firstID, lastID, isRange := strings.Cut(id, "..")
+	first, err := a.findWork(h, scope, firstID)
+	if err != nil || !isRange {
+		return []history.Work{first}, err
+	}
+	last, err := a.findWork(h, scope, lastID)
 	if err != nil {
 		return nil, err
 	}
-	work, err := a.findWork(h, scope, args.id)
-	if err != nil {
-		return nil, err
-	}
-	return revert.PlanUndo(ctx, h, revert.UndoRequest{Options: args.Options, Scope: scope, Work: work})
+	return h.StepsBetween(first, last)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/env"
-	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/session/child"
@@ -66,7 +65,7 @@ func (a *app) wrap(req session.Request) error {
 		return a.wrapFailed(err)
 	}
 	if outcome.Wiped && !child.Dismissed() && term.Foreground(a.stdin) && isTerminal(a.stderr) {
-		a.offerUndo(undoArgs{id: string(outcome.Session), Options: revert.Options{All: true}})
+		a.offerUndo(undoArgs{ids: []string{string(outcome.Session)}, UndoRequest: revert.UndoRequest{Options: revert.Options{All: true}}})
 	}
 	child.Exit(status)
 	return nil
@@ -117,7 +116,7 @@ func (a *app) offerUndo(args undoArgs) {
 	keepOwnersRights()
 	a.stdout = a.stderr // Stdout was the command's.
 	a.json = false
-	err := a.takeBack(ctx, &consent{yes: true}, func(h *history.History) (*revert.Plan, error) { return a.planUndo(ctx, h, args) })
+	err := a.undo(ctx, &consent{yes: true}, args)
 	_, alreadyTold := errors.AsType[exit](err)
 	if err != nil && !alreadyTold {
 		a.say(a.explain(err).Message)

@@ -63,3 +63,8 @@ func (r *Reader) SaveTouched(ctx context.Context, safety *snap.Snapshot, touched
 	}
 	return writeError(r.repo.catalog.Add(ctx, safety))
 }
+
+// MarkFinished records when the restore that took a safety snapshot was done.
+func (r *Repo) MarkFinished(ctx context.Context, safety snap.ID, at time.Time) error {
+	return r.amend(ctx, safety, func(s *snap.Snapshot) { s.Reversal.Finished = at })
+}

@@ -3,6 +3,7 @@ package revert
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
@@ -57,6 +58,10 @@ func (p *Plan) apply(ctx context.Context) error {
 	if err := p.applyJobs(ctx, saved); err != nil {
 		return err
 	}
+	if p.Safety != "" {
+		// Without this mark, a later undo or redo is only more cautious.
+		_ = e.Repo.MarkFinished(ctx, p.Safety, time.Now())
+	}
 	return p.forgetSettled()
 }
 
@@ -108,7 +113,7 @@ func (p *Plan) saveFirst(ctx context.Context, reader *repo.Reader) (map[*job]sna
 		return nil, nil
 	}
 	e := p.history.Env
-	safety := snap.Snapshot{Time: e.Now(), Trigger: snap.BeforeRestore}
+	safety := snap.Snapshot{Time: e.Now(), Trigger: snap.BeforeRestore, Reversal: p.reversal}
 	if err := reader.SaveTouched(ctx, &safety, touched, e.Progress); err != nil {
 		return nil, err
 	}

@@ -63,6 +63,11 @@ type SourceChangedError struct{ Snapshot snap.ID }
 
 func (*SourceChangedError) Error() string { return "a snapshot has been completed meanwhile" }
 
+// A NothingToRedoError means that no undo or restore in a scope is left to take back.
+type NothingToRedoError struct{ Scope history.Scope }
+
+func (*NothingToRedoError) Error() string { return "there is nothing to redo" }
+
 // A DetachedError warns that a copy lacks a file that would lead git to the original.
 type DetachedError struct{ Path string }
 

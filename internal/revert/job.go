@@ -34,6 +34,19 @@ type job struct {
 	// policies hold for single paths, and policy for all others.
 	policies map[string]restore.Policy
 	policy   func(path string) restore.Policy
+	// order ranks the paths that must be written one after another.
+	order map[string]int
+
+	// skipped are the paths that are left without the plan having a say.
+	skipped []restore.Item
+	notes   Notes
+	// lastTaken holds the paths of which an undo takes something back, each with the
+	// snapshot that shows the last of that, or nil for now.
+	lastTaken map[string]*snap.Snapshot
+	// leftByPolicy are the paths that the undone work changed and the policy spares.
+	leftByPolicy []string
+	// isFarEnd marks a job that only finishes moves across the workspace's edge.
+	isFarEnd bool
 
 	plan *restore.Plan
 }
@@ -65,7 +78,8 @@ func (p *Plan) newJobs(source *snap.Snapshot, wanted []string) ([]*job, error) {
 
 func (p *Plan) newJob(source *snap.Snapshot, root *snap.Root, wanted []string) *job {
 	j := &job{
-		root: root, live: p.history.LiveOptions(root), policies: map[string]restore.Policy{},
+		root: root, live: p.history.LiveOptions(root), notes: newNotes(),
+		policies: map[string]restore.Policy{}, order: map[string]int{}, lastTaken: map[string]*snap.Snapshot{},
 		request: restore.Request{Root: root.Path, Paths: wanted, Force: p.opts.Force, Touch: p.opts.Touch, Include: dirtree.Include},
 	}
 	switch {
@@ -203,6 +217,9 @@ func (j *job) makePlan(ctx context.Context) error {
 	}
 	req := j.request
 	req.Source, req.Live, req.Unlocked, req.Policy = j.source.node(), live, j.live.Unlock, j.policyFor
+	if len(j.order) > 0 {
+		req.Order = func(path string) int { return j.order[path] }
+	}
 	if j.untilNow {
 		j.left.base = live
 	}
@@ -219,6 +236,15 @@ func (j *job) policyFor(path string) restore.Policy {
 	}
 	return j.policy(path)
 }
+
+// takesBack reports whether an undo takes back a change to a path.
+func (j *job) takesBack(path string) bool {
+	_, taken := j.lastTaken[path]
+	return taken && j.notes.Conflicts[path] == nil
+}
+
+// sourceBase returns the job's root as its source snapshot has it.
+func (j *job) sourceBase() snap.View { return snap.View{j.request.Root: j.source.base} }
 
 // sourceView returns what the job's root is to become.
 func (j *job) sourceView() snap.View { return snap.View{j.request.Root: j.source.node()} }

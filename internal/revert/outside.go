@@ -2,6 +2,8 @@ package revert
 
 import (
 	"context"
+	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -23,10 +25,195 @@ type Outside struct {
 	jobs []*job
 }
 
-// lookOutside sets p.Outside if there is damage. It only adds advice, so a failure
-// is a warning.
+// A surroundings is what changed outside a workspace during a span. The user's
+// other programs write there too, so only some of it is ever taken back unasked.
+type surroundings struct {
+	*history.Comparison
+	// own are the workspace and its repository, and roots the other roots.
+	own, roots []string
+	flagged    *risks.Result
+	// moved holds the paths outside that files were moved to or from, each with the
+	// other end of its move.
+	moved map[string]string
+}
+
+// lookAround compares the roots around a workspace. It returns nil if the span has none.
+func (p *Plan) lookAround(ctx context.Context, span history.Span, workspace string) (*surroundings, error) {
+	s := &surroundings{own: []string{workspace}}
+	for _, root := range span.From.Roots {
+		switch {
+		case root.Role == snap.GitCommon:
+			s.own = append(s.own, root.Path)
+		case !snap.Within(root.Path, workspace) && (span.To == nil || span.To.Root(root.Path) != nil):
+			s.roots = append(s.roots, root.Path)
+		}
+	}
+	if len(s.roots) == 0 {
+		return nil, nil
+	}
+	s.roots = paths.Outermost(s.roots)
+	var err error
+	s.Comparison, err = p.history.Compare(ctx, span, paths.Outermost(append([]string{workspace}, s.roots...)))
+	if err != nil {
+		return nil, err
+	}
+	s.moved = findMoves(s.Changes, p.history.Session(span.From.Session.ID))
+	s.Changes = slices.DeleteFunc(s.Changes, func(change snap.Change) bool { return paths.WithinAny(change.Path, s.own) })
+	maps.DeleteFunc(s.moved, func(path, _ string) bool { return paths.WithinAny(path, s.own) })
+	e := p.history.Env
+	s.flagged = risks.Check(ctx, risks.Input{
+		Diff: s.Diff, Before: s.Before, After: s.After, Workspace: workspace, Home: e.Home, Config: e.Config.Path,
+	}, e.Agents)
+	return s, nil
+}
+
+// outsidePolicy says what undo --all takes back. What was deleted comes back. What
+// is flagged, was moved, or was named by one of the session's calls is reverted, and
+// so are the files of another work tree whose index goes back. All else stays.
+func (p *Plan) outsidePolicy(s *surroundings) func(string) restore.Policy {
+	forState := statePolicy(p.history.Env.AppState, nil)
+	session := p.history.Session(s.From.Session.ID)
+	checkedOut := map[string]bool{}
+	for _, j := range p.jobs {
+		for _, fact := range j.notes.Git {
+			for i := 0; i < len(fact.Paths) && fact.Changes && fact.WorkTree != ""; i++ {
+				for path := filepath.Join(fact.WorkTree, fact.Paths[i]); path != fact.WorkTree; path = filepath.Dir(path) {
+					checkedOut[path] = true
+				}
+			}
+		}
+	}
+	revert := map[string]bool{}
+	for _, change := range s.Changes {
+		path := change.Path
+		_, moved := s.moved[path]
+		named := session != nil && session.Names(path, s.From.Root(path).Path) && !inNewRepository(s.Changes, path)
+		revert[path] = moved || named || checkedOut[path] || len(s.flagged.Of(path)) > 0
+	}
+	return func(path string) restore.Policy {
+		switch {
+		case slices.Contains(s.own, path):
+			return restore.Leave
+		case forState(path) != restore.Inherit:
+			return forState(path)
+		case revert[path]:
+			return restore.Exact
+		default:
+			return restore.IfMissing
+		}
+	}
+}
+
+// inNewRepository reports whether a path lies in a work tree that came about with
+// the changes. That is a project of its own, which only its user may want gone.
+func inNewRepository(changes []snap.Change, path string) bool {
+	for dir := path; dir != "/"; dir = filepath.Dir(dir) {
+		if i, found := snap.Search(changes, snap.Join(dir, ".git")); found && changes[i].Type == snap.Added {
+			return true
+		}
+	}
+	return false
+}
+
+// jobsAround returns the jobs that take back what changed at and below some paths
+// around the workspace, as far as outsidePolicy allows.
+func (p *Plan) jobsAround(ctx context.Context, s *surroundings, wanted []string, sel *selection, req UndoRequest) ([]*job, error) {
+	// What these jobs cannot reach is not the main plan's to list.
+	around := &Plan{history: p.history, scope: p.scope, opts: p.opts, Paths: wanted, Earlier: p.Earlier}
+	jobs, err := around.undoJobs(ctx, sel, s.Span, wanted, req, p.outsidePolicy(s))
+	p.needed = append(p.needed, around.needed...)
+	return jobs, err
+}
+
+// addOutside extends an undo beyond the workspace. With All that is all the damage
+// there. Otherwise it is the far ends of moves, and the rest is only looked at.
+func (p *Plan) addOutside(ctx context.Context, sel *selection, req UndoRequest) error {
+	span := sel.span()
+	coversAll := p.history.Contains(span, sel.session.Span) && len(sel.whole) == 1
+	if !coversAll {
+		return p.addFarEndsOfSteps(ctx, sel, req)
+	}
+	s, err := p.lookAround(ctx, span, sel.session.Workspace)
+	switch {
+	case err != nil && req.All:
+		return err
+	case err != nil:
+		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+		return nil
+	case s == nil:
+		return nil
+	case req.All:
+		jobs, err := p.jobsAround(ctx, s, s.roots, sel, req)
+		p.add(jobs)
+		p.around = s
+		return err
+	}
+	if err := p.addFarEnds(ctx, s, sel, req); err != nil {
+		return err
+	}
+	p.offerOutside(ctx, s, sel, req)
+	return nil
+}
+
+// addFarEndsOfSteps is for steps, whose checkpoints do not cover home. Only the
+// whole session shows where they moved a file to or from.
+func (p *Plan) addFarEndsOfSteps(ctx context.Context, sel *selection, req UndoRequest) error {
+	session := sel.session
+	reachesOut := func(work history.Work) bool {
+		return slices.ContainsFunc(work.From.Named, func(path string) bool { return !paths.WithinAny(path, session.OwnPaths()) })
+	}
+	if !session.HasStart() || !slices.ContainsFunc(p.Undone, reachesOut) {
+		return nil
+	}
+	whole, err := newSelection(p.history, []Pick{{Work: history.Work{Span: session.Span, Session: session}}})
+	if err != nil {
+		return err
+	}
+	s, err := p.lookAround(ctx, session.Span, session.Workspace)
+	if s == nil || err != nil {
+		return err
+	}
+	return p.addFarEnds(ctx, s, whole, req)
+}
+
+// addFarEnds adds the paths outside the workspace that the plan's own paths were
+// moved to or from, so that a move is undone as a move.
+func (p *Plan) addFarEnds(ctx context.Context, s *surroundings, sel *selection, req UndoRequest) error {
+	var farEnds []string
+	for path, otherEnd := range s.moved {
+		if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.takesBack(otherEnd) }) {
+			farEnds = append(farEnds, path)
+		}
+	}
+	if len(farEnds) == 0 {
+		return nil
+	}
+	jobs, err := p.jobsAround(ctx, s, paths.Outermost(farEnds), sel, req)
+	for _, j := range jobs {
+		j.isFarEnd = true
+	}
+	p.add(jobs)
+	return err
+}
+
+// lookOutside sets p.Outside for a restore, if a span shows damage. It only adds
+// advice, so a failure is a warning.
 func (p *Plan) lookOutside(ctx context.Context, span history.Span) {
-	jobs, err := p.outsideJobs(ctx, span)
+	s, err := p.lookAround(ctx, span, p.scope.Workspace)
+	var sel *selection
+	if s != nil && span.From.Trigger == snap.SessionStart {
+		sel, err = newSelection(p.history, []Pick{{Work: history.Work{Span: span, Session: p.history.Session(span.From.Session.ID)}}})
+	}
+	if err != nil {
+		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+	} else if s != nil {
+		p.offerOutside(ctx, s, sel, UndoRequest{Options: p.opts, Scope: p.scope})
+	}
+}
+
+// offerOutside sets p.Outside if --all would take back more than the plan does.
+func (p *Plan) offerOutside(ctx context.Context, s *surroundings, sel *selection, req UndoRequest) {
+	jobs, err := p.jobsAround(ctx, s, s.roots, sel, req)
 	if err == nil {
 		err = planJobs(ctx, jobs)
 	}
@@ -37,83 +224,38 @@ func (p *Plan) lookOutside(ctx context.Context, span history.Span) {
 	planned := reportOf(jobs)
 	items := slices.DeleteFunc(slices.Concat(planned.Written, planned.Removed), func(item restore.Item) bool {
 		_, isState := p.history.Env.AppState.Owner(item.Path)
-		return isState
+		return isState || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.isFarEnd && paths.WithinAny(item.Path, j.request.Paths) })
 	})
 	if len(items) == 0 {
 		return
 	}
-	p.Outside = &Outside{Items: items, ID: span.From.ID, jobs: jobs}
-	switch {
-	case p.Undone != nil:
-		p.Outside.ID, p.Outside.ByUndo = p.Undone.ID(), true
-	case span.From.Trigger == snap.SessionStart:
-		p.Outside.ID, p.Outside.ByUndo = span.From.Session.ID, true
+	p.Outside = &Outside{Items: items, ID: s.From.ID, jobs: jobs}
+	if sel != nil {
+		p.Outside.ID, p.Outside.ByUndo = sel.session.ID, true
 	}
 }
 
 // IncludeOutside adds the damage outside the workspace to what is taken back.
 func (p *Plan) IncludeOutside() {
+	p.jobs = slices.DeleteFunc(p.jobs, func(j *job) bool { return j.isFarEnd })
 	p.add(p.Outside.jobs)
 	p.Outside = nil
 }
 
-// outsideJobs bring back what was deleted outside the workspace during a span, and
-// revert what is flagged. The user's other programs write there too, so every
-// other change stays.
-func (p *Plan) outsideJobs(ctx context.Context, span history.Span) ([]*job, error) {
-	workspace := p.scope.Workspace
-	if p.Undone != nil {
-		workspace = p.Undone.Session.Workspace
+// LeftOutside returns the paths outside the workspace that changed during the session
+// and that undo --all leaves, applications' state and other sessions' work aside. A
+// new directory stands for all that is in it.
+func (p *Plan) LeftOutside() []string {
+	if p.around == nil {
+		return nil
 	}
-	own, others := splitRoots(span, workspace)
-	if len(others) == 0 {
-		return nil, nil
+	var left []string
+	for _, j := range p.jobs {
+		left = append(left, j.leftByPolicy...)
 	}
-	c, err := p.history.Compare(ctx, span, others)
-	if err != nil {
-		return nil, err
-	}
-	c.Changes = slices.DeleteFunc(c.Changes, func(change snap.Change) bool { return paths.WithinAny(change.Path, own) })
-	e := p.history.Env
-	flagged := risks.Check(ctx, risks.Input{
-		Diff: c.Diff, Before: c.Before, After: c.After, Workspace: workspace, Home: e.Home, Config: e.Config.Path,
-	}, e.Agents)
-	forState := statePolicy(e.AppState, nil)
-	policy := func(path string) restore.Policy {
-		switch {
-		case slices.Contains(own, path):
-			return restore.Leave
-		case forState(path) != restore.Inherit:
-			return forState(path)
-		case len(flagged.Of(path)) > 0:
-			return restore.Exact
-		default:
-			return restore.IfMissing
-		}
-	}
-
-	// What these jobs leave out is not the main plan's to list.
-	outside := &Plan{history: p.history, scope: p.scope, opts: p.opts, Paths: others, Earlier: p.Earlier}
-	jobs, err := outside.undoJobs(ctx, span, others)
-	p.needed = append(p.needed, outside.needed...)
-	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return slices.Contains(own, j.root.Path) })
-	for _, j := range jobs {
-		j.policy = policy
-	}
-	return jobs, err
-}
-
-// splitRoots returns the workspace with its repository, and the other roots that
-// both ends of a span have.
-func splitRoots(span history.Span, workspace string) (own, others []string) {
-	own = []string{workspace}
-	for _, root := range span.From.Roots {
-		switch {
-		case root.Role == snap.GitCommon:
-			own = append(own, root.Path)
-		case !snap.Within(root.Path, workspace) && (span.To == nil || span.To.Root(root.Path) != nil):
-			others = append(others, root.Path)
-		}
-	}
-	return own, paths.Outermost(others)
+	left = slices.DeleteFunc(left, func(path string) bool {
+		_, isState := p.history.Env.AppState.Owner(path)
+		return isState || paths.WithinAny(path, p.around.own)
+	})
+	return paths.Outermost(left)
 }

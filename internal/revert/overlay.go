@@ -1,6 +1,7 @@
 package revert
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +40,11 @@ func (o *overlay) set(path string, s state) {
 	}
 }
 
-// leave makes a path unknown, with all below it, so that a plan does not touch it.
+// remove makes a path absent, with all below it.
+func (o *overlay) remove(path string) { *o.reach(path) = replacement{state: &absent} }
+
+// leave makes a path unknown, so that a plan does not touch it. That holds for all
+// below it too, except what is set there.
 func (o *overlay) leave(path string) {
 	o.reach(path).state = &state{Entry: &snap.Entry{Gap: snap.Outside}}
 }
@@ -57,6 +62,20 @@ func (o *overlay) needDirsAbove(path string, view snap.View) {
 		}
 		at, dir = at.child(name), snap.Join(dir, name)
 	}
+}
+
+// setTree replaces a path, and all below it, with what a view has there.
+func (o *overlay) setTree(path string, view snap.View) error {
+	cursor := view.Cursor()
+	defer cursor.Close()
+	top, err := cursor.Find(path)
+	if err != nil {
+		return err
+	}
+	return snap.Walk(path, top, nil, func(path string, node snap.Node) error {
+		o.set(path, stateIn(view, path, node.Entry))
+		return nil
+	})
 }
 
 func (o *overlay) reach(path string) *replacement {
@@ -92,19 +111,27 @@ func (r *replacement) over(name string, base snap.Node) snap.Node {
 		node = r.state.node()
 	}
 	entry := *node.Entry
-	if entry.Kind != snap.Dir && entry.Gap == 0 && r.dir != nil {
+	switch {
+	case entry.Gap == snap.Outside && r.dir != nil:
+		entry = *r.dir
+		base = snap.Unknown(snap.Outside)
+	case entry.Gap == snap.Outside:
+		entry.Kind = base.Kind // By their kinds, the planner knows a git directory.
+	case entry.Kind != snap.Dir && entry.Gap == 0 && r.dir != nil:
 		entry = *r.dir
 	}
 	entry.Name = name
 	if !entry.IsDir() {
 		return snap.Node{Entry: &entry, In: forwarder{node}}
 	}
-	if r.state != nil || len(r.children) > 0 {
-		entry.Digest, entry.Totals = snap.Digest{}, snap.Totals{} // They were of other contents.
-		entry.Rest = base.Rest
-	}
+	entry.Digest, entry.Totals = snap.Digest{}, snap.Totals{} // They were of other contents.
+	entry.Rest = unlisted(base)
 	return snap.Node{Entry: &entry, In: dirOpener{r, base}}
 }
+
+// unlisted returns why the names that a node does not list are unknown, or zero if
+// they are absent. What is unknown must never pass for absent: a plan would remove it.
+func unlisted(node snap.Node) snap.Reason { return cmp.Or(node.Gap, node.Rest) }
 
 // A forwarder is a snap.Tree that opens one file, whichever copy of its entry it is given.
 type forwarder struct{ snap.Node }
@@ -138,7 +165,7 @@ func (d dirOpener) Dir(*snap.Entry) (snap.Tree, error) {
 	for name, child := range d.children {
 		node := child.over(name, base.Get(name))
 		dir.replaced[name] = node
-		if node.Kind != snap.Absent || node.Gap != 0 || d.base.Rest != 0 {
+		if node.Kind != snap.Absent || node.Gap != 0 || unlisted(d.base) != 0 {
 			dir.entries = append(dir.entries, *node.Entry)
 		}
 	}

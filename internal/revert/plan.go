@@ -26,10 +26,12 @@ type Options struct {
 // A Plan is a restore or an undo that has been worked out, and then its outcome.
 type Plan struct {
 	Source history.Moment
-	// Undone is the session or step that an undo takes back. It is nil for a restore.
-	Undone *history.Work
-	// Picked is set if only what was picked is taken back, from Undone on.
+	// Undone is the session, or the steps, that an undo takes back. It is nil for a restore.
+	Undone []history.Work
+	// Picked is set if only some of their paths or lines are taken back.
 	Picked bool
+	// IsRedo is set if Source is the safety snapshot of the last undo or restore.
+	IsRedo bool
 	// OnlyMissing is set if only what is gone is brought back.
 	OnlyMissing bool
 	// Paths are what is restored, and To where it is written, if not in place.
@@ -52,7 +54,11 @@ type Plan struct {
 	scope   history.Scope
 	opts    Options
 	intent  repo.Intent
-	jobs    []*job
+	// reversal is what the safety snapshot records.
+	reversal snap.Reversal
+	jobs     []*job
+	// around is set if an undo reaches all around the workspace.
+	around *surroundings
 	// skipped are the paths that are left before any job sees them.
 	skipped []restore.Item
 	// needed are the snapshots that the jobs read from.
@@ -69,6 +75,7 @@ func build(ctx context.Context, h *history.History, scope history.Scope, opts Op
 		func() error { return p.spareMovedFiles(ctx) },
 		func() error { return p.detachCopies(ctx) },
 		p.checkData,
+		func() error { return p.explainConflicts(ctx) },
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -118,7 +125,7 @@ func reportOf(jobs []*job) restore.Report {
 		one := j.plan.Report()
 		all.Written = append(all.Written, one.Written...)
 		all.Removed = append(all.Removed, one.Removed...)
-		all.Skipped = append(all.Skipped, one.Skipped...)
+		all.Skipped = slices.Concat(all.Skipped, one.Skipped, j.skipped)
 	}
 	return all
 }
@@ -126,7 +133,7 @@ func reportOf(jobs []*job) restore.Report {
 // KeepsOldTimes reports whether files get their old mtimes while others around
 // them, such as what was built from them, keep newer ones.
 func (p *Plan) KeepsOldTimes() bool {
-	isPart := p.scope.Named || p.Picked || p.Undone != nil && p.Undone.Step != nil
+	isPart := p.scope.Named || p.Picked || p.Undone != nil && p.Undone[0].Step != nil
 	return isPart && !p.opts.Touch && p.To == ""
 }
 

@@ -17,12 +17,13 @@ type Refs map[string]map[string]string
 // A Move is a ref that a restore moves. From or To is empty where there is no such ref.
 type Move struct{ GitDir, Ref, From, To string }
 
-// Refs reads, on disk, the refs of the repositories that the plan touches.
+// Refs reads, on disk, the refs of the repositories that a restore touches. An undo
+// has Notes instead.
 func (p *Plan) Refs() Refs {
 	refs := Refs{}
 	for _, j := range p.jobs {
 		live, err := j.liveView()
-		if err != nil || j.copyOf != "" {
+		if err != nil || j.copyOf != "" || p.Undone != nil {
 			continue
 		}
 		cursor := live.Cursor()

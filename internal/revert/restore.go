@@ -27,10 +27,11 @@ func PlanRestore(ctx context.Context, h *history.History, req RestoreRequest) (*
 		if err := p.chooseSource(req); err != nil {
 			return err
 		}
-		if err := p.addRestoreJobs(req); err != nil {
+		if err := p.addRestoreJobs(ctx, req); err != nil {
 			return err
 		}
 		source := p.Source.Snapshot
+		p.reversal = snap.Reversal{Kind: snap.ByRestore, Source: source.ID, Partial: p.scope.Named || req.Missing || req.To != ""}
 		// A checkpoint has no other roots, so even all of it leaves home as it is.
 		staysInside := !req.All || source.Trigger == snap.Checkpoint && source.Session.Workspace == p.scope.Workspace
 		if staysInside && !p.scope.Named && req.To == "" && !history.IsSafety(source) {
@@ -65,7 +66,7 @@ func (p *Plan) chooseSource(req RestoreRequest) error {
 	return p.checkNamed(p.Source.Snapshot)
 }
 
-func (p *Plan) addRestoreJobs(req RestoreRequest) error {
+func (p *Plan) addRestoreJobs(ctx context.Context, req RestoreRequest) error {
 	source := p.Source.Snapshot
 	jobs, err := p.newJobs(source, p.Paths)
 	if err != nil {
@@ -85,6 +86,8 @@ func (p *Plan) addRestoreJobs(req RestoreRequest) error {
 		}
 		if !history.IsSafety(source) {
 			p.spareOtherWorktrees(j, source)
+		} else if err := p.spareLaterWork(ctx, j, source); err != nil {
+			return err
 		}
 	}
 	p.add(jobs)

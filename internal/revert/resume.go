@@ -26,9 +26,13 @@ func restoreKey(req RestoreRequest) string {
 }
 
 // undoKey is restoreKey for an undo.
-func undoKey(work history.Work, wanted []string, all bool) string {
+func undoKey(works []history.Work, wanted []string, all bool) string {
+	starts := make([]string, len(works))
+	for i, work := range works {
+		starts[i] = string(work.From.ID)
+	}
 	return strings.Join([]string{
-		"undo", string(work.From.ID), strconv.FormatBool(work.Step == nil), quoteList(wanted), strconv.FormatBool(all),
+		"undo", strings.Join(starts, ","), strconv.FormatBool(works[0].Step == nil), quoteList(wanted), strconv.FormatBool(all),
 	}, " ")
 }
 

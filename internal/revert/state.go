@@ -2,6 +2,7 @@ package revert
 
 import (
 	"bytes"
+	"io"
 	"io/fs"
 	"os"
 	"syscall"
@@ -96,3 +97,18 @@ func (c memoryContent) Data() []snap.Extent {
 }
 func (memoryContent) Check() error { return nil }
 func (memoryContent) Close() error { return nil }
+
+// read returns all the bytes of a file.
+func (s state) read() ([]byte, error) {
+	content, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data := make([]byte, s.Size)
+	_, err = io.ReadFull(io.NewSectionReader(content, 0, s.Size), data)
+	return data, err
+}
+
+// absent is the state of a path at which there is nothing.
+var absent = state{Entry: new(snap.Entry)}

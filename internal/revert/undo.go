@@ -2,69 +2,98 @@ package revert
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/snapguard/snapguard/backends/dirtree"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
 
-// An UndoRequest asks for a session or a step to be taken back.
+// An UndoRequest asks for some of one session's work to be taken back.
 type UndoRequest struct {
 	Options
 	Scope history.Scope
-	Work  history.Work
+	// Picks are the session, or some of its steps. There is at least one.
+	Picks []Pick
+	// AgentOnly keeps what changed while no tool call ran.
+	AgentOnly bool
+	// Markers writes a file whose lines conflict, with git's conflict markers.
+	Markers bool
 }
 
 // PlanUndo works out an undo, and changes nothing. The caller closes the result.
 func PlanUndo(ctx context.Context, h *history.History, req UndoRequest) (*Plan, error) {
+	req.Picks = slices.Clone(req.Picks)
+	slices.SortStableFunc(req.Picks, func(a, b Pick) int { return h.Position(a.From) - h.Position(b.From) })
+	sel, err := newSelection(h, req.Picks)
+	if err != nil {
+		return nil, err
+	}
 	return build(ctx, h, req.Scope, req.Options, func(p *Plan) error {
-		if err := p.chooseUndone(req.Work); err != nil {
+		if err := p.chooseUndone(req, sel); err != nil {
 			return err
 		}
-		p.intent.Command = undoKey(req.Work, p.Paths, req.All)
+		p.intent.Command = undoKey(p.Undone, p.Paths, req.All)
 		p.resume()
-		jobs, err := p.undoJobs(ctx, req.Work.Span, p.Paths)
+		jobs, err := p.undoJobs(ctx, sel, sel.span(), p.Paths, req, nil)
 		if err != nil {
 			return err
 		}
 		p.add(jobs)
-		switch {
-		case p.scope.Named:
-		case req.All:
-			jobs, err = p.outsideJobs(ctx, req.Work.Span)
-			p.add(jobs)
-		default:
-			p.lookOutside(ctx, req.Work.Span)
+		if p.scope.Named || p.Picked {
+			return nil
 		}
-		return err
+		return p.addOutside(ctx, sel, req)
 	})
 }
 
-// chooseUndone sets Undone, Source and Paths.
-func (p *Plan) chooseUndone(work history.Work) error {
-	p.Undone, p.Source.Snapshot = &work, work.From
+// chooseUndone sets Undone, Source and Paths, and what the safety snapshot will record.
+func (p *Plan) chooseUndone(req UndoRequest, sel *selection) error {
+	span := sel.span()
+	p.Source.Snapshot, p.Picked = span.From, len(sel.partial) > 0
+	p.reversal = snap.Reversal{Kind: snap.ByUndo, Source: span.From.ID, Partial: p.Picked || p.scope.Named, AgentOnly: req.AgentOnly}
+	for _, pick := range req.Picks {
+		p.Undone = history.AppendWorks(p.Undone, pick.Work)
+		p.reversal.Hunks = p.reversal.Hunks || len(pick.Hunks) > 0
+	}
+	for _, work := range p.Undone {
+		p.reversal.Undone = append(p.reversal.Undone, work.ID())
+	}
 	if !p.scope.Named {
-		p.Paths = []string{work.Session.Workspace}
+		p.Paths = pickedRoots(sel)
 		return nil
 	}
 	var err error
-	p.Paths, err = p.history.PathsIn(work.From, p.scope, false)
+	p.Paths, err = p.history.PathsIn(span.From, p.scope, false)
 	if err != nil {
 		return err
 	}
-	if err := p.history.CheckHolds(p.scope, work.From); err != nil {
+	if err := p.history.CheckHolds(p.scope, span.From); err != nil {
 		return err
 	}
-	return p.checkNamed(work.From)
+	return p.checkNamed(span.From)
 }
 
-// undoJobs returns the jobs that take back a span at and below the wanted paths.
-func (p *Plan) undoJobs(ctx context.Context, span history.Span, wanted []string) ([]*job, error) {
-	contested, err := p.contested(ctx, span)
-	if err != nil {
-		return nil, err
+// pickedRoots returns the workspace, and whatever is picked outside it.
+func pickedRoots(sel *selection) []string {
+	wanted := []string{sel.session.Workspace}
+	for _, pick := range sel.partial {
+		for _, path := range slices.Concat(slices.Collect(maps.Keys(pick.paths)), slices.Collect(maps.Keys(pick.hunks))) {
+			if !paths.WithinAny(path, sel.session.OwnPaths()) {
+				wanted = append(wanted, path)
+			}
+		}
 	}
+	return paths.Outermost(wanted)
+}
+
+// undoJobs returns the jobs that take back a span at and below the wanted paths. If
+// policy is set, it says how far each path may be changed. With no selection, all
+// that changed is taken for the undone work's.
+func (p *Plan) undoJobs(ctx context.Context, sel *selection, span history.Span, wanted []string, req UndoRequest, policy func(string) restore.Policy) ([]*job, error) {
 	candidates, err := p.newJobs(span.From, wanted)
 	if err != nil {
 		return nil, err
@@ -77,11 +106,20 @@ func (p *Plan) undoJobs(ctx context.Context, span history.Span, wanted []string)
 			}
 			continue
 		}
+		if policy != nil {
+			j.policy = policy
+		}
+		if j.policyFor(j.root.Path) == restore.Leave {
+			continue
+		}
 		if err := p.openUndo(j, span); err != nil {
 			return nil, err
 		}
-		j.request.Contested = func(path string) bool { return contested[path] }
-		p.spareOtherWorktrees(j, span.From)
+		if sel != nil {
+			if err := p.decideRoot(ctx, j, sel, span, req); err != nil {
+				return nil, err
+			}
+		}
 		jobs = append(jobs, j)
 	}
 	return jobs, nil
@@ -104,49 +142,4 @@ func (p *Plan) openUndo(j *job, span history.Span) error {
 	}
 	j.left = newOverlay(j.root.Path, left)
 	return err
-}
-
-// contested returns the paths that changed while another session shared the
-// workspace. There is no telling whose work they are.
-func (p *Plan) contested(ctx context.Context, span history.Span) (map[string]bool, error) {
-	h, own := p.history, span.From.Session
-	contested := map[string]bool{}
-	if p.opts.Force || own.ID == "" {
-		return contested, nil
-	}
-	for _, other := range h.Sessions() {
-		if other.ID == own.ID || !other.HasStart() || !paths.Overlap([]string{other.Workspace}, []string{own.Workspace}) {
-			continue
-		}
-		shared := history.Span{From: other.From}
-		if !other.Live {
-			shared.To = other.Snapshots[len(other.Snapshots)-1]
-		}
-		if h.Position(span.From) > h.Position(shared.From) {
-			shared.From = span.From
-		}
-		if h.Position(span.To) < h.Position(shared.To) {
-			shared.To = span.To
-		}
-		if h.Position(shared.From) >= h.Position(shared.To) {
-			continue
-		}
-		inner := own.Workspace
-		if snap.Within(other.Workspace, inner) {
-			inner = other.Workspace
-		}
-		c, err := h.Compare(ctx, shared, []string{inner})
-		if err != nil {
-			return nil, err
-		}
-		for _, change := range c.Changes {
-			contested[change.Path] = true
-		}
-		for _, gap := range c.Gaps {
-			if gap.Reason == snap.TooLarge || gap.Reason == snap.NoSpace {
-				contested[gap.Path] = true
-			}
-		}
-	}
-	return contested, nil
 }

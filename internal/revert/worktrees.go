@@ -23,7 +23,7 @@ func (p *Plan) spareOtherWorktrees(j *job, source *snap.Snapshot) {
 	if err != nil {
 		return // The plan meets the same error.
 	}
-	then, now := snap.View{j.root.Path: j.source.base}.Cursor(), live.Cursor()
+	then, now := j.sourceBase().Cursor(), live.Cursor()
 	defer then.Close()
 	defer now.Close()
 	common := filepath.Join(j.root.Path, ".git")
@@ -116,13 +116,6 @@ func (j *job) revertBranch(common, branch string, then *snap.Cursor, refs map[st
 	was, _ := gitdir.Refs(then, common) // With none, nothing is pinned.
 	if loose, err := then.Find(filepath.Join(common, branch)); err != nil || loose.Kind != snap.Absent || was[branch] == refs[branch] {
 		return
-	}
-	if j.left != nil && !j.request.Force {
-		cursor := snap.View{j.root.Path: j.left.base}.Cursor()
-		defer cursor.Close()
-		if left, _ := gitdir.Refs(cursor, common); left[branch] != refs[branch] { // It has moved again.
-			return
-		}
 	}
 	j.pinRef(common, branch, was[branch])
 }

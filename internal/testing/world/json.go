@@ -43,6 +43,8 @@ type Restore struct {
 	Source, Safety            string
 	DryRun                    bool `json:"dry_run"`
 	Written, Removed, Skipped Paths
+	// Merged is set only by undo.
+	Merged Paths
 }
 
 // Failure is what any command prints when it fails.

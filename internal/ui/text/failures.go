@@ -68,6 +68,11 @@ func (p Page) repoFailure(err error) *Failure {
 func (p Page) historyFailure(err error) *Failure {
 	storeDir, list := p.path(p.Store), p.command("list")
 	switch e := err.(type) { //nolint:errorlint // reword unwraps.
+	case *history.DifferentSessionsError:
+		return failure(Usage, "those are of two sessions, %s and %s; undo one after the other, the later one first", e.First, e.Second)
+	case *history.NoPromptError:
+		return failure(NotFound, "no prompt of session %s is known to have changed the workspace; a hook reports prompts.\n  See its steps with: %s",
+			e.Session, p.command("list").ID(e.Session))
 	case *history.NowError:
 		return failure(Usage, "now is not a snapshot; name an earlier moment, such as 5m-ago or start")
 	case *history.NoSnapshotError:

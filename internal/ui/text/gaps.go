@@ -27,7 +27,7 @@ func (p Page) Reason(reason snap.Reason) string {
 	case snap.Changing:
 		return "it was changing while it was captured"
 	case snap.Conflict:
-		return "changed again since, or during another session too; --force overrides"
+		return "changed again since"
 	case snap.InUse:
 		return "a program has it open for writing; end that, or use --force"
 	case snap.Unsaved:

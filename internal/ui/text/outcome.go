@@ -13,17 +13,40 @@ import (
 
 // Restored says what a restore or an undo did or, in a dry run, would do.
 func Restored(r *revert.Plan, done restore.Report, dryRun bool) string {
-	nothingToDo := r.Empty() && len(done.Skipped) == 0
-	written, removed := count(len(done.Written), "path"), number(len(done.Removed))
-	switch {
-	case nothingToDo && r.OnlyMissing:
-		return "Nothing to do: nothing is missing. What has changed is left as it is.\n"
-	case nothingToDo:
-		return "Nothing to do: it is all as it was.\n"
-	case dryRun:
-		return fmt.Sprintf("Dry run: %s would be written and %s removed.\n", written, removed)
+	notes := r.Notes()
+	if r.Empty() && len(done.Skipped) == 0 {
+		return "Nothing to do: " + whyNothing(r, notes) + ".\n"
 	}
-	return fmt.Sprintf("Done: %s written, %s removed.\n", written, removed)
+	files := withoutGitFiles(done, notes)
+	written, removed := count(len(files.Written), "path"), number(len(files.Removed))
+	inGit := ""
+	if len(files.Written)+len(files.Removed) < len(done.Written)+len(done.Removed) {
+		inGit = ", besides the changes in git"
+	}
+	if dryRun {
+		return fmt.Sprintf("Dry run: %s would be written and %s removed%s.\n", written, removed, inGit)
+	}
+	line := fmt.Sprintf("Done: %s written, %s removed%s.\n", written, removed, inGit)
+	if len(notes.Marked) > 0 {
+		line += "NOT finished: choose between the lines in conflict markers, in " + count(len(notes.Marked), "file") + ".\n"
+	}
+	return line
+}
+
+// whyNothing says why a plan is empty, and claims no more than the plan has checked.
+func whyNothing(r *revert.Plan, notes revert.Notes) string {
+	switch {
+	case r.OnlyMissing:
+		return "nothing is missing. What has changed is left as it is"
+	case notes.AlreadyUndone:
+		return "it has been taken back already"
+	case len(notes.Kept) > 0 || len(notes.Git) > 0 || len(r.LeftOutside()) > 0:
+		return "all else is as it was"
+	case r.Undone != nil:
+		return "nothing that it changed is left to take back"
+	default:
+		return "it is all as it was"
+	}
 }
 
 // RestoreWarnings returns a warning for each restored file that may not be whole.
@@ -38,16 +61,23 @@ func (p Page) RestoreWarnings(done restore.Report) []string {
 }
 
 // NotRestored lists the paths that a restore skipped, if there are any.
-func (p Page) NotRestored(skipped []restore.Item) string {
+func (p Page) NotRestored(r *revert.Plan, skipped []restore.Item) string {
 	if len(skipped) == 0 {
 		return ""
 	}
-	gaps := make([]snap.Gap, len(skipped))
-	for i, item := range skipped {
-		gaps[i] = snap.Gap{Path: item.Path, Reason: item.Reason}
+	notes := r.Notes()
+	var conflicts []restore.Item
+	var gaps []snap.Gap
+	for _, item := range skipped {
+		if item.Reason == snap.Conflict {
+			conflicts = append(conflicts, item)
+		} else {
+			gaps = append(gaps, snap.Gap{Path: item.Path, Reason: item.Reason})
+		}
 	}
 	var out lines
 	out.addf("NOT restored: %s.", count(len(skipped), "path"))
+	p.listConflicts(&out, r, conflicts, notes)
 	p.listGaps(&out, gaps)
 	return out.String()
 }
@@ -91,6 +121,9 @@ func (p Page) AfterRestore(r *revert.Plan, done restore.Report, dirReplaced bool
 		}
 		if dirReplaced {
 			out.add(`Your shell is still in the directory that was deleted. Leave it with: cd "$PWD"`)
+		}
+		if r.Undone != nil && r.Earlier == "" {
+			out.add("Changed your mind? " + p.command("redo").String())
 		}
 		takeBack = append(takeBack, p.command("restore").ID(r.Safety).String())
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 func (p Page) Plan(r *revert.Plan, planned restore.Report) string {
 	var out lines
 	title, notes := p.planTitle(r), p.planNotes(r)
-	changes := p.planAsChanges(r, planned)
+	changes := p.planAsChanges(r, withoutGitFiles(planned, r.Notes()))
 	if len(changes.Changes) > 0 {
 		// The notes, the branches that move and the question must fit below it.
 		const linesBelow, fewestLines = 6, 12
@@ -32,17 +33,23 @@ func (p Page) Plan(r *revert.Plan, planned restore.Report) string {
 	return out.String()
 }
 
+// withoutGitFiles drops from a report the files that are told of as branches and commits.
+func withoutGitFiles(report restore.Report, notes revert.Notes) restore.Report {
+	isGitFile := func(item restore.Item) bool { return notes.IsGitFile(item.Path) }
+	report.Written = slices.DeleteFunc(slices.Clone(report.Written), isGitFile)
+	report.Removed = slices.DeleteFunc(slices.Clone(report.Removed), isGitFile)
+	return report
+}
+
 func (p Page) planTitle(r *revert.Plan) string {
 	source := r.Source.Snapshot
 	switch {
 	case r.To != "":
 		return "Write " + p.fewPaths(r.Paths) + " as of snapshot " + p.describe(source) + " into " + p.path(r.To)
-	case r.Picked:
-		return "Undo what you marked in session " + string(source.Session.ID)
-	case r.Undone.IsSession():
-		return "Undo " + report.SessionName(source.Session, 0) + ", back to snapshot " + p.describe(source)
 	case r.Undone != nil:
-		return strings.TrimSpace("Undo step " + p.describe(source) + " " + report.Call(source.Step))
+		return p.undoTitle(r)
+	case r.IsRedo:
+		return "Redo: put back what the " + string(cmp.Or(source.Reversal.Kind, snap.ByRestore)) + " of " + textfmt.Moment(source.Time, p.Now) + " replaced"
 	}
 	return "Restore " + p.fewPaths(r.Paths) + " to snapshot " + p.describe(source)
 }
@@ -61,8 +68,8 @@ func (p Page) fewPaths(paths []string) string {
 
 func (p Page) planNotes(r *revert.Plan) []string {
 	notes := p.alternatives(r.Source, r.Paths)
-	if r.Undone != nil && r.Undone.To == nil && !r.Picked {
-		notes = append(notes, "It is still running, or was killed, so all that has changed up to now counts as part of it.")
+	if r.Undone != nil {
+		notes = append(notes, p.undoNotes(r, r.Notes())...)
 	}
 	if r.Resumed {
 		notes = append(notes, "This finishes a restore that was cut off.")

@@ -31,6 +31,9 @@ func (p Page) revertFailure(err error) *Failure {
 		return failure(NotFound, "snapshot %s has been dropped meanwhile. Nothing was changed.\n  See what is left with: %s", e.Snapshot, p.command("list"))
 	case *revert.SourceChangedError:
 		return failure(Busy, "snapshot %s has been completed meanwhile. Nothing was changed; run the same command again", e.Snapshot)
+	case *revert.NothingToRedoError:
+		return failure(NotFound, "there is nothing to redo in %s, according to the store %s.\n  See what was undone with: %s",
+			p.scope(e.Scope), p.path(p.Store), p.command("list"))
 	case *revert.DetachedError:
 		return failure(Failed, "the copy gets no %s, since git would follow it to the original", p.path(e.Path))
 	case *revert.OutsideUnknownError:
