@@ -161,9 +161,9 @@ func (a *agent) listSteps() []listedStep {
 type outcome struct {
 	world.Restore
 	Marked, Left world.Paths
-	Unowned              world.Paths `json:"between_calls"`
-	Kept                 []struct{ Path, Session string }
-	Skipped              []struct{ Path, Reason, Message string }
+	Unowned      world.Paths `json:"between_calls"`
+	Kept         []struct{ Path, Session string }
+	Skipped      []struct{ Path, Reason, Message string }
 }
 
 // undo runs undo --yes, which must end with this status.

@@ -114,3 +114,23 @@ func TestADatabaseThatAnotherAgentWroteToStaysWhole(t *testing.T) {
 	contains(t, undo(w, 3, a.ID).conflict(w, "app.db"), b.ID)
 	prints(w, `sqlite3 app.db 'select * from t'`, "1 2")
 }
+
+func TestDamageThatHidesTheOwnersStopsAnUndo(t *testing.T) {
+	w := begin(t, `echo old >a`)
+	w = w.With("SNAPGUARD_BACKEND=copy")
+	a := startAgent(w, "--no-home")
+	a.call(`echo agent >a`)
+	packs := w.Store + "/sealed/store/packs"
+	w.Sh(`ls "$1" >../older; echo mine >b`, packs)
+	closeCall := a.open(`touch c`)
+	checkpoint := w.Sh(`ls "$1" | grep -vxFf ../older`, packs)
+	a.run(`touch c`)
+	closeCall()
+	a.end().Exits(0)
+	w.Sh(`rm "$1/$2"`, packs, checkpoint)
+
+	w.Try("undo", "--yes").Exits(1).Says("whose the changes", "--force")
+	prints(w, `cat a`, "agent")
+	w.Run("undo", "--yes", "--force").Says("all of them are taken back")
+	prints(w, `ls; cat a`, "a old")
+}

@@ -254,6 +254,9 @@ func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted [
 	if err != nil {
 		return nil, err
 	}
+	if stretch.To != nil && stretch.From.Root(stretch.Dir).Same(stretch.To.Root(stretch.Dir)) {
+		return nil, nil // Two native snapshots would take a walk to compare.
+	}
 	diff, err := snap.Compare(ctx, stretch.Before, stretch.After, paths.Outermost(within))
 	return diff.Changes, err
 }

@@ -2,6 +2,7 @@ package revert
 
 import (
 	"context"
+	"errors"
 	"math"
 	"path/filepath"
 	"slices"
@@ -44,6 +45,14 @@ type decider struct {
 // decideRoot makes a job take back just what the selection stands for.
 func (p *Plan) decideRoot(ctx context.Context, j *job, sel *selection, span history.Span, req UndoRequest) error {
 	trace, err := sel.trace(ctx, span, j.request.Root, withSidecars(j.request.Paths))
+	if errors.Is(err, snap.ErrDamaged) {
+		unknown := &OwnersUnknownError{Root: j.request.Root, Forced: req.Force}
+		if !req.Force {
+			return unknown
+		}
+		p.history.Env.Warn(unknown)
+		return nil
+	}
 	if err != nil {
 		return err
 	}

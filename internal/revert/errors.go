@@ -18,6 +18,15 @@ type DamagedSourceError struct {
 func (*DamagedSourceError) Error() string { return "the source has lost some paths" }
 func (*DamagedSourceError) Unwrap() error { return snap.ErrDamaged }
 
+// An OwnersUnknownError means that damage hides whose the changes in a root are. If
+// Forced, it is only a warning, and they are all taken back.
+type OwnersUnknownError struct {
+	Root   string
+	Forced bool
+}
+
+func (*OwnersUnknownError) Error() string { return "damage hides whose the changes are" }
+
 // A NotSavedError means that a safety snapshot holds none of the named paths.
 type NotSavedError struct {
 	Safety snap.ID

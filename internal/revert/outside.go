@@ -170,8 +170,11 @@ func (p *Plan) addFarEndsOfSteps(ctx context.Context, sel *selection, req UndoRe
 		return err
 	}
 	s, err := p.lookAround(ctx, session.Span, session.Workspace)
-	if s == nil || err != nil {
-		return err
+	if err != nil {
+		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+	}
+	if s == nil {
+		return nil
 	}
 	return p.addFarEnds(ctx, s, whole, req)
 }

@@ -29,11 +29,11 @@ type restoreItem struct {
 // undoFields are those that only an undo has.
 type undoFields struct {
 	Merged       []mergedObject `json:"merged"`
-	Marked       []pathFields `json:"marked"`
-	Kept         []keptObject `json:"kept"`
-	BetweenCalls []pathFields `json:"between_calls"`
-	Left         []pathFields `json:"left"`
-	Git          []gitObject  `json:"git"`
+	Marked       []pathFields   `json:"marked"`
+	Kept         []keptObject   `json:"kept"`
+	BetweenCalls []pathFields   `json:"between_calls"`
+	Left         []pathFields   `json:"left"`
+	Git          []gitObject    `json:"git"`
 }
 
 type mergedObject struct {

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"fmt"
+
 	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -10,6 +12,12 @@ func (p Page) revertFailure(err error) *Failure {
 	case *revert.DamagedSourceError:
 		return failure(Damaged, "%s: snapshot %s has lost %s, such as %s. Nothing was changed.\n  Restore all the rest with --force, or find a sound snapshot with: %s",
 			snap.ErrDamaged, e.Source, count(e.Paths, "path"), p.path(e.First), p.command("verify"))
+	case *revert.OwnersUnknownError:
+		cause := fmt.Sprintf("%s, so there is no telling whose the changes in %s are", snap.ErrDamaged, p.path(e.Root))
+		if e.Forced {
+			return failure(Damaged, "%s; all of them are taken back", cause)
+		}
+		return failure(Damaged, "%s. Nothing was changed.\n  Take back all that can be read with --force, or see what is damaged with: %s", cause, p.command("verify"))
 	case *revert.NotSavedError:
 		return failure(NotCovered, "snapshot %s holds only what a restore touched, and %s is not part of that.\n  See which snapshots hold it with: %s",
 			e.Safety, p.path(e.Path), p.command("log").Paths(e.Path))

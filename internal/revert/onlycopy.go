@@ -31,7 +31,12 @@ func (p *Plan) spareMovedFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	strangers, err := notHeld(ctx, view, olderThan(source.Time, doomed), reportOf(jobs).Skipped)
+	// A file that was made while the source was being captured may be missing from it, too.
+	began := source.Began
+	if began.IsZero() {
+		began = source.Time
+	}
+	strangers, err := notHeld(ctx, view, olderThan(began, doomed), reportOf(jobs).Skipped)
 	if err != nil {
 		return err
 	}
