@@ -39,6 +39,9 @@ type Touched struct {
 // and records that. It may pass the budget and the floor, since without it nothing
 // can be restored.
 func (r *Reader) SaveTouched(ctx context.Context, safety *snap.Snapshot, touched []Touched, progress *backends.Progress) error {
+	if err := r.checkLocked(); err != nil {
+		return err
+	}
 	r.repo.store.SpendReserve()
 	disk, err := r.repo.store.Disk()
 	if err != nil {
