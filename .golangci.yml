@@ -175,6 +175,7 @@ linters:
             - github.com/snapguard/snapguard/internal/storage/counters
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/writes
             - github.com/snapguard/snapguard/snap
             - github.com/snapguard/snapguard/watcher
         revert:
@@ -261,7 +262,13 @@ linters:
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/internal/writes
             - github.com/snapguard/snapguard/snap
+        # It parses shell scripts, and must have no means to run them.
+        writes:
+          list-mode: strict
+          files: ["**/internal/writes/*.go", "!$test"]
+          allow: [maps$, path$, slices$, strings$, mvdan.cc/sh/v3/syntax$]
         observers:
           list-mode: strict
           files: ["**/watcher/*.go", "**/metrics/*.go", "!$test"]
@@ -333,6 +340,7 @@ linters:
             - github.com/snapguard/snapguard/internal/ui/
             - github.com/snapguard/snapguard/internal/upkeep
             - github.com/snapguard/snapguard/metrics
+            - github.com/snapguard/snapguard/internal/writes
             - github.com/snapguard/snapguard/snap
             - github.com/snapguard/snapguard/watcher
         cli:

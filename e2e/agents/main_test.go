@@ -55,12 +55,7 @@ func stepsIn(session []snap.Snapshot) []history.Step {
 // steps returns those of the only session, once it has ended.
 func steps(w *world.World) []history.Step {
 	w.T.Helper()
-	awaitEnd(w)
-	all := sessions(w)
-	if len(all) != 1 {
-		w.T.Fatalf("there are %d sessions, want 1", len(all))
-	}
-	return stepsIn(all[0])
+	return stepsIn(onlySession(w))
 }
 
 // awaitEnd waits until no session is live, and no process of snapguard's is left

@@ -1,7 +1,7 @@
 // Package agents knows the coding agents: how to recognise one, how to give it
 // snapguard's hook for one run or for good, how to read what the hook is sent,
 // and which files are the agent's own. It knows nothing of snapshots, and of
-// snapguard imports only footprint and textfmt.
+// snapguard imports only footprint, textfmt and writes.
 package agents
 
 import (

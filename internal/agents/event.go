@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/snapguard/snapguard/internal/writes"
 )
 
 // A Kind says what an agent reports.
@@ -30,7 +32,7 @@ const UnknownTool = "unknown"
 // An Event is what one call of the hook was told.
 type Event struct {
 	Kind Kind
-	// Dir is the directory that the agent works in, if it said.
+	// Dir is the directory of the project that the agent works on, if it said.
 	Dir string
 	// Conversation, Subagent and ID name the chat, who acts in it and the tool
 	// call, as far as the agent does.
@@ -41,6 +43,9 @@ type Event struct {
 	Serial bool
 	// Text is the prompt, or the command or paths that Tool was given.
 	Tool, Text string
+	// Input is what the tool was given and where it runs, before a call. It is not
+	// shortened as Text is.
+	Input writes.Call `json:",omitzero"`
 }
 
 const (
@@ -74,22 +79,31 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 		return Event{}, fmt.Errorf("the hook's input is unreadable: %w", cmp.Or(err, errors.New("it names no event")))
 	}
 	e := Event{Kind: a.kindOf(p), Conversation: clip(p.session, maxName), ID: clip(p.callID, maxName)}
-	dir := cmp.Or(os.Getenv(a.projectVar), p.dir)
-	// A longer path may have been cut by the shortener.
-	if filepath.IsAbs(dir) && len(dir) <= maxString/2 {
-		e.Dir = filepath.Clean(dir)
-	}
+	e.Dir = cleanDir(cmp.Or(os.Getenv(a.projectVar), p.dir))
 	switch e.Kind {
 	case Prompt:
 		e.Text = clip(p.prompt, maxText)
 	case Before, After:
 		e.Tool = clip(cmp.Or(p.tool, UnknownTool), maxName)
-		e.Text = clip(describe(p.input, e.Dir), maxText)
+		input := readInput(p.input, cmp.Or(cleanDir(p.dir), e.Dir))
+		e.Text = clip(describe(input, e.Dir), maxText)
+		if e.Kind == Before {
+			e.Input = input
+		}
 		e.Subagent = clip(p.subagent, maxName)
 		e.Replaces = clip(p.parentCallID, maxName)
 		e.Serial = a.serial
 	}
 	return e, nil
+}
+
+// cleanDir returns "" for what cannot be the absolute path of a directory.
+func cleanDir(dir string) string {
+	// A longer path may have been cut by the shortener.
+	if !filepath.IsAbs(dir) || len(dir) > maxString/2 {
+		return ""
+	}
+	return filepath.Clean(dir)
 }
 
 // kindOf takes a payload that names a tool and no event for the start of a call.

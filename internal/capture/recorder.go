@@ -2,66 +2,126 @@ package capture
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/writes"
 	"github.com/snapguard/snapguard/snap"
 )
 
+// A Label says which tool calls make up a step, and what they may write.
+type Label struct {
+	snap.Step
+	Named []string
+}
+
 // A Recorder divides a session into steps. It must take all the session's
-// checkpoints, and is for one goroutine at a time.
+// checkpoints and its end snapshot, and is for one goroutine at a time.
 type Recorder struct {
 	session *Session
 	// head begins the current step, and last is the session's last snapshot.
-	head, last *label
+	head, last *record
 	// previous is the head before the last Begin, if that recorded a snapshot.
-	previous *label
-	unsaved  []*label
+	previous *record
+	unsaved  []*record
+
+	hook hookState
+	// onTrust are the records that say that they are hooked, while the hook is only expected.
+	onTrust []*record
 }
 
-// A label is what a snapshot's record says of its step, or is about to.
-type label struct {
+// A hookState is what is known of a session's hook.
+type hookState int
+
+const (
+	noHook hookState = iota
+	hookExpected
+	hookReported
+)
+
+// A record is what the catalog says of a snapshot's step, or is about to.
+type record struct {
 	id snap.ID
-	snap.Step
+	Label
+	// earlier are the paths outside the workspace that were named by calls whose
+	// label has been replaced, since they changed nothing in it.
+	earlier []string
 }
+
+// maxEarlier bounds a record that stands for many calls. The first names stay.
+const maxEarlier = 2 * writes.MaxNames
 
 // Recorder returns the recorder for a session that has no checkpoints yet.
 func (s *Session) Recorder() *Recorder {
-	start := &label{id: s.Start.Snapshot.ID}
+	start := &record{id: s.Start.Snapshot.ID}
 	return &Recorder{session: s, head: start, last: start}
 }
 
+// ExpectHook marks the session as hooked from its newest record on, as of the
+// next Save. End takes that back if the workspace has changed and no hook reported.
+func (r *Recorder) ExpectHook() {
+	if r.hook == noHook {
+		r.hook, r.onTrust = hookExpected, []*record{r.last}
+		r.set(r.last, r.last.Label)
+	}
+}
+
+// HookReported marks the session as hooked from its newest record on, for good.
+func (r *Recorder) HookReported() {
+	r.hook, r.onTrust = hookReported, nil
+	r.set(r.last, r.last.Label)
+}
+
 // Begin starts a step. If nothing has changed since the last snapshot, that one
-// is given the step, so a call that changed nothing leaves no trace.
-func (r *Recorder) Begin(ctx context.Context, step snap.Step) error {
+// is given the step. So a call that changed nothing leaves no trace, but for the
+// paths that it named outside the workspace.
+func (r *Recorder) Begin(ctx context.Context, label Label) error {
 	r.previous = nil
-	recorded, err := r.checkpoint(ctx, step)
+	recorded, err := r.checkpoint(ctx, label)
 	if err != nil {
 		return err
 	}
 	if recorded {
 		r.previous = r.head
 	} else {
-		r.set(r.last, step)
+		r.keepOutsideNames(r.last)
+		r.set(r.last, label)
 	}
 	r.head = r.last
 	return r.Save(ctx)
 }
 
+func (r *Recorder) keepOutsideNames(rec *record) {
+	for _, name := range rec.Named {
+		holdsName := func(own env.Target) bool { return snap.Within(name, writes.Escape(own.Path)) }
+		isOutside := !slices.ContainsFunc(r.session.own, holdsName)
+		if isOutside && len(rec.earlier) < maxEarlier && !slices.Contains(rec.earlier, name) {
+			rec.earlier = append(rec.earlier, name)
+		}
+	}
+}
+
 // Continue takes a checkpoint in the course of the current step.
 func (r *Recorder) Continue(ctx context.Context) error {
-	step := r.head.Step
-	step.Continues = true
-	_, err := r.checkpoint(ctx, step)
+	label := r.head.Label
+	label.Continues = true
+	_, err := r.checkpoint(ctx, label)
 	return err
 }
 
-func (r *Recorder) checkpoint(ctx context.Context, step snap.Step) (recorded bool, err error) {
-	step.Number = r.Next().Number
-	taken, err := r.session.Checkpoint(ctx, step)
+func (r *Recorder) checkpoint(ctx context.Context, label Label) (recorded bool, err error) {
+	label.Number = r.last.Number + 1
+	label.Hooked = r.hook != noHook
+	taken, err := r.session.checkpoint(ctx, label)
 	if err != nil || !taken.Recorded() {
 		return false, err
 	}
-	r.last = &label{taken.Snapshot.ID, step}
+	r.last = &record{id: taken.Snapshot.ID, Label: label}
+	if r.hook == hookExpected {
+		r.onTrust = append(r.onTrust, r.last)
+	}
 	return true, nil
 }
 
@@ -69,41 +129,79 @@ func (r *Recorder) checkpoint(ctx context.Context, step snap.Step) (recorded boo
 // checkpoint stays, but as part of the step before.
 func (r *Recorder) Retract() {
 	if r.previous != nil {
-		step := r.previous.Step
-		step.Continues = true
-		r.set(r.head, step)
+		label := r.previous.Label
+		label.Continues = true
+		r.set(r.head, label)
 		r.head, r.previous = r.previous, nil
 	}
 }
 
 // Current returns the label of the current step.
-func (r *Recorder) Current() snap.Step { return r.head.Step }
+func (r *Recorder) Current() Label { return r.head.Label }
 
 // Relabel changes it, as of the next Save or Begin that succeeds.
-func (r *Recorder) Relabel(step snap.Step) { r.set(r.head, step) }
+func (r *Recorder) Relabel(label Label) { r.set(r.head, label) }
 
-func (r *Recorder) set(l *label, step snap.Step) {
-	step.Number = l.Number
-	if step == l.Step {
+func (r *Recorder) set(rec *record, label Label) {
+	label.Number = rec.Number
+	label.Hooked = r.hook != noHook
+	if label.Step == rec.Step && slices.Equal(label.Named, rec.Named) {
 		return
 	}
-	l.Step = step
-	if len(r.unsaved) == 0 || r.unsaved[len(r.unsaved)-1] != l {
-		r.unsaved = append(r.unsaved, l)
+	rec.Label = label
+	if len(r.unsaved) == 0 || r.unsaved[len(r.unsaved)-1] != rec {
+		r.unsaved = append(r.unsaved, rec)
 	}
 }
 
 // Save writes the labels that have changed.
 func (r *Recorder) Save(ctx context.Context) error {
-	for ; len(r.unsaved) > 0; r.unsaved = r.unsaved[1:] {
-		l := r.unsaved[0]
-		err := r.session.env.Repo.SetStep(ctx, l.id, l.Step)
+	for len(r.unsaved) > 0 {
+		rec := r.unsaved[0]
+		err := r.session.env.Repo.SetStep(ctx, rec.id, rec.Step, rec.allNames())
 		if err != nil && !repo.IsDropped(err) {
 			return err
 		}
+		r.unsaved = r.unsaved[1:]
 	}
 	return nil
 }
 
-// Next is the step for the session's next snapshot, such as its end.
-func (r *Recorder) Next() snap.Step { return snap.Step{Number: r.last.Number + 1} }
+func (rec *record) allNames() []string {
+	names := slices.Clone(rec.Named)
+	for _, name := range rec.earlier {
+		if !slices.Contains(rec.Named, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// End takes the end snapshot. If the session's Pending reports true afterwards,
+// its Fill completes the snapshot.
+func (r *Recorder) End(ctx context.Context) (*Taken, error) {
+	taken, err := r.session.end(ctx, snap.Step{Number: r.last.Number + 1, Hooked: r.hook == hookReported})
+	if r.hook == hookExpected && (err != nil || r.last.Number > 0 || r.session.changedIn(&taken.Snapshot)) {
+		r.distrustHook(ctx)
+	}
+	return taken, err
+}
+
+// distrustHook is for an agent that may have worked with its hooks turned off.
+func (r *Recorder) distrustHook(ctx context.Context) {
+	r.hook = noHook
+	for _, rec := range r.onTrust {
+		r.set(rec, rec.Label)
+	}
+	if err := r.Save(ctx); err != nil {
+		r.session.env.Warn(fmt.Errorf("the session's changes are on record as made between tool calls: %w", err))
+	}
+}
+
+// changedIn reports whether the workspace or its repository may differ from the session's start.
+func (s *Session) changedIn(later *snap.Snapshot) bool {
+	return slices.ContainsFunc(s.own, func(own env.Target) bool {
+		before, after := s.Start.Snapshot.Root(own.Path), later.Root(own.Path)
+		return before == nil || after == nil || !before.Same(after)
+	})
+}

@@ -110,11 +110,11 @@ func waitForHome(ctx context.Context, e *env.Env, req BeginRequest) <-chan struc
 	return ctx.Done()
 }
 
-// Checkpoint captures the workspace. It records nothing if nothing has changed
+// checkpoint captures the workspace. It records nothing if nothing has changed
 // since the session's last snapshot.
-func (s *Session) Checkpoint(ctx context.Context, step snap.Step) (*Taken, error) {
+func (s *Session) checkpoint(ctx context.Context, label Label) (*Taken, error) {
 	return s.snapshot(ctx, Request{
-		Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: step, IfChanged: true,
+		Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: label.Step, Named: label.Named, IfChanged: true,
 		home: s.paceWhileFilling(), // The workspace may be home itself.
 	})
 }
@@ -129,8 +129,8 @@ func (s *Session) SnapshotAround(ctx context.Context) error {
 	return err
 }
 
-// End takes the end snapshot. If Pending reports true afterwards, Fill completes it.
-func (s *Session) End(ctx context.Context, step snap.Step) (*Taken, error) {
+// end takes the end snapshot.
+func (s *Session) end(ctx context.Context, step snap.Step) (*Taken, error) {
 	taken, err := s.snapshot(ctx, Request{
 		Targets: s.own, Optional: s.around, Trigger: snap.SessionEnd, Session: s.Session, Step: step,
 		home: s.paceWhileFilling(),

@@ -27,6 +27,7 @@ type Request struct {
 	Label    string
 	Session  snap.Session
 	Step     snap.Step
+	Named    []string
 	// IfChanged records nothing if every root is as in its last snapshot; within
 	// a session, as in that session's last.
 	IfChanged bool
@@ -116,6 +117,7 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 	if err != nil {
 		return nil, nil, err
 	}
+	began := e.Now()
 	roots, err := c.captureAll(ctx, req, space)
 	switch {
 	case repo.IsFull(err) && mayRetry:
@@ -129,7 +131,8 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 	}
 	// Its time is the end of the capture, so that a snapshot holds nothing later than that.
 	taken := &Taken{Snapshot: snap.Snapshot{
-		Time: e.Now(), Trigger: req.Trigger, Label: req.Label, Session: req.Session, Step: req.Step, Roots: roots,
+		Began: began, Time: e.Now(), Trigger: req.Trigger, Label: req.Label, Roots: roots,
+		Session: req.Session, Step: req.Step, Named: req.Named,
 	}}
 	s := &taken.Snapshot
 	if mayRetry {

@@ -71,10 +71,10 @@ func (r *Reader) SetTotals(ctx context.Context, id snap.ID, byRef map[string]sna
 	})
 }
 
-// SetStep changes the label of a snapshot's step. That names no stored data, so
-// it needs no Reader.
-func (r *Repo) SetStep(ctx context.Context, id snap.ID, step snap.Step) error {
-	return r.amend(ctx, id, func(s *snap.Snapshot) { s.Step = step })
+// SetStep changes the label of a snapshot's step, and the paths that its calls
+// named. That refers to no stored data, so it needs no Reader.
+func (r *Repo) SetStep(ctx context.Context, id snap.ID, step snap.Step, named []string) error {
+	return r.amend(ctx, id, func(s *snap.Snapshot) { s.Step, s.Named = step, named })
 }
 
 func (r *Repo) amend(ctx context.Context, id snap.ID, change func(*snap.Snapshot)) error {

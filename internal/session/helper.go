@@ -48,6 +48,8 @@ type helper struct {
 	req   Request
 	setup Setup
 	env   *env.Env
+	// wrapPID is the process that the user started, which is the command's parent.
+	wrapPID int
 	// agent, if set, is expected to call the hook: one attached, or its permanent one.
 	agent    *agents.Agent
 	attached bool
@@ -62,7 +64,7 @@ type helper struct {
 // end of ctx cuts short only what follows the end snapshot. An error of open's is told as it is.
 func Help(ctx context.Context, open func() (Setup, error)) {
 	closeInherited()
-	h := &helper{link: newLink[reply, order](os.Stdin)}
+	h := &helper{link: newLink[reply, order](os.Stdin), wrapPID: os.Getppid()}
 	if h.req = (<-h.in).Request; len(h.req.Command) == 0 {
 		return
 	}
@@ -93,7 +95,7 @@ func closeInherited() {
 func (h *helper) serve(ctx context.Context) error {
 	steady := context.WithoutCancel(ctx)
 	if outer := snap.ID(os.Getenv(Variable)); h.joins(steady, outer) {
-		h.release(outer, true)
+		h.release(h.command(outer, true))
 		return nil
 	}
 	at, err := h.setup.locate()
@@ -117,7 +119,12 @@ func (h *helper) serve(ctx context.Context) error {
 	for _, message := range h.page().StartGaps(k.Start) {
 		h.tell(message)
 	}
-	h.release(k.ID, false)
+	command := h.command(k.ID, false)
+	if h.attached {
+		k.server.ExpectHook()
+	}
+	k.server.AnswerDescendants(h.wrapPID)
+	h.release(command)
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
 	style := <-ended
@@ -235,8 +242,8 @@ func (h *helper) tell(message string) {
 	}
 }
 
-// release lets wrap start the command, with the hook if it is a known agent.
-func (h *helper) release(id snap.ID, nested bool) {
+// command says how to run the command, with the hook if it is a known agent.
+func (h *helper) command(id snap.ID, nested bool) *begun {
 	environ := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, Variable+"=") })
 	b := &begun{Argv: h.req.Command, Env: append(environ, Variable+"="+string(id)), Nested: nested}
 	if agent := agents.Recognize(b.Argv); agent != nil && !h.req.NoHooks {
@@ -251,6 +258,11 @@ func (h *helper) release(id snap.ID, nested bool) {
 			h.agent = nil
 		}
 	}
+	return b
+}
+
+// release lets wrap start the command.
+func (h *helper) release(b *begun) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.quiet = true

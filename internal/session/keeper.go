@@ -14,6 +14,7 @@ import (
 type keeper struct {
 	*capture.Session
 	env        *env.Env
+	recorder   *capture.Recorder
 	server     *hook.Server
 	stopTimers func()
 	stopFill   context.CancelFunc
@@ -24,7 +25,8 @@ type keeper struct {
 
 // keep goes on in the background until end, and then finish, are called.
 func keep(e *env.Env, s *capture.Session) *keeper {
-	k := &keeper{Session: s, env: e, server: hook.Serve(e, s), filled: make(chan struct{})}
+	k := &keeper{Session: s, env: e, recorder: s.Recorder(), filled: make(chan struct{})}
+	k.server = hook.Serve(e, s, k.recorder)
 	k.stopTimers = k.server.Follow(e, s)
 	var filling context.Context
 	filling, k.stopFill = context.WithCancel(context.Background())
@@ -54,7 +56,7 @@ func (k *keeper) end(ctx context.Context) (*capture.Taken, error) {
 	defer k.Close()
 	k.stopTimers()
 	k.activity = k.server.Close()
-	return k.End(ctx, k.activity.End)
+	return k.recorder.End(ctx)
 }
 
 // finish completes the capture of home and prunes, for as long as ctx allows.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -40,8 +41,8 @@ func TestCalls(t *testing.T) {
 			if e.Text = e.ID; e.ID != strings.ToLower(e.ID) {
 				e.Subagent = "sub"
 			}
-			if calls.note(e, now) {
-				got = append(got, "["+strings.ReplaceAll(calls.step().Call, " ", "")+"]")
+			if calls.note(call{Event: e, began: now}) {
+				got = append(got, "["+strings.ReplaceAll(calls.label().Call, " ", "")+"]")
 			} else {
 				got = append(got, ".")
 			}
@@ -59,17 +60,17 @@ func TestCallTakesItsOwnConversationsPrompt(t *testing.T) {
 		{Kind: agents.Prompt, Conversation: "2", Text: "second"},
 		{Kind: agents.Before, Conversation: "1", Tool: "Bash", Text: "ls"},
 	} {
-		c.note(e, time.Time{})
+		c.note(call{Event: e})
 	}
-	if got := c.step(); got != (snap.Step{Prompt: "first", Tool: "Bash", Call: "ls"}) {
+	if got := c.label(); got.Step != (snap.Step{Prompt: "first", PromptNumber: 1, Tool: "Bash", Call: "ls"}) {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestLabelIsBounded(t *testing.T) {
-	var step snap.Step
+	var step capture.Label
 	for n := range 1000 {
-		step = join(step, snap.Step{Tool: "Bash", Call: strings.Repeat("x", n+1)})
+		step = join(step, capture.Label{Step: snap.Step{Tool: "Bash", Call: strings.Repeat("x", n+1)}})
 	}
 	if step.Tool != "Bash" || len(step.Call) > maxLabel+1100 || !strings.HasSuffix(step.Call, "x & …") {
 		t.Errorf("got %q and %d bytes", step.Tool, len(step.Call))

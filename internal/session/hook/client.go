@@ -85,8 +85,8 @@ func (c Call) deliver(r *request) (err error) {
 	if r.Event, unreadable = c.read(); r.Kind == agents.Other {
 		return nil
 	}
-	if c.Session != "" {
-		err = c.SessionStore.send(socketOf(c.Session), r)
+	for dir, name := range c.wraps() {
+		err = dir.send(name, r)
 		if !errors.Is(err, errNoSession) {
 			return cmp.Or(unreadable, err)
 		}

@@ -21,6 +21,8 @@ import (
 // A Server takes all the checkpoints of one session.
 type Server struct {
 	session *capture.Session
+	dir     Dir
+	home    string
 	warn    func(error)
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -41,25 +43,23 @@ type Activity struct {
 	Calls int
 	// Missed are the calls that ran with no checkpoint before them.
 	Missed []string
-	// End is the step for the session's end snapshot.
-	End snap.Step
 }
 
 func socketOf(session snap.ID) string { return string(session) + ".sock" }
 
 // Serve answers the hooks of a session that has just begun, until Close. If it
 // cannot, it warns, and still takes timed checkpoints.
-func Serve(e *env.Env, session *capture.Session) *Server {
-	s := &Server{session: session, warn: e.Warn, recorder: session.Recorder()}
+func Serve(e *env.Env, session *capture.Session, recorder *capture.Recorder) *Server {
+	s := &Server{session: session, dir: In(e.Repo.Dir()), home: e.Home, warn: e.Warn, recorder: recorder}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.watch = sync.OnceFunc(func() {
-		stop := session.Watch(In(e.Repo.Dir()).path(string(session.ID)))
+		stop := session.Watch(s.dir.path(string(session.ID)))
 		s.done.Go(func() {
 			<-s.ctx.Done()
 			stop()
 		})
 	})
-	l, err := In(e.Repo.Dir()).listen(socketOf(session.ID))
+	l, err := s.dir.listen(socketOf(session.ID))
 	if err != nil {
 		e.Warn(fmt.Errorf("an agent's hook cannot reach this session, so it will have no steps: %w", err))
 		return s
@@ -105,7 +105,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	defer func() { _ = conn.Close() }()
 	var r request
 	_ = conn.SetReadDeadline(time.Now().Add(2 * time.Second)) // It fails only once closed.
-	if json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&r) != nil {
+	if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r) != nil {
 		return
 	}
 	say := func(what reply) bool { return json.NewEncoder(conn).Encode(what) == nil }
@@ -122,17 +122,19 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	if s.watch(); r.Kind != agents.After {
 		s.activity.Calls++
 	}
-	if !s.calls.note(r.Event, r.Sent) {
+	s.recorder.HookReported()
+	event := s.examine(&r)
+	if !s.calls.note(event) {
+		_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
 		say(reply{})
 		return
 	}
 	// Once the hook has given up, the tool runs, and a checkpoint would show some
 	// of its work. The reply fails if the hook is no longer there.
-	step := s.calls.step()
-	if time.Now().After(r.Deadline) || hasLeft(conn) || !s.begin(step) || !say(reply{}) {
+	if time.Now().After(r.Deadline) || hasLeft(conn) || !s.begin(s.calls.label()) || !say(reply{}) {
 		s.recorder.Retract()
 		if r.Kind == agents.Before {
-			s.miss(r.Event, step)
+			s.miss(event)
 		}
 		say(reply{})
 		_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
@@ -142,8 +144,17 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	}
 }
 
-func (s *Server) begin(step snap.Step) bool {
-	err := s.recorder.Begin(s.ctx, step)
+// examine finds out where a call runs and what it may write.
+func (s *Server) examine(r *request) call {
+	c := call{Event: r.Event, began: r.Sent}
+	if r.Kind == agents.Before {
+		c.dir, c.named = resolveCall(r.Input, s.session.Workspace, s.home)
+	}
+	return c
+}
+
+func (s *Server) begin(label capture.Label) bool {
+	err := s.recorder.Begin(s.ctx, label)
 	if err != nil && s.ctx.Err() == nil {
 		s.warn(fmt.Errorf("a checkpoint failed: %w", err))
 	}
@@ -151,8 +162,8 @@ func (s *Server) begin(step snap.Step) bool {
 }
 
 // miss adds a call to the step that its changes will be in.
-func (s *Server) miss(e agents.Event, step snap.Step) {
-	joined := join(s.recorder.Current(), snap.Step{Prompt: step.Prompt, Tool: e.Tool, Call: e.Text})
+func (s *Server) miss(e call) {
+	joined := join(s.recorder.Current(), s.calls.labelOf(e))
 	joined.Missed++
 	s.recorder.Relabel(joined)
 	s.activity.Missed = append(s.activity.Missed, strings.TrimSuffix(e.Tool+": "+e.Text, ": "))
@@ -166,7 +177,16 @@ func (s *Server) Tick(ctx context.Context) error {
 	if len(s.calls.open) > 0 {
 		return s.recorder.Continue(ctx)
 	}
-	return s.recorder.Begin(ctx, snap.Step{})
+	return s.recorder.Begin(ctx, capture.Label{})
+}
+
+// ExpectHook notes that the command has been given a hook, so that it counts as
+// idle until that reports a call.
+func (s *Server) ExpectHook() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recorder.ExpectHook()
+	_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
 }
 
 // Close stops answering. It comes before the session's end snapshot.
@@ -176,6 +196,5 @@ func (s *Server) Close() Activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.recorder.Save(context.Background()) // The activity still tells what was missed.
-	s.activity.End = s.recorder.Next()
 	return s.activity
 }

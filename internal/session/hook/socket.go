@@ -29,6 +29,9 @@ type request struct {
 	Sent, Deadline time.Time
 }
 
+// maxRequest leaves room for the longest input of a tool, with every byte escaped.
+const maxRequest = 64 << 20
+
 type reply struct {
 	// Elsewhere says that the event is not for this session.
 	Elsewhere bool

@@ -1,0 +1,48 @@
+package hook
+
+import (
+	"os"
+	"path"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/writes"
+)
+
+// resolveCall returns the directory of a call that is about to run, if its agent
+// said, and the patterns of what it may write. Both are as snapshots name them,
+// with no symlink on the way.
+func resolveCall(input writes.Call, workspace, home string) (dir string, named []string) {
+	if input.Dir == "" {
+		input.Dir = workspace
+	} else {
+		dir = paths.Resolve(input.Dir)
+		input.Dir = dir
+	}
+	for _, name := range input.Names(home) {
+		for _, pattern := range resolveName(name) {
+			if len(named) < writes.MaxNames && !slices.Contains(named, pattern) {
+				named = append(named, pattern)
+			}
+		}
+	}
+	return dir, named
+}
+
+// resolveName returns two patterns for a symlink to a file, since a command may
+// replace the link or write through it.
+func resolveName(name writes.Name) []string {
+	fixed, rest := writes.Split(name.Pattern)
+	if rest != "" {
+		return []string{path.Join(writes.Escape(paths.Resolve(fixed)), rest)}
+	}
+	itself := path.Join(paths.Resolve(path.Dir(fixed)), path.Base(fixed))
+	info, err := os.Stat(itself)
+	if err != nil || !info.IsDir() {
+		return []string{writes.Escape(itself), writes.Escape(paths.Resolve(itself))}
+	}
+	if name.UnlessDir {
+		return nil
+	}
+	return []string{writes.Escape(itself)}
+}

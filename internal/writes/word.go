@@ -1,0 +1,162 @@
+package writes
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A word is an argument after expansion, as a pattern. Where a part of it is not
+// known, it holds unknown.
+type word string
+
+// unknown is a byte that no real argument can hold.
+const unknown = "\x00"
+
+func literal(text string) word { return word(Escape(text)) }
+
+func (w word) isKnown() bool { return !strings.Contains(string(w), unknown) }
+
+func (w word) text() string { return Unescape(string(w)) }
+
+// arguments expands the words of a command.
+func (sh *shell) arguments(words []*syntax.Word) []word {
+	var args []word
+	for _, w := range words {
+		braced := *w // SplitBraces changes its argument, which a loop will come to again.
+		syntax.SplitBraces(&braced)
+		for _, parts := range sh.expandBraces(braced.Parts) {
+			arg := sh.expand(parts)
+			if isBareVariable(parts) {
+				for field := range strings.FieldsSeq(string(arg)) {
+					args = append(args, word(field))
+				}
+			} else {
+				args = append(args, arg)
+			}
+		}
+	}
+	return args
+}
+
+// isBareVariable reports whether a word is an unquoted $name, which the shell splits.
+func isBareVariable(parts []syntax.WordPart) bool {
+	if len(parts) != 1 {
+		return false
+	}
+	_, isVariable := parts[0].(*syntax.ParamExp)
+	return isVariable
+}
+
+// expandBraces returns the words that one such as a.{c,h} stands for.
+func (sh *shell) expandBraces(parts []syntax.WordPart) [][]syntax.WordPart {
+	sh.work += itemWork + len(parts)
+	if sh.isOver() {
+		return nil
+	}
+	for i, part := range parts {
+		braces, ok := part.(*syntax.BraceExp)
+		if !ok || braces.Sequence {
+			continue
+		}
+		var words [][]syntax.WordPart
+		for _, choice := range braces.Elems {
+			if len(words) < MaxNames && !sh.isOver() {
+				words = append(words, sh.expandBraces(slices.Concat(parts[:i], choice.Parts, parts[i+1:]))...)
+			}
+		}
+		return words
+	}
+	return [][]syntax.WordPart{parts}
+}
+
+// expand returns the value of one word.
+func (sh *shell) expand(parts []syntax.WordPart) word {
+	value := sh.expandParts(parts, globPattern)
+	if len(parts) > 0 {
+		if first, ok := parts[0].(*syntax.Lit); ok && strings.HasPrefix(first.Value, "~") {
+			return sh.expandTilde(string(value))
+		}
+	}
+	return value
+}
+
+func (sh *shell) expandTilde(pattern string) word {
+	switch {
+	case pattern == "~" || strings.HasPrefix(pattern, "~/"):
+		return sh.variable("HOME") + word(pattern[1:])
+	case strings.HasPrefix(pattern, "~"): // It is another user's home.
+		return unknown
+	}
+	return word(pattern)
+}
+
+// expandParts joins the values of parts. plain makes a pattern of the text
+// between expansions, which depends on the quotes around it.
+func (sh *shell) expandParts(parts []syntax.WordPart, plain func(string) string) word {
+	var value strings.Builder
+	for _, part := range parts {
+		if sh.work > maxWork {
+			return unknown
+		}
+		expanded := sh.expandPart(part, plain)
+		sh.work += 1 + len(expanded)
+		value.WriteString(string(expanded))
+	}
+	return word(value.String())
+}
+
+func (sh *shell) expandPart(part syntax.WordPart, plain func(string) string) word {
+	switch part := part.(type) {
+	case *syntax.Lit:
+		return word(plain(part.Value))
+	case *syntax.SglQuoted:
+		if !part.Dollar || !strings.Contains(part.Value, `\`) {
+			return literal(part.Value)
+		}
+	case *syntax.DblQuoted:
+		return sh.expandParts(part.Parts, doubleQuotedPattern)
+	case *syntax.ParamExp:
+		if isPlainVariable(part) {
+			return sh.variable(part.Param.Value)
+		}
+	case *syntax.CmdSubst:
+		sh.subshell().statements(part.Stmts)
+		if isPwd(part.Stmts) {
+			return sh.variable("PWD")
+		}
+	case *syntax.ProcSubst:
+		sh.subshell().statements(part.Stmts)
+	}
+	return unknown
+}
+
+var doubleQuoteEscapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, `$`, "\\`", "`")
+
+func doubleQuotedPattern(text string) string { return Escape(doubleQuoteEscapes.Replace(text)) }
+
+// isPlainVariable reports whether an expansion is $name, ${name} or ${name:?}.
+func isPlainVariable(p *syntax.ParamExp) bool {
+	changesValue := p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil
+	onlyChecks := p.Exp == nil || p.Exp.Op == syntax.ErrorUnset || p.Exp.Op == syntax.ErrorUnsetOrNull
+	return p.Param != nil && !changesValue && onlyChecks
+}
+
+func isPwd(statements []*syntax.Stmt) bool {
+	if len(statements) != 1 {
+		return false
+	}
+	call, ok := statements[0].Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) == 1 && call.Args[0].Lit() == "pwd"
+}
+
+func (sh *shell) variable(name string) word {
+	if name == "PWD" && sh.dir != "" {
+		return word(sh.dir)
+	}
+	if value, isSet := sh.variables[name]; isSet {
+		return value
+	}
+	return unknown
+}
