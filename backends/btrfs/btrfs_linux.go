@@ -76,7 +76,7 @@ func (d driver) Volume(req backends.Request) (v native.Volume, err error) {
 		return v, native.Refuse(native.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
 	}
 	v.Top = top
-	v.Shelf.Dir, err = d.snapshotDirFor(req)
+	v.SnapshotDir.Path, err = d.snapshotDirFor(req)
 	if err != nil {
 		return v, err
 	}
@@ -109,9 +109,9 @@ func isMountPoint(at inode.At) bool {
 }
 
 func (d driver) Take(_ context.Context, v native.Volume, name string) error {
-	err := d.makeSnapshotDir(v.Shelf.Dir)
+	err := d.makeSnapshotDir(v.SnapshotDir.Path)
 	if err == nil {
-		err = snapshot(filepath.Join(v.Shelf.Dir, name), v.Top)
+		err = snapshot(filepath.Join(v.SnapshotDir.Path, name), v.Top)
 	}
 	if err != nil {
 		return native.Refuse(native.Failed, v.Top, "btrfs refuses a snapshot of %s: %v", v.Top, err)

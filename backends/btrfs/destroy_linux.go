@@ -16,8 +16,8 @@ import (
 
 // Destroy does not use the library's SubvolDelete. If that cannot delete a path,
 // it goes on to delete the subvolumes below it.
-func (driver) Destroy(ctx context.Context, shelf native.Shelf, name string) error {
-	path := filepath.Join(shelf.Dir, name)
+func (driver) Destroy(ctx context.Context, dir native.SnapshotDir, name string) error {
+	path := filepath.Join(dir.Path, name)
 	if nameIoctl(path, iocSnapDestroy) == nil {
 		return nil
 	}

@@ -55,12 +55,12 @@ func (d driver) linkTo(externalDir string) string {
 	return filepath.Join(d.dir(), fmt.Sprintf("%s%x", externalLinkPrefix, sum[:8]))
 }
 
-func (d driver) Shelves() ([]native.Shelf, error) {
-	var shelves []native.Shelf
+func (d driver) SnapshotDirs() ([]native.SnapshotDir, error) {
+	var dirs []native.SnapshotDir
 	for _, dir := range append([]string{d.dir()}, Annexes(d.store)...) {
-		shelves = append(shelves, native.Shelf{Dir: filepath.Join(dir, snapshotsName)})
+		dirs = append(dirs, native.SnapshotDir{Path: filepath.Join(dir, snapshotsName)})
 	}
-	return shelves, nil
+	return dirs, nil
 }
 
 // snapshotDirFor chooses where the snapshots for req go. It need not exist yet.

@@ -58,28 +58,28 @@ func (*driver) Volume(req backends.Request) (native.Volume, error) {
 		return native.Volume{}, native.Refuse(native.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
 	}
 	// The optional fields of a mount say whose mounts propagate to it.
-	return native.Volume{Top: holder.Mountpoint, Shelf: shelfOf(holder), Isolated: holder.Optional == ""}, nil
+	return native.Volume{Top: holder.Mountpoint, SnapshotDir: snapshotDirOf(holder), Isolated: holder.Optional == ""}, nil
 }
 
 func isDataset(m *mountinfo.Info) bool { return m.Root == "/" && !strings.Contains(m.Source, "@") }
 
-func shelfOf(m *mountinfo.Info) native.Shelf {
-	return native.Shelf{Dir: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
+func snapshotDirOf(m *mountinfo.Info) native.SnapshotDir {
+	return native.SnapshotDir{Path: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
 }
 
-func (*driver) Shelves() ([]native.Shelf, error) {
+func (*driver) SnapshotDirs() ([]native.SnapshotDir, error) {
 	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
-	var shelves []native.Shelf
+	var dirs []native.SnapshotDir
 	for _, m := range mounts {
 		if isDataset(m) {
-			shelves = append(shelves, shelfOf(m))
+			dirs = append(dirs, snapshotDirOf(m))
 		}
 	}
-	return shelves, err
+	return dirs, err
 }
 
 func (d *driver) Take(ctx context.Context, v native.Volume, name string) error {
-	dataset := &gozfs.Dataset{Name: v.Shelf.Dataset}
+	dataset := &gozfs.Dataset{Name: v.SnapshotDir.Dataset}
 	err := d.call(ctx, func() error {
 		if err := flush(v.Top); err != nil {
 			return err
@@ -113,18 +113,18 @@ func flush(top string) error {
 // Whole checks that the snapshot mounts, since nothing in it can be altered.
 // Where it does not, ZFS may show an empty directory of the dataset's instead.
 func (*driver) Whole(path string) error {
-	var shelf, top unix.Stat_t
-	if err := errors.Join(unix.Stat(filepath.Dir(path), &shelf), unix.Stat(path+"/.", &top)); err != nil {
+	var dir, top unix.Stat_t
+	if err := errors.Join(unix.Stat(filepath.Dir(path), &dir), unix.Stat(path+"/.", &top)); err != nil {
 		return err
 	}
-	if top.Dev == shelf.Dev {
+	if top.Dev == dir.Dev {
 		return errors.New("it was destroyed, or ZFS does not mount it here")
 	}
 	return nil
 }
 
-func (d *driver) Destroy(ctx context.Context, shelf native.Shelf, name string) error {
-	full := shelf.Dataset + "@" + name
+func (d *driver) Destroy(ctx context.Context, dir native.SnapshotDir, name string) error {
+	full := dir.Dataset + "@" + name
 	// The library passes on any name, and some mean a dataset or all its snapshots.
 	if !native.Ours(name) {
 		return fmt.Errorf("%s is not a snapshot of snapguard's", full)
@@ -134,10 +134,10 @@ func (d *driver) Destroy(ctx context.Context, shelf native.Shelf, name string) e
 	case err == nil || ctx.Err() != nil:
 		return err
 	case errors.Is(err, errHung) || errors.Is(err, exec.ErrNotFound):
-		return native.Refuse(native.Failed, shelf.Dataset, "cannot destroy old snapshots of %s: %v", shelf.Dataset, err)
+		return native.Refuse(native.Failed, dir.Dataset, "cannot destroy old snapshots of %s: %v", dir.Dataset, err)
 	case messageHas(err, "permission denied"):
-		return native.Refuse(native.NoDestroy, shelf.Dataset,
-			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", shelf.Dataset)
+		return native.Refuse(native.NoDestroy, dir.Dataset,
+			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", dir.Dataset)
 	case messageHas(err, "busy") || messageHas(err, "being held"):
 		return native.Refuse(native.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
 	case messageHas(err, "could not find"):

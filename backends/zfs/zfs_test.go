@@ -58,9 +58,9 @@ func TestDestroyRefusesNamesThatMeanMore(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Must(t, d.Take(t.Context(), v, "daily"))
 	for _, name := range []string{"%", "daily", "x,daily"} {
-		if d.Destroy(t.Context(), v.Shelf, name) == nil {
+		if d.Destroy(t.Context(), v.SnapshotDir, name) == nil {
 			t.Errorf("destroying %q was accepted", name)
 		}
 	}
-	testenv.Must(t, exec.Command("zfs", "destroy", v.Shelf.Dataset+"@daily").Run())
+	testenv.Must(t, exec.Command("zfs", "destroy", v.SnapshotDir.Dataset+"@daily").Run())
 }

@@ -27,29 +27,29 @@ type Driver interface {
 	Volume(req backends.Request) (Volume, error)
 	// Take snapshots v under a name. The snapshot survives a power cut.
 	Take(ctx context.Context, v Volume, name string) error
-	// Shelves returns every shelf that is within reach now.
-	Shelves() ([]Shelf, error)
+	// SnapshotDirs returns every directory of snapshots that is within reach now.
+	SnapshotDirs() ([]SnapshotDir, error)
 	// Whole returns an error if the snapshot at a path may have been altered.
 	Whole(path string) error
 	// Destroy removes one snapshot. That it is gone already is no error.
-	Destroy(ctx context.Context, shelf Shelf, name string) error
+	Destroy(ctx context.Context, dir SnapshotDir, name string) error
 }
 
 // A Volume is a subvolume or a dataset.
 type Volume struct {
 	// Top is where its top directory is mounted.
 	Top string
-	// Shelf is where its snapshots appear.
-	Shelf Shelf
+	// SnapshotDir is where its snapshots appear.
+	SnapshotDir SnapshotDir
 	// Nested are the volumes below the requested path that are not mount points.
 	Nested []string
 	// Isolated says that its snapshots may be mounted where this process cannot see.
 	Isolated bool
 }
 
-// A Shelf is a directory that lists snapshots, ours and perhaps others'.
-type Shelf struct {
-	Dir string
+// A SnapshotDir is a directory that lists snapshots, ours and perhaps others'.
+type SnapshotDir struct {
+	Path string
 	// Dataset is set on ZFS.
 	Dataset string
 }
@@ -145,11 +145,11 @@ func (b *Backend) take(ctx context.Context, v Volume, req backends.Request, r re
 	part = snap.Part{Path: req.Path, Backend: b.Kind, Ref: r.String(), Digest: sha256.Sum256([]byte(r.name))}
 	r, err = parseRef(part.Ref)
 	if err == nil {
-		top, err = b.open(v.Shelf, r, req.Path)
+		top, err = b.open(v.SnapshotDir, r, req.Path)
 	}
 	if err != nil {
-		b.discard(ctx, v.Shelf, r.name)
-		return snap.Part{}, top, unreadable(v.Shelf, err)
+		b.discard(ctx, v.SnapshotDir, r.name)
+		return snap.Part{}, top, unreadable(v.SnapshotDir, err)
 	}
 	return part, top, nil
 }
@@ -177,18 +177,19 @@ func (b *Backend) Open(part snap.Part) (snap.Node, error) {
 	if err != nil {
 		return snap.Node{}, err
 	}
-	shelves, err := b.Driver.Shelves()
+	dirs, err := b.Driver.SnapshotDirs()
 	if err != nil {
 		return snap.Node{}, err
 	}
-	// The dataset may have been renamed or moved since, so every shelf is a
-	// candidate. The likely ones go first, since another's pool may be hanging.
-	slices.SortStableFunc(shelves, func(x, y Shelf) int {
-		return commonPrefixLen(y.Dir, part.Path) - commonPrefixLen(x.Dir, part.Path)
+	// The dataset may have been renamed or moved since, so every directory of
+	// snapshots is a candidate. The likely ones go first, since another's pool may
+	// be hanging.
+	slices.SortStableFunc(dirs, func(x, y SnapshotDir) int {
+		return commonPrefixLen(y.Path, part.Path) - commonPrefixLen(x.Path, part.Path)
 	})
-	for _, shelf := range shelves {
-		if unix.Lstat(filepath.Join(shelf.Dir, r.name), new(unix.Stat_t)) == nil {
-			return b.open(shelf, r, part.Path)
+	for _, dir := range dirs {
+		if unix.Lstat(filepath.Join(dir.Path, r.name), new(unix.Stat_t)) == nil {
+			return b.open(dir, r, part.Path)
 		}
 	}
 	return snap.Node{}, fmt.Errorf("%w: the %s snapshot %s was destroyed, or its filesystem is not mounted",

@@ -101,37 +101,37 @@ func (b *Backend) Collect(ctx context.Context, records backends.Records) error {
 		return err
 	}
 	var failures []error
-	denied := map[Shelf]bool{}
+	denied := map[SnapshotDir]bool{}
 	for _, name := range slices.Sorted(maps.Keys(unneeded)) {
-		shelf := unneeded[name]
-		if ctx.Err() != nil || denied[shelf] {
+		dir := unneeded[name]
+		if ctx.Err() != nil || denied[dir] {
 			continue
 		}
-		err := b.Driver.Destroy(ctx, shelf, name)
+		err := b.Driver.Destroy(ctx, dir, name)
 		// A missing right is the same for a whole dataset, and is said once.
 		refusal, _ := errors.AsType[*Refusal](err)
-		denied[shelf] = refusal != nil && refusal.Subject == shelf.Dataset
+		denied[dir] = refusal != nil && refusal.Subject == dir.Dataset
 		failures = append(failures, err)
 	}
 	return errors.Join(append(failures, ctx.Err())...)
 }
 
 // kept returns the snapshots that carry this store's prefix, by name.
-func (b *Backend) kept() (map[string]Shelf, error) {
+func (b *Backend) kept() (map[string]SnapshotDir, error) {
 	prefix, err := Prefix(b.Dir, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	shelves, err := b.Driver.Shelves()
-	kept := map[string]Shelf{}
-	for _, shelf := range shelves {
+	dirs, err := b.Driver.SnapshotDirs()
+	kept := map[string]SnapshotDir{}
+	for _, dir := range dirs {
 		// What this user cannot list is someone else's, or waits for another time.
-		entries, _ := os.ReadDir(shelf.Dir)
+		entries, _ := os.ReadDir(dir.Path)
 		for _, e := range entries {
 			if strings.HasPrefix(e.Name(), prefix+"-") && Ours(e.Name()) {
-				kept[e.Name()] = shelf
+				kept[e.Name()] = dir
 			}
 		}
 	}

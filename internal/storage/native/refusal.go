@@ -25,7 +25,7 @@ const (
 	HoldsStore               // The store, which is a plain directory.
 	NoProgram                // The dataset.
 	NoRight                  // The dataset.
-	Unreachable              // The shelf.
+	Unreachable              // The directory of snapshots.
 	NoDestroy                // The dataset.
 	Leftover                 // The path of a btrfs snapshot that holds others' files.
 	Held                     // The snapshot's full name.
@@ -51,8 +51,8 @@ func (r *Refusal) Is(target error) bool {
 	return target == backends.ErrUnsupported || (r.Cause == LowSpace && target == backends.ErrNoRoom)
 }
 
-func unreadable(shelf Shelf, err error) error {
-	return Refuse(Unreachable, shelf.Dir, "snapshots in %s cannot be read from here: %v", shelf.Dir, err)
+func unreadable(dir SnapshotDir, err error) error {
+	return Refuse(Unreachable, dir.Path, "snapshots in %s cannot be read from here: %v", dir.Path, err)
 }
 
 // stuckLink is the path of a symlink to a snapshot that could be neither read
@@ -60,11 +60,11 @@ func unreadable(shelf Shelf, err error) error {
 func (b *Backend) stuckLink() string { return filepath.Join(b.Dir, "stuck") }
 
 // discard destroys a new snapshot that cannot be read, or else notes it as stuck.
-func (b *Backend) discard(ctx context.Context, shelf Shelf, name string) {
-	if b.Driver.Destroy(context.WithoutCancel(ctx), shelf, name) != nil {
+func (b *Backend) discard(ctx context.Context, dir SnapshotDir, name string) {
+	if b.Driver.Destroy(context.WithoutCancel(ctx), dir, name) != nil {
 		// Without the link, the next capture merely tries again.
 		_ = os.Remove(b.stuckLink())
-		_ = os.Symlink(filepath.Join(shelf.Dir, name), b.stuckLink())
+		_ = os.Symlink(filepath.Join(dir.Path, name), b.stuckLink())
 	}
 }
 
@@ -72,11 +72,11 @@ func (b *Backend) discard(ctx context.Context, shelf Shelf, name string) {
 // unreadable. More snapshots would only pile up beside it.
 func (b *Backend) checkNotStuck(v Volume) error {
 	path, err := os.Readlink(b.stuckLink())
-	if err != nil || filepath.Dir(path) != v.Shelf.Dir {
+	if err != nil || filepath.Dir(path) != v.SnapshotDir.Path {
 		return nil
 	}
 	// By the listing, since ZFS can still find a name that it has destroyed.
-	entries, _ := os.ReadDir(v.Shelf.Dir)
+	entries, _ := os.ReadDir(v.SnapshotDir.Path)
 	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == filepath.Base(path) }) {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (b *Backend) checkNotStuck(v Volume) error {
 		err = errors.New("new mounts do not reach this mount namespace")
 	}
 	if err != nil {
-		return unreadable(v.Shelf, err)
+		return unreadable(v.SnapshotDir, err)
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 )
 
 // open returns the top of the part that stands for path.
-func (b *Backend) open(shelf Shelf, r ref, path string) (snap.Node, error) {
-	s := &snapshot{driver: b.Driver, path: filepath.Join(shelf.Dir, r.name), taken: r.taken}
+func (b *Backend) open(dir SnapshotDir, r ref, path string) (snap.Node, error) {
+	s := &snapshot{driver: b.Driver, path: filepath.Join(dir.Path, r.name), taken: r.taken}
 	if err := s.whole(); err != nil {
 		return snap.Node{}, err
 	}
