@@ -43,7 +43,7 @@ fi
 tmp=$(mktemp -d "${TMPDIR:-/var/tmp}/snapguard-fs.XXXXXX")
 trap 'umount --quiet --recursive --lazy "$tmp/mnt" || true; rm -rf --one-file-system "$tmp"' EXIT
 mkdir "$tmp/mnt"
-build_suites "$tmp" backends/backendtest backends/btrfs internal/storage/native e2e e2e/format e2e/mounts e2e/native
+build_suites "$tmp" backends/backendtest backends/btrfs backends/internal/nativefs e2e e2e/format e2e/mounts e2e/native
 if wanted e2e/native; then
 	CGO_ENABLED=0 go build -o "$tmp/snapguard-nocgo" ./cmd/snapguard
 fi
@@ -56,7 +56,7 @@ for fs; do
 	ext4) SNAPGUARD_TEST_BACKEND=copy suites=(backends/backendtest e2e/mounts) ;;
 	xfs) SNAPGUARD_TEST_BACKEND=reflink suites=(backends/backendtest e2e/mounts e2e/native) ;;
 	btrfs)
-		SNAPGUARD_TEST_BACKEND=btrfs suites=(backends/backendtest backends/btrfs internal/storage/native e2e/mounts e2e/native)
+		SNAPGUARD_TEST_BACKEND=btrfs suites=(backends/backendtest backends/btrfs backends/internal/nativefs e2e/mounts e2e/native)
 		SNAPGUARD_TEST_MKDIR='btrfs subvolume create'
 		;;
 	*) echo "unknown filesystem: $fs" >&2 && exit 2 ;;

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 . ./suites.sh
 
-zfs_suites=(backends/zfs internal/storage/native e2e e2e/mounts e2e/native)
+zfs_suites=(backends/zfs backends/internal/nativefs e2e e2e/mounts e2e/native)
 
 if [ "${1:-}" != guest ]; then
 	cd ..
@@ -40,7 +40,7 @@ on_zfs() {
 # Under emulation each black-box test takes about ten seconds, so of those only
 # the incidents run here. TESTFLAGS=-test.run=. runs them all.
 on_zfs user backends/zfs
-on_zfs user internal/storage/native
+on_zfs user backends/internal/nativefs
 on_zfs user e2e/native
 on_zfs user e2e/mounts NewMount
 on_zfs user e2e TheMainJob RestoreIsExact HoleFilled SocketIn DirectoriesCome RandomRoundTrip \

@@ -1,5 +1,6 @@
 // Package btrfs keeps parts as read-only snapshots of the btrfs subvolume that
-// holds them, without root. It imports backends, snap, native and inode.
+// holds them, without root. It imports backends, snap, nativefs and leaf
+// packages.
 package btrfs
 
 import (
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/backends/internal/nativefs"
 	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/snap"
@@ -21,7 +23,7 @@ import (
 // size; floor may be nil.
 func New(store string, floor func(size int64) int64) backends.Backend {
 	d := driver{store}
-	return backend{&native.Backend{Kind: snap.Btrfs, Driver: d, Dir: d.dir(), Floor: floor}, d}
+	return backend{&nativefs.Backend{Kind: snap.Btrfs, Driver: d, Dir: d.dir(), Floor: floor}, d}
 }
 
 // Mkdir makes a private directory for a store. On btrfs it is a subvolume, so
@@ -37,7 +39,7 @@ func Mkdir(path string) error {
 func ReadOnly(path string) bool { return onBtrfs(path) && driver{}.Whole(path) == nil }
 
 type backend struct {
-	*native.Backend
+	*nativefs.Backend
 	driver driver
 }
 
@@ -58,22 +60,22 @@ func onBtrfs(path string) bool {
 	return unix.Statfs(path, &fs) == nil && uint32(fs.Type) == unix.BTRFS_SUPER_MAGIC
 }
 
-func (d driver) Volume(req backends.Request) (v native.Volume, err error) {
+func (d driver) Volume(req backends.Request) (v nativefs.Volume, err error) {
 	if !onBtrfs(req.Path) {
 		return v, backends.ErrUnsupported
 	}
 	if snapshot == nil {
-		return v, native.Refuse(native.NoCgo, req.Path, "this snapguard was built without cgo, which btrfs snapshots need")
+		return v, nativefs.Refuse(native.NoCgo, req.Path, "this snapguard was built without cgo, which btrfs snapshots need")
 	}
 	top, st, ok := subvolumeOf(req.Path)
 	var store unix.Stat_t
 	switch {
 	case !ok:
-		return v, native.Refuse(native.NotOwner, req.Path, "the top of its subvolume is not mounted here")
+		return v, nativefs.Refuse(native.NotOwner, req.Path, "the top of its subvolume is not mounted here")
 	case !inode.Mine(st.Uid):
-		return v, native.Refuse(native.NotOwner, req.Path, "its subvolume, %s, belongs to another user", top)
+		return v, nativefs.Refuse(native.NotOwner, req.Path, "its subvolume, %s, belongs to another user", top)
 	case unix.Stat(d.store, &store) == nil && store.Dev == st.Dev:
-		return v, native.Refuse(native.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
+		return v, nativefs.Refuse(native.HoldsStore, d.store, "the store is a plain directory in the same subvolume, and would be in its own snapshots")
 	}
 	v.Top = top
 	v.SnapshotDir.Path, err = d.snapshotDirFor(req)
@@ -82,7 +84,7 @@ func (d driver) Volume(req backends.Request) (v native.Volume, err error) {
 	}
 	v.Nested, err = subvolumesBelow(req.Path)
 	if err != nil {
-		return v, native.Refuse(native.Failed, req.Path, "btrfs does not list its nested subvolumes: %v", err)
+		return v, nativefs.Refuse(native.Failed, req.Path, "btrfs does not list its nested subvolumes: %v", err)
 	}
 	return v, nil
 }
@@ -108,13 +110,13 @@ func isMountPoint(at inode.At) bool {
 	return err != nil || st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-func (d driver) Take(_ context.Context, v native.Volume, name string) error {
+func (d driver) Take(_ context.Context, v nativefs.Volume, name string) error {
 	err := d.makeSnapshotDir(v.SnapshotDir.Path)
 	if err == nil {
 		err = snapshot(filepath.Join(v.SnapshotDir.Path, name), v.Top)
 	}
 	if err != nil {
-		return native.Refuse(native.Failed, v.Top, "btrfs refuses a snapshot of %s: %v", v.Top, err)
+		return nativefs.Refuse(native.Failed, v.Top, "btrfs refuses a snapshot of %s: %v", v.Top, err)
 	}
 	return nil
 }

@@ -10,13 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapguard/snapguard/backends/internal/nativefs"
 	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/internal/sys/inode"
 )
 
 // Destroy does not use the library's SubvolDelete. If that cannot delete a path,
 // it goes on to delete the subvolumes below it.
-func (driver) Destroy(ctx context.Context, dir native.SnapshotDir, name string) error {
+func (driver) Destroy(ctx context.Context, dir nativefs.SnapshotDir, name string) error {
 	path := filepath.Join(dir.Path, name)
 	if nameIoctl(path, iocSnapDestroy) == nil {
 		return nil
@@ -34,7 +35,7 @@ func (driver) Destroy(ctx context.Context, dir native.SnapshotDir, name string) 
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return native.Refuse(native.Leftover, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
+	return nativefs.Refuse(native.Leftover, path, "cannot remove all of the old snapshot %s: %v; see: snapguard doctor", path, err)
 }
 
 // removeAll removes as much as it can, whatever the modes and the depth. It

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/backends/internal/nativefs"
 	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -55,10 +56,10 @@ func (d driver) linkTo(externalDir string) string {
 	return filepath.Join(d.dir(), fmt.Sprintf("%s%x", externalLinkPrefix, sum[:8]))
 }
 
-func (d driver) SnapshotDirs() ([]native.SnapshotDir, error) {
-	var dirs []native.SnapshotDir
+func (d driver) SnapshotDirs() ([]nativefs.SnapshotDir, error) {
+	var dirs []nativefs.SnapshotDir
 	for _, dir := range append([]string{d.dir()}, Annexes(d.store)...) {
-		dirs = append(dirs, native.SnapshotDir{Path: filepath.Join(dir, snapshotsName)})
+		dirs = append(dirs, nativefs.SnapshotDir{Path: filepath.Join(dir, snapshotsName)})
 	}
 	return dirs, nil
 }
@@ -95,11 +96,11 @@ func (d driver) snapshotDirFor(req backends.Request) (string, error) {
 	}
 	for _, dir := range places {
 		if outside(dir) && unix.Access(dir, unix.W_OK|unix.X_OK) == nil && filesystemOf(dir) == filesystem {
-			prefix, err := native.Prefix(d.dir(), true)
+			prefix, err := nativefs.Prefix(d.dir(), true)
 			return filepath.Join(dir, "."+prefix, snapshotsName), err
 		}
 	}
-	return "", native.Refuse(native.NoShelf, req.Path,
+	return "", nativefs.Refuse(native.NoShelf, req.Path,
 		"the store is on another filesystem, and on this one there is no place outside the root to keep snapshots")
 }
 
@@ -113,7 +114,7 @@ func (d driver) makeSnapshotDir(snapshots string) error {
 		return nil
 	}
 	// The link comes first, so that a crash leaves nothing that we cannot find.
-	if err := native.Link(externalDir, d.linkTo(externalDir)); err != nil {
+	if err := nativefs.Link(externalDir, d.linkTo(externalDir)); err != nil {
 		return err
 	}
 	if err := os.Mkdir(externalDir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {

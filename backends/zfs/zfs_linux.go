@@ -1,5 +1,6 @@
 // Package zfs keeps parts as snapshots of the ZFS dataset that holds them, and
-// reads them through its .zfs directory. It imports backends, snap and native.
+// reads them through its .zfs directory. It imports backends, snap, nativefs
+// and leaf packages.
 package zfs
 
 import (
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/backends/internal/nativefs"
 	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -27,22 +29,22 @@ func New(store string, floor func(size int64) int64) backends.Backend {
 	return newBackend(store, floor, 30*time.Second)
 }
 
-func newBackend(store string, floor native.Floor, timeout time.Duration) backends.Backend {
-	return &native.Backend{Kind: snap.ZFS, Driver: &driver{timeout: timeout}, Dir: filepath.Join(store, "zfs"), Floor: floor}
+func newBackend(store string, floor nativefs.Floor, timeout time.Duration) backends.Backend {
+	return &nativefs.Backend{Kind: snap.ZFS, Driver: &driver{timeout: timeout}, Dir: filepath.Join(store, "zfs"), Floor: floor}
 }
 
 // magic is the type that statfs gives for OpenZFS, and not for zfs-fuse.
 const magic = 0x2fc12fc1
 
-func (*driver) Volume(req backends.Request) (native.Volume, error) {
+func (*driver) Volume(req backends.Request) (nativefs.Volume, error) {
 	var fs unix.Statfs_t
 	var st unix.Stat_t
 	if unix.Statfs(req.Path, &fs) != nil || fs.Type != magic || unix.Stat(req.Path, &st) != nil {
-		return native.Volume{}, backends.ErrUnsupported
+		return nativefs.Volume{}, backends.ErrUnsupported
 	}
 	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
 	if err != nil {
-		return native.Volume{}, err
+		return nativefs.Volume{}, err
 	}
 	// The innermost mount of the path's device holds it, and of equal ones the last.
 	var holder *mountinfo.Info
@@ -55,21 +57,21 @@ func (*driver) Volume(req backends.Request) (native.Volume, error) {
 		}
 	}
 	if holder == nil || !isDataset(holder) {
-		return native.Volume{}, native.Refuse(native.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
+		return nativefs.Volume{}, nativefs.Refuse(native.Failed, req.Path, "only a snapshot or a subdirectory of its dataset is mounted here")
 	}
 	// The optional fields of a mount say whose mounts propagate to it.
-	return native.Volume{Top: holder.Mountpoint, SnapshotDir: snapshotDirOf(holder), Isolated: holder.Optional == ""}, nil
+	return nativefs.Volume{Top: holder.Mountpoint, SnapshotDir: snapshotDirOf(holder), Isolated: holder.Optional == ""}, nil
 }
 
 func isDataset(m *mountinfo.Info) bool { return m.Root == "/" && !strings.Contains(m.Source, "@") }
 
-func snapshotDirOf(m *mountinfo.Info) native.SnapshotDir {
-	return native.SnapshotDir{Path: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
+func snapshotDirOf(m *mountinfo.Info) nativefs.SnapshotDir {
+	return nativefs.SnapshotDir{Path: filepath.Join(m.Mountpoint, ".zfs/snapshot"), Dataset: m.Source}
 }
 
-func (*driver) SnapshotDirs() ([]native.SnapshotDir, error) {
+func (*driver) SnapshotDirs() ([]nativefs.SnapshotDir, error) {
 	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("zfs"))
-	var dirs []native.SnapshotDir
+	var dirs []nativefs.SnapshotDir
 	for _, m := range mounts {
 		if isDataset(m) {
 			dirs = append(dirs, snapshotDirOf(m))
@@ -78,7 +80,7 @@ func (*driver) SnapshotDirs() ([]native.SnapshotDir, error) {
 	return dirs, err
 }
 
-func (d *driver) Take(ctx context.Context, v native.Volume, name string) error {
+func (d *driver) Take(ctx context.Context, v nativefs.Volume, name string) error {
 	dataset := &gozfs.Dataset{Name: v.SnapshotDir.Dataset}
 	err := d.call(ctx, func() error {
 		if err := flush(v.Top); err != nil {
@@ -91,11 +93,11 @@ func (d *driver) Take(ctx context.Context, v native.Volume, name string) error {
 	case err == nil || ctx.Err() != nil:
 		return err
 	case errors.Is(err, exec.ErrNotFound):
-		return native.Refuse(native.NoProgram, dataset.Name, "the zfs program is not on PATH")
+		return nativefs.Refuse(native.NoProgram, dataset.Name, "the zfs program is not on PATH")
 	case messageHas(err, "permission denied"):
-		return native.Refuse(native.NoRight, dataset.Name, "this user has no right to snapshot the dataset %s", dataset.Name)
+		return nativefs.Refuse(native.NoRight, dataset.Name, "this user has no right to snapshot the dataset %s", dataset.Name)
 	default:
-		return native.Refuse(native.Failed, v.Top, "%v", err)
+		return nativefs.Refuse(native.Failed, v.Top, "%v", err)
 	}
 }
 
@@ -123,10 +125,10 @@ func (*driver) Whole(path string) error {
 	return nil
 }
 
-func (d *driver) Destroy(ctx context.Context, dir native.SnapshotDir, name string) error {
+func (d *driver) Destroy(ctx context.Context, dir nativefs.SnapshotDir, name string) error {
 	full := dir.Dataset + "@" + name
 	// The library passes on any name, and some mean a dataset or all its snapshots.
-	if !native.Ours(name) {
+	if !nativefs.Ours(name) {
 		return fmt.Errorf("%s is not a snapshot of snapguard's", full)
 	}
 	err := d.call(ctx, func() error { return (&gozfs.Dataset{Name: full}).Destroy(gozfs.DestroyDefault) })
@@ -134,12 +136,12 @@ func (d *driver) Destroy(ctx context.Context, dir native.SnapshotDir, name strin
 	case err == nil || ctx.Err() != nil:
 		return err
 	case errors.Is(err, errHung) || errors.Is(err, exec.ErrNotFound):
-		return native.Refuse(native.Failed, dir.Dataset, "cannot destroy old snapshots of %s: %v", dir.Dataset, err)
+		return nativefs.Refuse(native.Failed, dir.Dataset, "cannot destroy old snapshots of %s: %v", dir.Dataset, err)
 	case messageHas(err, "permission denied"):
-		return native.Refuse(native.NoDestroy, dir.Dataset,
+		return nativefs.Refuse(native.NoDestroy, dir.Dataset,
 			"this user has no right to destroy old snapshots of %s; see: snapguard doctor", dir.Dataset)
 	case messageHas(err, "busy") || messageHas(err, "being held"):
-		return native.Refuse(native.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
+		return nativefs.Refuse(native.Held, full, "%s is held or in use, and stays for now; see: zfs holds", full)
 	case messageHas(err, "could not find"):
 		return nil
 	}

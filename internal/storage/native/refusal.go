@@ -1,15 +1,7 @@
+// Package native is what the layers above the backends need to know of btrfs and
+// ZFS snapshots: why one was refused, and how to count what one holds. It
+// imports only snap and workpool.
 package native
-
-import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-
-	"github.com/snapguard/snapguard/backends"
-)
 
 // A Cause is why a filesystem that has snapshots does not give us one, or does
 // not take one back.
@@ -36,56 +28,10 @@ const (
 type Refusal struct {
 	Cause   Cause
 	Subject string
-	text    string
+	Text    string
+	// Wraps are the errors of package backends that it counts as.
+	Wraps []error
 }
 
-// Refuse returns a Refusal.
-func Refuse(cause Cause, subject, format string, args ...any) error {
-	return &Refusal{cause, subject, fmt.Sprintf(format, args...)}
-}
-
-func (r *Refusal) Error() string { return r.text }
-
-// Is lets a lack of space also count as one, so that old snapshots are thinned out.
-func (r *Refusal) Is(target error) bool {
-	return target == backends.ErrUnsupported || (r.Cause == LowSpace && target == backends.ErrNoRoom)
-}
-
-func unreadable(dir SnapshotDir, err error) error {
-	return Refuse(Unreachable, dir.Path, "snapshots in %s cannot be read from here: %v", dir.Path, err)
-}
-
-// stuckLink is the path of a symlink to a snapshot that could be neither read
-// nor destroyed.
-func (b *Backend) stuckLink() string { return filepath.Join(b.Dir, "stuck") }
-
-// discard destroys a new snapshot that cannot be read, or else notes it as stuck.
-func (b *Backend) discard(ctx context.Context, dir SnapshotDir, name string) {
-	if b.Driver.Destroy(context.WithoutCancel(ctx), dir, name) != nil {
-		// Without the link, the next capture merely tries again.
-		_ = os.Remove(b.stuckLink())
-		_ = os.Symlink(filepath.Join(dir.Path, name), b.stuckLink())
-	}
-}
-
-// checkNotStuck refuses a volume whose stuck snapshot is still there and still
-// unreadable. More snapshots would only pile up beside it.
-func (b *Backend) checkNotStuck(v Volume) error {
-	path, err := os.Readlink(b.stuckLink())
-	if err != nil || filepath.Dir(path) != v.SnapshotDir.Path {
-		return nil
-	}
-	// By the listing, since ZFS can still find a name that it has destroyed.
-	entries, _ := os.ReadDir(v.SnapshotDir.Path)
-	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == filepath.Base(path) }) {
-		return nil
-	}
-	err = b.Driver.Whole(path)
-	if err == nil && v.Isolated {
-		err = errors.New("new mounts do not reach this mount namespace")
-	}
-	if err != nil {
-		return unreadable(v.SnapshotDir, err)
-	}
-	return nil
-}
+func (r *Refusal) Error() string   { return r.Text }
+func (r *Refusal) Unwrap() []error { return r.Wraps }

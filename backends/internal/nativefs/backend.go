@@ -1,7 +1,7 @@
-// Package native is what the btrfs and ZFS backends share: everything about a
+// Package nativefs is what the btrfs and ZFS backends share: everything about a
 // native snapshot but how it is taken and destroyed. It imports backends,
 // dirtree, snap and leaf packages.
-package native
+package nativefs
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/backends/dirtree"
+	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -109,9 +110,9 @@ func (b *Backend) Capture(ctx context.Context, req backends.Request) (snap.Part,
 	// that may be small is counted.
 	wasSmall := previous.Totals.Counted && previous.Totals.Files < quickCountLimit
 	if !req.Quick {
-		part.Totals, _ = Count(ctx, top)
+		part.Totals, _ = native.Count(ctx, top)
 	} else if !hasPrevious || wasSmall {
-		part.Totals, _ = count(ctx, top, quickCountLimit)
+		part.Totals, _ = native.CountUpTo(ctx, top, quickCountLimit)
 	}
 	return part, nested, nil
 }
@@ -166,7 +167,7 @@ func (b *Backend) checkFreeSpace(path string) error {
 	}
 	block := uint64(fs.Bsize)
 	if int64(fs.Bavail*block) < b.Floor(int64(fs.Blocks*block)) {
-		return Refuse(LowSpace, path, "its filesystem has less free space than store.min_free")
+		return Refuse(native.LowSpace, path, "its filesystem has less free space than store.min_free")
 	}
 	return nil
 }

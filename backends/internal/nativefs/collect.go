@@ -1,4 +1,4 @@
-package native
+package nativefs
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/storage/native"
 	"github.com/snapguard/snapguard/internal/sys/durable"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -109,7 +110,7 @@ func (b *Backend) Collect(ctx context.Context, records backends.Records) error {
 		}
 		err := b.Driver.Destroy(ctx, dir, name)
 		// A missing right is the same for a whole dataset, and is said once.
-		refusal, _ := errors.AsType[*Refusal](err)
+		refusal, _ := errors.AsType[*native.Refusal](err)
 		denied[dir] = refusal != nil && refusal.Subject == dir.Dataset
 		failures = append(failures, err)
 	}

@@ -1,6 +1,6 @@
 //go:build native
 
-package native_test
+package nativefs_test
 
 import (
 	"context"
