@@ -72,6 +72,9 @@ type Request struct {
 	// Overdraft is how far below zero the lists of names may take Room, before
 	// the capture fails with ErrNoRoom.
 	Overdraft int64
+	// Deferred has the sizes of files, by path, that get none of Room. While one
+	// keeps its size it is a NoSpace gap, and is not read.
+	Deferred map[string]int64
 	// Pace, if set, lets the capture leave files for later as Pending gaps.
 	Pace *Pace
 	// Progress, if set, is advanced as files are seen and read.

@@ -84,6 +84,9 @@ func (c *capture) file(at spot, e *snap.Entry) error {
 	case tooLarge && c.store.name == snap.Copy:
 		e.Gap = snap.TooLarge
 		return nil
+	case e.Size > 0 && c.Deferred[at.path] == e.Size:
+		e.Gap = snap.NoSpace
+		return nil
 	case c.postponed(at.path, e):
 		e.Gap = snap.Pending
 		return nil

@@ -25,6 +25,7 @@ func TestLargeFilesNeverCostTheLastSessions(t *testing.T) {
 		"one that would not fit":   "head -c 9420K /dev/urandom >big",
 		"one that would then fit":  "head -c 8M /dev/urandom >big",
 		"many that would not fit":  "head -c 20M /dev/urandom | split -b 100K",
+		"many that would then fit": "head -c 8200K /dev/urandom | split -b 100K",
 		"a few, of falling length": "for n in 5 4 3; do head -c ${n}M /dev/urandom >big$n; done",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -33,6 +34,9 @@ func TestLargeFilesNeverCostTheLastSessions(t *testing.T) {
 			w.Sh(script)
 			w.Try("snapshot").Exits(3).Says("no-space").Omits("dropped")
 			session(w, "true").Omits("dropped")
+			// The files that were left out do not take the room that edits need.
+			session(w, "head -c 20K /dev/urandom >edit").Omits("dropped")
+			w.Run("show", ids(w)[len(ids(w))-1], "edit")
 			stillThere(w, all...)
 			w.Run("show", all[0], ".env").Says("secret")
 		})

@@ -3,6 +3,8 @@ package capture
 import (
 	"context"
 
+	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
@@ -57,6 +59,15 @@ func (c *capturer) unexpectedGaps(root *snap.Root) []snap.Gap {
 		})
 	}
 	return gaps
+}
+
+// deferred returns the files of a target that wait for more room than req has.
+func (c *capturer) deferred(target env.Target, req backends.Request) map[string]int64 {
+	last := c.past.LastRoot(target.Path)
+	if last == nil || req.Room == nil {
+		return nil
+	}
+	return upkeep.Deferred(c.unexpectedGaps(last), req.Room.Load())
 }
 
 // planRoomFor plans to make room for the files that a snapshot has left out, given

@@ -58,6 +58,7 @@ func (c *capturer) captureAll(ctx context.Context, req Request, space repo.Space
 func (c *capturer) rootRequest(base backends.Request, target env.Target, others []snap.Root) backends.Request {
 	base.Path = target.Path
 	base.Done = repo.PartsIn(others)
+	base.Deferred = c.deferred(target, base)
 	base.Rules = c.env.Rules(target, func() []string {
 		workspaces := slices.Clone(c.past.Workspaces())
 		for _, root := range others {

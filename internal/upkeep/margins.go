@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/storage/pack"
 	"github.com/snapguard/snapguard/snap"
@@ -21,13 +22,21 @@ const MaxResume = 24 * time.Hour
 // A share of n means one part in n.
 type marginTable struct {
 	// recentSessions is for how long, in time in use, sessions and safety
-	// snapshots are not given up for a large demand. It can take a week to notice
-	// that a file is missing.
+	// snapshots are not given up for a large demand, nor for a disk that clones or
+	// native snapshots may not have filled. It can take a week to notice that a file
+	// is missing.
 	recentSessions time.Duration
 	// A demand is large if it is over largeOfStore of all the room there is, or
 	// over largeOfHistory of the room that held snapshots leave. Smaller ones are
 	// the ordinary growth that history has to give way to.
 	largeOfStore, largeOfHistory int64
+	// A large demand can arrive in pieces, of which the first ones fit. So what the
+	// roots have grown by since the recent sessions counts towards it, unless it is
+	// under slightOfStore of all the room. Edits must still find room then.
+	slightOfStore int64
+	// The lists of names may pass the budget by overdraftOfBudget of it, and at
+	// least by leastRoom. To get back from there is not worth a recent session.
+	overdraftOfBudget int64
 	// unfinishedRestore is how long a restore that was cut off holds its source:
 	// for as long as the same command would resume it.
 	unfinishedRestore time.Duration
@@ -56,6 +65,8 @@ var margins = marginTable{
 	recentSessions:    7 * 24 * time.Hour,
 	largeOfStore:      4,
 	largeOfHistory:    2,
+	slightOfStore:     32,
+	overdraftOfBudget: 8,
 	unfinishedRestore: MaxResume,
 	headroomOfBudget:  20,
 	headroomOfHistory: 2,
@@ -85,13 +96,89 @@ func Limit(req *backends.Request, space repo.Space) {
 	room -= min(room/margins.namesShare, margins.namesMost)
 	req.Room = new(atomic.Int64)
 	req.Room.Store(room)
-	req.Overdraft = min(toFloor-room, max(space.Budget/8, 1<<20))
+	req.Overdraft = min(toFloor-room, overdraft(space))
 }
 
-// isLarge reports whether a demand for need bytes is large, when held snapshots take held.
-func isLarge(need, held int64, space repo.Space) bool {
-	most := min(Capacity(space)/margins.largeOfStore, (Capacity(space)-held)/margins.largeOfHistory)
-	return need > max(most, 0)
+func overdraft(space repo.Space) int64 {
+	return max(space.Budget/margins.overdraftOfBudget, margins.leastRoom)
+}
+
+// isOverdrawn reports whether the store is past its limits by no more than the
+// lists of names may take it.
+func isOverdrawn(space repo.Space) bool {
+	return space.Room() < 0 && -space.Room() <= overdraft(space)
+}
+
+// Deferred returns the files, of those that the last snapshot left out, that a
+// capture with this much room should not try. Stored a few at a time, they would
+// take the room that is made for other files, and so use up the history bit by bit.
+// They wait until their whole size class fits. A file that is alone in its class
+// is always tried, since it may compress.
+func Deferred(leftOut []snap.Gap, room int64) map[string]int64 {
+	var byClass [sizeClasses][]snap.Gap
+	for _, gap := range leftOut {
+		if gap.Reason == snap.NoSpace {
+			class := sizeClass(gap.Size)
+			byClass[class] = append(byClass[class], gap)
+		}
+	}
+	deferred := map[string]int64{}
+	for _, gaps := range byClass {
+		for _, gap := range gaps {
+			room -= storedSize(gap.Size)
+		}
+		if room >= 0 || len(gaps) == 1 {
+			continue
+		}
+		for _, gap := range gaps {
+			deferred[gap.Path] = gap.Size
+		}
+	}
+	return deferred
+}
+
+const sizeClasses = 65
+
+// sizeClass is the power of two that a file's size is rounded up to.
+func sizeClass(size int64) int { return bits.Len64(uint64(max(size-1, 0))) }
+
+// storedSize is the most that a file takes in the store.
+func storedSize(size int64) int64 { return size + size>>10 + pack.Overhead }
+
+// isLarge reports whether a demand for need bytes is large, when held snapshots
+// take held, and the roots have grown by grown since the recent sessions.
+func isLarge(need, held, grown int64, space repo.Space) bool {
+	capacity := max(Capacity(space), 0)
+	if need > capacity/margins.slightOfStore && need+grown > capacity/margins.largeOfStore {
+		return true
+	}
+	return need > max(capacity-held, 0)/margins.largeOfHistory
+}
+
+// growth returns how many more bytes of files the copied parts have now than at
+// their smallest in some earlier snapshots.
+func growth(now []snap.Part, earlier []snap.Snapshot) int64 {
+	smallest := map[string]int64{}
+	for i := range earlier {
+		if history.IsSafety(&earlier[i]) {
+			continue // It has only a few paths.
+		}
+		for _, part := range repo.PartsIn(earlier[i].Roots) {
+			least, seen := smallest[part.Path]
+			isWhole := part.Totals.Counted && part.Totals.Pending == 0
+			if isWhole && (!seen || part.Totals.Bytes < least) {
+				smallest[part.Path] = part.Totals.Bytes
+			}
+		}
+	}
+	var grown int64
+	for _, part := range now {
+		least, seen := smallest[part.Path]
+		if seen && part.Backend == snap.Copy {
+			grown += max(part.Totals.Bytes-least, 0)
+		}
+	}
+	return grown
 }
 
 // overfilledByRestore reports whether the store is past its limits and holds a
@@ -112,9 +199,9 @@ func needs(files []int64) []int64 {
 	if len(files) == 0 {
 		return []int64{0}
 	}
-	var byClass [65]int64
+	var byClass [sizeClasses]int64
 	for _, size := range files {
-		byClass[bits.Len64(uint64(max(size-1, 0)))] += size + size>>10 + pack.Overhead
+		byClass[sizeClass(size)] += storedSize(size)
 	}
 	var amounts []int64
 	var sum int64

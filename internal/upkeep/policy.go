@@ -95,16 +95,19 @@ func CountExpired(ctx context.Context, e *env.Env, reader *repo.Reader) (int, er
 	return len(r.Expired), nil
 }
 
-// recentSessions returns the snapshots that no large demand may cost.
-func (r *retention) recentSessions() map[snap.ID]bool {
-	recent := map[snap.ID]bool{}
-	for i := range r.reader.Snapshots {
-		s := &r.reader.Snapshots[i]
-		if (s.Session.ID != "" || history.IsSafety(s)) && r.Age[s.ID] < margins.recentSessions {
-			recent[s.ID] = true
+// splitSpare divides the spare snapshots, in their order, into the recent sessions
+// and safety snapshots, and the others. See marginTable.recentSessions.
+func (r *retention) splitSpare() (recent, others []snap.ID) {
+	byID := indexByID(r.reader.Snapshots)
+	for _, id := range r.Spare {
+		s := byID[id]
+		if (s.Session.ID != "" || history.IsSafety(s)) && r.Age[id] < margins.recentSessions {
+			recent = append(recent, id)
+		} else {
+			others = append(others, id)
 		}
 	}
-	return recent
+	return recent, others
 }
 
 // A binding says which holds keep a snapshot from being dropped.

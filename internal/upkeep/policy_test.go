@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -86,6 +87,37 @@ func TestSharedToDrop(t *testing.T) {
 		one := snap.Snapshot{Roots: []snap.Root{{Parts: []snap.Part{{Totals: c.each}}}}}
 		if got := sharedToDrop(slices.Repeat([]snap.Snapshot{one}, 8), c.missing, c.lastMissing); got != c.want {
 			t.Errorf("%s: %d would go, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestLeftOutFilesWaitForTheirWholeClass(t *testing.T) {
+	var leftOut []snap.Gap
+	for path, size := range map[string]int64{"a1": 1000, "a2": 1000, "b1": 8000, "b2": 8000, "lone": 1 << 20} {
+		leftOut = append(leftOut, snap.Gap{Path: path, Size: size, Reason: snap.NoSpace})
+	}
+	for room, want := range map[int64]string{1500: "[a1 a2 b1 b2]", 12000: "[b1 b2]", 20000: "[]"} {
+		got := fmt.Sprint(slices.Sorted(maps.Keys(Deferred(leftOut, room))))
+		if got != want {
+			t.Errorf("with room for %d bytes, %s wait; want %s", room, got, want)
+		}
+	}
+}
+
+func TestWhichDemandsAreLarge(t *testing.T) {
+	space := repo.Space{Budget: 1000, Free: 1 << 30}
+	for name, c := range map[string]struct {
+		need, held, grown int64
+		want              bool
+	}{
+		"ordinary growth":           {100, 500, 0, false},
+		"a quarter of the store":    {251, 0, 0, true},
+		"half of what history has":  {101, 800, 0, true},
+		"the rest of a large one":   {50, 500, 400, true},
+		"an edit after a large one": {10, 500, 400, false},
+	} {
+		if got := isLarge(c.need, c.held, c.grown, space); got != c.want {
+			t.Errorf("%s: large is %v", name, got)
 		}
 	}
 }

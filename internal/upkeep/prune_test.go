@@ -219,3 +219,49 @@ func TestNativeSnapshotsStopGoingWhenItDoesNotHelp(t *testing.T) {
 		}
 	}
 }
+
+// sessions records the starts and ends of n sessions, each made by take.
+func (r *pruneRig) sessions(n int, take func(snap.Trigger, snap.Session)) {
+	for i := range n {
+		session := snap.Session{ID: snap.ID("session" + strconv.Itoa(i)), Workspace: r.Home}
+		take(snap.SessionStart, session)
+		take(snap.SessionEnd, session)
+	}
+}
+
+func (r *pruneRig) wantThinned(want int) {
+	r.t.Helper()
+	thinned, err := upkeep.Thin(r.t.Context(), r.Env)
+	r.check(err)
+	if thinned.Count != want {
+		r.t.Errorf("%d were thinned out, want %d", thinned.Count, want)
+	}
+}
+
+func TestAFullDiskCostsNoRecentNativeSession(t *testing.T) {
+	r := newPruneRig(t)
+	r.check(r.Repo.Create(t.Context()))
+	reader, err := r.Repo.Read(t.Context())
+	r.check(err)
+	r.sessions(5, func(trigger snap.Trigger, session snap.Session) {
+		root := snap.Root{Path: r.Home, Parts: []snap.Part{{Path: r.Home, Backend: snap.Btrfs}}}
+		r.check(reader.Add(t.Context(), &snap.Snapshot{Time: r.now, Trigger: trigger, Session: session, Roots: []snap.Root{root}}))
+	})
+	reader.Close()
+	r.Config.Store.MinFree.Bytes = 1 << 60
+	r.wantThinned(0)
+}
+
+func TestBeingJustOverTheBudgetCostsNoRecentSession(t *testing.T) {
+	r := newPruneRig(t)
+	r.sessions(3, func(trigger snap.Trigger, session snap.Session) {
+		r.write("churn", 1<<20)
+		targets := []env.Target{{Path: r.Home, Role: snap.Home}}
+		_, err := capture.Snapshot(t.Context(), r.Env, capture.Request{Targets: targets, Trigger: trigger, Session: session})
+		r.check(err)
+	})
+	r.Config.Store.MaxSize = config.Size{Bytes: r.used() - 100}
+	r.wantThinned(0)
+	r.Config.Store.MaxSize = config.Size{Bytes: 9 << 19}
+	r.wantThinned(2)
+}

@@ -79,13 +79,16 @@ func (r *retention) planCopied(ctx context.Context, wanted Demand, space repo.Sp
 	if err != nil {
 		return Thinning{}, err
 	}
-	recent := r.recentSessions()
-	older := slices.DeleteFunc(slices.Clone(r.Spare), func(id snap.ID) bool { return recent[id] })
+	recent, older := r.splitSpare()
+	recentSnapshots, _ := repo.Partition(r.reader.Snapshots, recent)
+	grown := growth(wanted.Captured, recentSnapshots)
+	storedMuch := wanted.Stored > Capacity(space)/margins.largeOfStore
+	onlyOverdrawn := len(wanted.Files) == 0 && !wanted.asked && isOverdrawn(space)
 	weighOlder := sync.OnceValues(func() ([]int64, error) { return r.weighSpare(ctx, older, wanted.Captured) })
 	overfilled := overfilledByRestore(r.reader.Snapshots, r.Retention, space)
 	for _, need := range needs(wanted.Files) {
 		offered, offeredWeights := r.Spare, weights
-		if overfilled || isLarge(need, weights[0], space) {
+		if overfilled || storedMuch || onlyOverdrawn || isLarge(need, weights[0], grown, space) {
 			offered = older
 			offeredWeights, err = weighOlder()
 			if err != nil {
@@ -130,6 +133,7 @@ func indexByID(snapshots []snap.Snapshot) map[snap.ID]*snap.Snapshot {
 
 // planShared plans for clones and native snapshots on disks that are below
 // store.min_free. What those hold on to cannot be weighed, and may be freed only later.
+// So there is no knowing that it will help, and the recent sessions are not risked.
 func (r *retention) planShared() Thinning {
 	lacking := lackingDisks(r.env, r.reader.Snapshots)
 	var missing int64
@@ -138,8 +142,9 @@ func (r *retention) planShared() Thinning {
 	}
 	onShortDisk := func(part snap.Part) bool { return part.Backend != snap.Copy && lacking[part.Path] > 0 }
 	byID := indexByID(r.reader.Snapshots)
+	_, older := r.splitSpare()
 	var spare []snap.Snapshot
-	for _, id := range r.Spare {
+	for _, id := range older {
 		if slices.ContainsFunc(repo.PartsIn(byID[id].Roots), onShortDisk) {
 			spare = append(spare, *byID[id])
 		}
