@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -33,7 +32,7 @@ func TestKilledTakeBackFinishesTheDirectoriesThatItMade(t *testing.T) {
 					time.Sleep(100 * time.Microsecond)
 				}
 				_ = p.Cmd.Process.Kill()
-				killed = p.Wait().Exits(0, 128+int(syscall.SIGKILL)).Code != 0
+				killed = p.Wait().WasKilled()
 			}
 			w.Run(args...)
 			treecmp.Equal(t, want, treecmp.Read(t, w.Path(c.dir)))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"syscall"
 	"testing"
 	"time"
 
@@ -166,7 +165,7 @@ func TestKilledRestoreIsFinishedByTheSameCommand(t *testing.T) {
 			time.Sleep(100 * time.Microsecond)
 		}
 		_ = p.Cmd.Process.Kill()
-		killed = p.Wait().Exits(0, 128+int(syscall.SIGKILL)).Code != 0
+		killed = p.Wait().WasKilled()
 	}
 	w.Restore(when)
 	w.Check(want)

@@ -110,7 +110,7 @@ func gapsScene(s scene) {
 	s.note("log closed")
 	s.note("undo --dry-run")
 	s.noteOutput("restore", s.TrySh(`exec 3>>log; snapguard --json restore --yes @open 3>&-`).Stdout)
-	s.Try("snapshot", ".", s.Home).Exits(0, 3)
+	s.Try("snapshot", ".", s.Home).Exits(0)
 	s.note("list")
 	s.note("status")
 }

@@ -102,21 +102,24 @@ func TestSnapshotLeavesTheLastOfTheSpace(t *testing.T) {
 			d.rewind(t)
 			d.fill(t, free)
 			before := d.free(t)
-			result := w.Try(args...).Exits(0, 1, 3, 125)
+			result := w.Try(args...)
 			// Below the floor, only an empty store may be made, to say what is wrong.
 			if after := d.free(t); after < min(floor, before-128<<10) {
 				t.Errorf("%d bytes were free and %d are left: %s", before, after, result)
 			}
 			ids := listed(w)
 			if len(ids) == 0 {
-				if result.Exits(1, 125); free >= floor+3*mib {
+				result.Exits(map[string]int{"snapshot": 1, "wrap": 125}[args[0]])
+				if free >= floor+3*mib {
 					t.Errorf("with %d bytes free: %s", before, result)
 				}
 				continue
 			}
 			// Whatever is not in the snapshot is owned up to.
 			if first := w.List().Snapshots[0]; len(first.Uncovered) > 0 {
-				result.Says("space")
+				result.Exits(map[string]int{"snapshot": 3, "wrap": 0}[args[0]]).Says("space")
+			} else {
+				result.Exits(0)
 			}
 			if text := w.Run("show", ids[0], "small").Stdout; text != "text" {
 				t.Errorf("the small file is %q", text)

@@ -110,7 +110,7 @@ func (l *lab) parts(s world.Snapshot) string {
 // snapshot takes one with whatever backend it gets.
 func (l *lab) snapshot(args ...string) world.Snapshot {
 	l.t.Helper()
-	return world.Decode[world.Snapshot](l.Try(append([]string{"snapshot", "--json"}, args...)...).Exits(0, 3))
+	return world.Decode[world.Snapshot](l.Try(append([]string{"snapshot", "--json"}, args...)...).Exits(0))
 }
 
 func (l *lab) wantParts(s world.Snapshot, want string) {

@@ -74,7 +74,7 @@ func TestASnapshotThatSomeoneDestroyedIsAnError(t *testing.T) {
 		for _, command := range [][]string{{"restore", "--yes", id}, {"diff", id}, {"show", id, "f"}} {
 			l.Try(command...).Exits(1).Says("destroyed")
 		}
-		l.Try("verify").Exits(1, 3).Says(id)
+		l.Try("verify").Exits(1).Says(id)
 		l.Check(want)
 		s := l.snapshot()
 		l.Sh(`rm f`)
@@ -175,10 +175,7 @@ func TestNoSnapshotIsTakenBelowTheFloor(t *testing.T) {
 		l.history(1)
 		l.Configure("[store]\nmin_free = \"100%\"\n")
 		l.Sh(`head -c 2M /dev/urandom >f`)
-		r := l.Try("snapshot", "--json").Exits(1, 3)
-		if r.Code == 3 && world.Decode[world.Snapshot](r).Uncovered.Reason(l.Path("f")) != "no-space" {
-			t.Errorf("f is not said to be left out: %s", r)
-		}
+		l.Try("snapshot").Exits(1).Says("store.min_free")
 		l.wantNatives(1)
 	})
 }

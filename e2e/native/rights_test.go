@@ -68,7 +68,7 @@ func TestWithoutTheDestroyRightSnapshotsWaitForIt(t *testing.T) {
 		l.root(`zfs unallow -e destroy,mount "$1"`, l.dataset)
 		l.history(2)
 		l.Try("prune", "--yes").Says("no right to destroy")
-		l.Try("purge", "--yes").Exits(1, 3)
+		l.Try("purge", "--yes").Exits(1)
 		l.wantNatives(2)
 		l.fix(l.Doctor().Want(l.World, "clean-up", "problem"))
 		l.Run("purge", "--yes")

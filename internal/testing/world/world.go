@@ -234,11 +234,22 @@ func (r Result) String() string {
 	return fmt.Sprintf("%q exited %d\nstdout: %.4000s\nstderr: %.8000s", r.args, r.Code, r.Stdout, r.Stderr)
 }
 
-// Exits requires one of these statuses.
-func (r Result) Exits(codes ...int) Result {
+// WasKilled reports whether SIGKILL ended the command. If it ended before the signal
+// came it must have succeeded, and the test tries again.
+func (r Result) WasKilled() bool {
 	r.t.Helper()
-	if !slices.Contains(codes, r.Code) {
-		r.t.Fatalf("want status %v, but %s", codes, r)
+	if r.Code == 128+int(syscall.SIGKILL) {
+		return true
+	}
+	r.Exits(0)
+	return false
+}
+
+// Exits requires this status.
+func (r Result) Exits(code int) Result {
+	r.t.Helper()
+	if r.Code != code {
+		r.t.Fatalf("want status %d, but %s", code, r)
 	}
 	return r
 }
