@@ -85,8 +85,10 @@ type Status struct {
 	// Used is set if the agent has a directory of settings for this user.
 	Used      bool
 	Installed bool
-	// Problem is empty, or says why the hook may not run and what to do.
+	// Problem is empty, or says why the hook may not run.
 	Problem string
+	// Reinstall says that installing the hook again would mend the Problem.
+	Reinstall bool
 }
 
 // Check compares the agent's permanent hook with h.
@@ -99,27 +101,26 @@ func (a *Agent) Check(h Hook) Status {
 	}
 	status.Installed = len(present) > 0
 	if status.Installed {
-		status.Problem = a.problemWithInstalled(h)
+		status.Problem, status.Reinstall = a.problemWithInstalled(h)
 	}
 	return status
 }
 
 // problemWithInstalled says why the installed hook may not run as h would, or returns "".
-func (a *Agent) problemWithInstalled(h Hook) string {
-	again := "; run: snapguard hooks install " + a.Name
+func (a *Agent) problemWithInstalled(h Hook) (problem string, reinstall bool) {
 	edits, err := a.Install(h)
 	if err != nil {
-		return err.Error()
+		return err.Error(), false
 	}
 	if len(edits) > 0 {
-		return "the hook is incomplete, out of date or for another store" + again
+		return "the hook is incomplete, out of date or for another store", true
 	}
 	info, err := os.Stat(h.Binary)
 	if err != nil || info.Mode()&0o100 == 0 {
-		return "the program that the hook runs is missing" + again
+		return "the program that the hook runs is missing", true
 	}
 	if a.whyOff != nil {
-		return a.whyOff(a, h)
+		return a.whyOff(a, h), false
 	}
-	return ""
+	return "", false
 }

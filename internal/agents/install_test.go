@@ -135,7 +135,7 @@ func TestInstallCheckUninstall(t *testing.T) {
 		if err := apply(a.Install(gone)); err != nil || !strings.Contains(a.Check(gone).Problem, "missing") || !strings.Contains(a.Check(h).Problem, "another store") {
 			t.Errorf("%s with a missing binary: %v, %+v", a.Name, err, a.Check(gone))
 		}
-		if err := apply(a.Install(h)); err != nil || a.Check(h) != (Status{true, true, a.Advice}) {
+		if err := apply(a.Install(h)); err != nil || a.Check(h) != (Status{Used: true, Installed: true, Problem: a.Advice}) {
 			t.Errorf("%s installed: %v, %+v", a.Name, err, a.Check(h))
 		}
 		if err := apply(a.Uninstall()); err != nil || a.Check(h) != (Status{Used: true}) {

@@ -75,7 +75,11 @@ func (a *app) serviceUnit(ctx context.Context, system string) (unit service.Serv
 			return unit, usage(err)
 		}
 	}
-	return unit, unit.Check(ctx)
+	err = unit.Check(ctx)
+	if _, unreachable := errors.AsType[*service.UnreachableError](err); unreachable {
+		return unit, text.Page{}.WithoutSystemd(err)
+	}
+	return unit, err
 }
 
 func configHome() string {

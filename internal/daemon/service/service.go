@@ -56,10 +56,16 @@ func (s Service) LogCommand() string {
 	return textfmt.Command(append([]string{"journalctl"}, s.scoped("-u", s.Name())...))
 }
 
+// An UnreachableError means that systemd did not answer.
+type UnreachableError struct{ Err error }
+
+func (e *UnreachableError) Error() string { return "systemd cannot be reached (" + e.Err.Error() + ")" }
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
 // Check reports why the unit cannot be installed or removed, and changes nothing.
 func (s Service) Check(ctx context.Context) error {
 	if err := s.systemctl(ctx, "show", "--property=Version"); err != nil {
-		return fmt.Errorf("systemd cannot be reached (%w).\n  A user unit needs a login of your own, not su or sudo; as root, add --system USER.\n  Without systemd, have something else start: snapguard daemon", err)
+		return &UnreachableError{Err: err}
 	}
 	text, err := os.ReadFile(s.Path())
 	switch {

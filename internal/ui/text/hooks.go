@@ -9,20 +9,12 @@ import (
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/textfmt"
-	"github.com/snapguard/snapguard/internal/ui/suggest"
 )
 
 // An AgentHook is the state of one agent's permanent hook.
 type AgentHook struct {
 	Agent *agents.Agent
 	agents.Status
-}
-
-// problem returns why the hook may not run, without the advice to install it
-// again that agents adds to some problems, and whether it had that advice.
-func (h AgentHook) problem() (problem string, reinstall bool) {
-	install := suggest.Builder{}.Command("hooks", "install", h.Agent.Name)
-	return strings.CutSuffix(h.Problem, "; run: "+install.String())
 }
 
 // Hooks is what doctor has found out about agents' hooks.
@@ -47,8 +39,7 @@ func (p Page) HookFindings(hooks Hooks) []Finding {
 	for _, h := range hooks.Agents {
 		switch {
 		case h.Problem != "":
-			problem, _ := h.problem()
-			findings = append(findings, p.adviseInstall(h.Agent, doctor.Problem, h.Agent.Title+": "+problem))
+			findings = append(findings, p.adviseInstall(h.Agent, doctor.Problem, h.Agent.Title+": "+h.Problem))
 		case h.Installed:
 			findings = append(findings, Finding{Check: doctor.CheckHooks, Level: doctor.Good, Message: h.Agent.Title + " has the hook"})
 		case h.Used:
@@ -124,8 +115,8 @@ func (p Page) HookChanged(c HookChange) string {
 		out.addf("Nothing to do: %s does not have the hook.", c.Agent.Title)
 	}
 	if c.Install && !c.DryRun && c.Problem != "" {
-		problem, reinstall := c.problem()
-		if reinstall {
+		problem := c.Problem
+		if c.Reinstall {
 			problem += "; run: " + p.command("hooks", "install", c.Agent.Name).String()
 		}
 		out.add(p.Style.Yellow("It does not run yet. " + textfmt.Clean(problem)))
