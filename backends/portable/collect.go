@@ -89,7 +89,7 @@ func (s *Store) lockMoves(ctx context.Context) (*flock.Lock, error) {
 	if err := durable.MkdirAll(s.path(tmpDir)); err != nil {
 		return nil, err
 	}
-	lock, err := flock.Patiently(ctx, s.path(moveLock), flock.Exclusive)
+	lock, err := s.notice.Patiently(ctx, s.path(moveLock), flock.Exclusive)
 	s.packs.Refresh()
 	return lock, err
 }

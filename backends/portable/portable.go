@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -24,9 +25,10 @@ const (
 
 // A Store is the portable store in one directory. It is a backends.Backend.
 type Store struct {
-	dir   string
-	packs *pack.Store
-	name  snap.BackendName
+	dir    string
+	packs  *pack.Store
+	name   snap.BackendName
+	notice flock.Notice
 }
 
 // Open returns the store in dir, as the backend that copies. The directory
@@ -37,7 +39,19 @@ func Open(dir string) *Store {
 
 // Reflinking returns the same store as the backend that clones large files.
 // Either one opens and collects the parts of both.
-func (s *Store) Reflinking() *Store { return &Store{dir: s.dir, packs: s.packs, name: snap.Reflink} }
+func (s *Store) Reflinking() *Store {
+	other := *s
+	other.name = snap.Reflink
+	return &other
+}
+
+// Telling returns the same store, which passes notice a message for the user
+// whenever it has to wait for another process.
+func (s *Store) Telling(notice func(message string)) *Store {
+	other := *s
+	other.notice = notice
+	return &other
+}
 
 // Name implements backends.Backend.
 func (s *Store) Name() snap.BackendName { return s.name }

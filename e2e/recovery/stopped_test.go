@@ -62,6 +62,42 @@ func TestAWriterSaysWhomItWaitsFor(t *testing.T) {
 	}
 }
 
+func TestPruneSaysWhoIsMovingPacks(t *testing.T) {
+	w := afterAccident(t)
+	named, resume := holdStopped(w, "--exclusive", "move.lock")
+	cmd := w.Command("snapguard", "prune", "--yes")
+	prune, stderr := startPiped(w, cmd, &cmd.Stderr)
+	line, _ := stderr.ReadString('\n')
+	if !strings.Contains(line, "waiting, because "+named) {
+		t.Fatalf("its first words are %q", line)
+	}
+	resume()
+	prune.Wait().Exits(0)
+}
+
+func TestWrapSaysThatItsHelperIsStopped(t *testing.T) {
+	w := world.New(t)
+	const stopHelper = `
+		for fd in $(find /proc/[0-9]*/fd -lname "$1/sessions/*" 2>/dev/null); do holder=${fd#/proc/}; holder=${holder%%/*}; done
+		echo "$holder" >"$TMPDIR/holder"; kill -STOP "$holder"`
+	cmd := w.Command("snapguard", "wrap", "bash", "-ec", stopHelper, "bash", strings.TrimSuffix(inStore(w, ""), "/"))
+	wrap, stderr := startPiped(w, cmd, &cmd.Stderr)
+	for {
+		line, err := stderr.ReadString('\n')
+		testenv.Must(t, err)
+		_, pid, found := strings.Cut(strings.TrimSpace(line), "kill -CONT ")
+		if !found {
+			continue
+		}
+		if helper := strings.TrimSpace(w.Read(w.Top + "/tmp/holder")); pid != helper {
+			t.Fatalf("it names process %s, and the helper is %s", pid, helper)
+		}
+		w.Sh(`kill -CONT "$1"`, pid)
+		wrap.Wait().Exits(0)
+		return
+	}
+}
+
 func TestPruneDoesNotWaitForAStoppedReader(t *testing.T) {
 	w := afterAccident(t)
 	named, resume := holdStopped(w, "--shared", "use.lock")

@@ -54,6 +54,7 @@ func Wrap(req Request, stdin, stderr *os.File) (syscall.WaitStatus, Outcome, err
 type wrapper struct {
 	*link[order, reply]
 	stdin, stderr *os.File
+	helperPID     int
 	work          atomic.Pointer[term.Work]
 }
 
@@ -72,12 +73,14 @@ func startHelper(flags []string) (*wrapper, error) {
 		return nil, err
 	}
 	go func() { _ = helper.Wait() }() // How it ended shows on the link.
-	return &wrapper{link: newLink[order, reply](ours)}, nil
+	return &wrapper{link: newLink[order, reply](ours), helperPID: helper.Process.Pid}, nil
 }
 
 // await shows what the helper is doing, until it has done it.
 func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 	w.work.Store(new(term.Work))
+	stopWatching := w.sayIfHelperStops()
+	defer stopWatching()
 	bar := func() func() { return term.StartBar(w.stderr, label, w.poll) }
 	stopBar, stopReading := bar(), func() {}
 	defer func() { stopBar(); stopReading() }()

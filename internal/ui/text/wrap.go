@@ -73,6 +73,11 @@ func (p Page) StepUnreadable(id snap.ID, why error) string {
 	return "step " + string(id) + " cannot be read: " + p.Cause(why)
 }
 
+// HelperStopped is the message for a wrap that waits for a process that a signal has stopped.
+func HelperStopped(pid int) string {
+	return fmt.Sprintf("waiting, because process %d, which takes the snapshots, is stopped\n  Ctrl-C ends the wait. Let the process go on with: kill -CONT %d", pid, pid)
+}
+
 // NoSummary is the message for a wrap that stopped waiting for its summary.
 func (p Page) NoSummary(why error) string {
 	return fmt.Sprintf("%v\n  See what changed with: %s", why, p.command("diff"))
