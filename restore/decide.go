@@ -248,8 +248,14 @@ func (p *planner) obstacle(at planPath) (snap.Reason, error) {
 	if p.Moved[at.path] {
 		return snap.Moved, nil
 	}
-	if !p.Force && at.have.Kind == snap.File && p.writers.hold(at.have.Entry) {
-		return snap.InUse, nil
+	if !p.Force && at.have.Kind == snap.File {
+		inUse, err := p.writers.hold(at.have.Entry)
+		if err != nil {
+			return 0, err
+		}
+		if inUse {
+			return snap.InUse, nil
+		}
 	}
 	if !p.Force && at.want.Torn && at.have.Kind != snap.Absent {
 		return snap.Changing, nil

@@ -38,8 +38,14 @@ func (a *applier) look(s applyPath) error {
 	if now.Kind == snap.Absent || now.Kind == snap.Dir {
 		return nil
 	}
-	if now.Kind == snap.File && o.action != adjust && !a.req.Force && !o.orphaned && a.writers.hold(&now) {
-		return errInUse
+	if now.Kind == snap.File && o.action != adjust && !a.req.Force && !o.orphaned {
+		inUse, err := a.writers.hold(&now)
+		if err != nil {
+			return err
+		}
+		if inUse {
+			return errInUse
+		}
 	}
 	if saved.Untouched(&now) {
 		return nil

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
@@ -17,22 +18,25 @@ type writers struct {
 }
 
 // hold reports whether some process has the live file e open for writing.
-func (w *writers) hold(e *snap.Entry) bool {
+func (w *writers) hold(e *snap.Entry) (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	start := time.Now()
 	if start.After(w.expires) {
-		w.open = scanWriters()
+		running, err := proc.All()
+		if err != nil {
+			return false, fmt.Errorf("cannot tell which files are being written (--force replaces them all the same): %w", err)
+		}
+		w.open = openForWriting(running)
 		// A scan is trusted for ten times as long as it took, so that a long
 		// restore does not spend most of its time scanning.
 		w.expires = time.Now().Add(max(time.Second/4, 10*time.Since(start)))
 	}
-	return w.open[proc.Inode{Device: e.Stamp.Device, Number: e.Stamp.Inode}]
+	return w.open[proc.Inode{Device: e.Stamp.Device, Number: e.Stamp.Inode}], nil
 }
 
-func scanWriters() map[proc.Inode]bool {
+func openForWriting(running []proc.Process) map[proc.Inode]bool {
 	open := map[proc.Inode]bool{}
-	running, _ := proc.All() // Without /proc, no live tree can be opened either.
 	for _, p := range running {
 		files, _ := p.OpenForWriting() // It has ended, or is another user's.
 		for _, f := range files {
