@@ -31,7 +31,8 @@ type MassDeletion struct {
 // in which they were taken. So is the result. It goes by the counts of files alone.
 func MassDeletions(snapshots []Snapshot) []MassDeletion { return Facts{}.MassDeletions(snapshots) }
 
-// MassDeletions is the function of that name, less those that lost no work.
+// MassDeletions is the function of that name, less those that lost no work, and
+// with those that are one only by the count of people's own files.
 func (f Facts) MassDeletions(snapshots []Snapshot) []MassDeletion {
 	var all []deletion
 	for _, h := range histories(snapshots) {
@@ -128,6 +129,10 @@ func (h *history) deletions(facts Facts) (found []deletion, atRisk []capture) {
 			peaks = peaks[1:]
 		}
 		if !c.mass(peaks[0], i) && !c.mass(i-1, i) {
+			if c.lostWorkAmongMore(i, h.root, facts) {
+				found = h.record(found, c[i-1], c[i], c[i], c[peaks[0]])
+				peaks, floor = nil, i
+			}
 			continue
 		}
 		enough := i - 1
@@ -187,6 +192,15 @@ func (c counts) mass(from, to int) bool {
 		gone = max(gone, c[to].gone)
 	}
 	return gone >= massFiles || had >= massRoot && 2*gone >= had
+}
+
+// lostWorkAmongMore reports whether the step to position i is a mass deletion that
+// the counts hide, because installed packages or build output outnumber the work.
+func (c counts) lostWorkAmongMore(i int, root string, facts Facts) bool {
+	if facts.LostWork == nil || max(c.lost(i), c[i].gone) < massRoot/2 {
+		return false
+	}
+	return facts.LostWork(root, c[i-1].Snapshot, c[i].Snapshot)
 }
 
 // sameRun reports whether the step to position i belongs to the same deletion

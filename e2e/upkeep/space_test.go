@@ -112,6 +112,40 @@ func TestBuildOutputMakesNoMassDeletion(t *testing.T) {
 	}
 }
 
+func TestLostSourceIsHeldBesideManyPackages(t *testing.T) {
+	t.Parallel()
+	w := byCopy(t)
+	w.Configure(keepNothing)
+	w.Sh("mkdir src node_modules; seq 41 | split -l 1 - src/; seq 500 | split -l 1 - node_modules/")
+	good := snapshot(w)
+	w.Sh("rm -r src")
+	snapshot(w)
+	w.Sh("seq 600 | split -l 1 - node_modules/new")
+	snapshot(w)
+	w.Run("prune", "--yes")
+	stillThere(w, good)
+}
+
+func TestACleanBuildGetsNoHintOfAMassDeletion(t *testing.T) {
+	t.Parallel()
+	w := byCopy(t)
+	w.Sh("mkdir build src; seq 30 | split -l 1 - src/; seq 100 200 | split -l 1 - build/; echo all >Makefile")
+	snapshot(w)
+	for _, step := range []struct {
+		removed string
+		hinted  bool
+	}{{"build", false}, {"src", true}} {
+		w.Sh("rm -r " + step.removed)
+		after := snapshot(w)
+		w.Sh("echo more >>Makefile")
+		for _, args := range [][]string{{"restore", "--dry-run", after}, {"diff", after}} {
+			if r := w.Run(args...); strings.Contains(r.Stdout+r.Stderr, "after a mass deletion") != step.hinted {
+				t.Errorf("without %s: %s", step.removed, r)
+			}
+		}
+	}
+}
+
 func TestALostRepositoryIsStillHeld(t *testing.T) {
 	t.Parallel()
 	w := byCopy(t)

@@ -16,6 +16,7 @@ import (
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -129,7 +130,14 @@ func (a *app) compare(ctx context.Context, h *history.History, args diffArgs) (*
 	if err := cmp.Or(stepErr, fromErr, toErr); err != nil {
 		return nil, err
 	}
-	return h.Diff(ctx, scope, history.DiffRequest{From: from, To: to, Step: step})
+	comparison, err := h.Diff(ctx, scope, history.DiffRequest{From: from, To: to, Step: step})
+	if err != nil {
+		return nil, err
+	}
+	for i := range comparison.Moments {
+		upkeep.CheckLastGood(ctx, h, &comparison.Moments[i])
+	}
+	return comparison, nil
 }
 
 // withPathHint is for the habit, from git, of leaving out the -- before a path.

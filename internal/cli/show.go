@@ -10,6 +10,7 @@ import (
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
 func newShow(a *app) *cobra.Command {
@@ -52,6 +53,7 @@ func (a *app) show(ctx context.Context, typedWhen, typedPath string) error {
 		if a.json {
 			return jsonout.Content(a.stdout, file.Moment.Snapshot.ID, file.Path, file.Entry.Kind, content)
 		}
+		upkeep.CheckLastGood(ctx, h, &file.Moment)
 		a.say(a.page(h.Env).ShowTitle(file.Moment, file.Path, file.Entry.Kind))
 		if isTerminal(a.stdout) {
 			return text.CopyEscaped(a.stdout, content)

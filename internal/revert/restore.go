@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -30,13 +31,14 @@ func PlanRestore(ctx context.Context, h *history.History, req RestoreRequest) (*
 		if err := p.addRestoreJobs(ctx, req); err != nil {
 			return err
 		}
+		upkeep.CheckLastGood(ctx, h, &p.Source)
 		source := p.Source.Snapshot
 		p.reversal = snap.Reversal{Kind: snap.ByRestore, Source: source.ID, Partial: p.scope.Named || req.Missing || req.To != ""}
 		// A checkpoint has no other roots, so even all of it leaves home as it is.
 		staysInside := !req.All || source.Trigger == snap.Checkpoint && source.Session.Workspace == p.scope.Workspace
 		if staysInside && !p.scope.Named && req.To == "" && !history.IsSafety(source) {
 			p.lookOutside(ctx, p.spanAfter(source))
-			p.Elsewhere = p.deletionsElsewhere(source)
+			p.Elsewhere = p.deletionsElsewhere(ctx, source)
 		}
 		return nil
 	})
@@ -106,14 +108,14 @@ func (p *Plan) spanAfter(source *snap.Snapshot) history.Span {
 
 // deletionsElsewhere returns the mass deletions since source, in other roots, that
 // a scheduled snapshot showed and that no restore has followed.
-func (p *Plan) deletionsElsewhere(source *snap.Snapshot) []snap.MassDeletion {
+func (p *Plan) deletionsElsewhere(ctx context.Context, source *snap.Snapshot) []snap.MassDeletion {
 	var found []snap.MassDeletion
 	for _, deletion := range snap.MassDeletions(p.history.Snapshots) {
 		after := p.history.Snapshot(deletion.After)
 		if snap.Within(deletion.Root, p.scope.Workspace) || after.Time.Before(source.Time) || after.Trigger != snap.Schedule {
 			continue
 		}
-		if !p.history.RestoredSince(deletion) {
+		if !p.history.RestoredSince(deletion) && upkeep.LostWork(ctx, p.history, deletion) {
 			found = append(found, deletion)
 		}
 	}
