@@ -16,6 +16,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/daemon"
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
@@ -93,7 +94,12 @@ func (a *app) daemonConfig(where place, log *slog.Logger) (config.Config, error)
 	_, err := os.Stat(filepath.Dir(path))
 	lost := errors.Is(err, fs.ErrNotExist) && (!named || snap.Within(path, where.home))
 	if lost {
-		kept, err := config.Load(store.At(where.store).ConfigCopy(), where.home, true)
+		copyPath := store.At(where.store).ConfigCopy()
+		namedCopy := store.At(where.store).NamedConfigCopy(path)
+		if named && paths.MayExist(namedCopy) {
+			copyPath = namedCopy
+		}
+		kept, err := config.Load(copyPath, where.home, true)
 		if err == nil {
 			log.Warn(text.ConfigGone(path))
 			return kept, nil

@@ -37,6 +37,8 @@ type Config struct {
 	// Faulty says that the file has a problem, so that some keys may have their
 	// defaults in place of what the user meant.
 	Faulty bool
+	// Named says that the user named the file, perhaps for this one run.
+	Named bool
 }
 
 // Home is the table [home].
@@ -114,7 +116,9 @@ func Path(getenv func(string) string) string {
 func Load(path, home string, named bool) (Config, error) {
 	source, err := read(path)
 	if err == nil {
-		return Parse(path, source, home)
+		c, err := Parse(path, source, home)
+		c.Named = named
+		return c, err
 	}
 	c := Default()
 	c.Path = path

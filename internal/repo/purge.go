@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/storage/catalog"
@@ -56,14 +57,15 @@ func (r *Repo) Purge(ctx context.Context) error {
 		return &UnusableError{Err: err}
 	}
 	if state == store.Missing {
-		return writeError(r.store.Remove()) // An earlier purge was cut off.
+		return writeError(r.store.Remove(func() {})) // An earlier purge was cut off, and its lock is gone.
 	}
 	r.store.SpendReserve()
 	lock, err := r.store.Exclusive(ctx)
 	if err != nil {
 		return writeError(err)
 	}
-	defer lock.Release()
+	unlock := sync.OnceFunc(lock.Release)
+	defer unlock()
 	if err := r.CheckIdle(); err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (r *Repo) Purge(ctx context.Context) error {
 	if err := r.collectNative(ctx, noRecords{}); err != nil {
 		return &NativeLeftError{Err: err}
 	}
-	return writeError(r.store.Remove())
+	return writeError(r.store.Remove(unlock))
 }
 
 func (r *Repo) collectNative(ctx context.Context, needed backends.Records) error {

@@ -60,6 +60,7 @@ func (r *Repo) With(opts Options) *Repo {
 	other := &Repo{opts: opts, store: r.store, catalog: r.catalog, portable: r.portable}
 	notice := func(message string) { other.warn(&LockWaitError{Notice: message}) }
 	other.store.Notice, other.catalog.Notice = notice, notice
+	other.portable = r.portable.Telling(notice)
 	other.backends = other.chooseBackends()
 	return other
 }
@@ -132,11 +133,20 @@ func (r *Repo) contents() (catalog.Contents, error) {
 	return contents, err
 }
 
-// IsNew reports whether nothing has ever been kept in the store.
+// IsNew reports whether it is certain that nothing has ever been kept in the store.
 func (r *Repo) IsNew() bool {
-	state, _ := r.store.Check() // Open has reported what is wrong.
-	size, _ := r.portable.Size()
-	return state != store.Ready && size == 0
+	state, err := r.store.Check()
+	if err != nil || state == store.Ready {
+		return false
+	}
+	size, err := r.portable.Size()
+	return err == nil && size == 0 && !r.mayHaveNative()
+}
+
+// mayHaveNative reports whether a native snapshot may ever have been taken. Its
+// backend makes a directory in the store before it takes the first.
+func (r *Repo) mayHaveNative() bool {
+	return paths.MayExist(r.store.Path(string(snap.Btrfs))) || paths.MayExist(r.store.Path(string(snap.ZFS)))
 }
 
 func (r *Repo) isMissing() bool {

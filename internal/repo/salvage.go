@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/snapguard/snapguard/backends/portable"
-	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -30,7 +29,7 @@ func (r *Repo) replaceLostCatalog(ctx context.Context, v *Verdict) error {
 		return err
 	}
 	v.CatalogLost = true
-	v.NativeLost = paths.MayExist(r.store.Path(string(snap.Btrfs))) || paths.MayExist(r.store.Path(string(snap.ZFS)))
+	v.NativeLost = r.mayHaveNative()
 	return r.catalog.Replace(ctx)
 }
 

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
@@ -11,8 +12,19 @@ import (
 
 // KeepConfig makes a sound configuration the store's last good copy, or warns.
 func KeepConfig(e *env.Env) {
-	if err := e.Repo.KeepConfig(e.Config.Source); err != nil {
+	if err := keepConfig(e); err != nil {
 		e.Warn(&NoCopyError{Copy: ConfigCopy, Err: err})
+	}
+}
+
+func keepConfig(e *env.Env) error {
+	switch {
+	case snap.Within(e.Config.Path, e.Repo.Dir()):
+		return nil // It is one of the copies.
+	case e.Config.Named:
+		return e.Repo.KeepConfig(e.Config.Path, e.Config.Source)
+	default:
+		return e.Repo.KeepConfig("", e.Config.Source)
 	}
 }
 
@@ -23,7 +35,7 @@ func KeepCopies(e *env.Env) error {
 	if err != nil {
 		return err
 	}
-	return e.Repo.KeepCopies(space.Floor, false, e.Config.Source)
+	return errors.Join(e.Repo.KeepBinary(space.Floor, false), keepConfig(e))
 }
 
 // PrepareHook makes the store and its copy of snapguard, which a permanent hook runs.
@@ -64,7 +76,7 @@ func renewCopies(ctx context.Context, e *env.Env) {
 	if !paths.MayExist(e.Repo.Binary()) && history.NewTimeline(reader.Snapshots, nil).Last(isStart) == nil {
 		return
 	}
-	if err := e.Repo.KeepCopies(space.Floor, true, e.Config.Source); err != nil {
+	if err := errors.Join(e.Repo.KeepBinary(space.Floor, true), keepConfig(e)); err != nil {
 		e.Warn(&NoCopyError{Copy: BothCopies, Err: err})
 	}
 }

@@ -5,38 +5,78 @@ package upkeep
 
 import (
 	"context"
-	"errors"
-	"os"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
-// deletingConfig returns the configuration that may delete. That is the user's
-// file if it is sound, and else the store's last good copy of it. The defaults
-// apply only if there is neither a file nor a copy.
-func deletingConfig(e *env.Env) (config.Config, error) {
+// A policy is the part of a configuration that says what may be deleted.
+type policy struct {
+	keep   snap.Keep
+	limits repo.Limits
+}
+
+func policyOf(c config.Config) policy {
+	return policy{keep: c.Keep, limits: repo.Limits{MaxSize: c.Store.MaxSize.Of, MinFree: c.Store.MinFree.Of}}
+}
+
+// orKeeping returns the policy that keeps all that either p or other does.
+func (p policy) orKeeping(other policy) policy {
+	return policy{
+		keep: snap.Keep{
+			All:      max(p.keep.All, other.keep.All),
+			Hourly:   max(p.keep.Hourly, other.keep.Hourly),
+			Daily:    max(p.keep.Daily, other.keep.Daily),
+			Weekly:   max(p.keep.Weekly, other.keep.Weekly),
+			Sessions: max(p.keep.Sessions, other.keep.Sessions),
+		},
+		limits: repo.Limits{
+			MaxSize: func(total int64) int64 { return max(p.limits.MaxSize(total), other.limits.MaxSize(total)) },
+			MinFree: func(total int64) int64 { return min(p.limits.MinFree(total), other.limits.MinFree(total)) },
+		},
+	}
+}
+
+// deletingPolicy returns the policy that may delete. That is the configuration
+// file's if it is sound. Otherwise it is that of the store's last good copy of the
+// user's own file, or the defaults if there never was one. Files that other runs
+// named can then only make it keep more.
+func deletingPolicy(e *env.Env) (policy, error) {
+	given := policyOf(e.Config)
 	if e.Config.Source != nil {
-		return e.Config, nil
+		return given, nil
 	}
-	_, err := os.Lstat(e.Repo.ConfigCopy())
-	if errors.Is(err, os.ErrNotExist) && !e.Config.Faulty {
-		return e.Config, nil
-	}
-	kept, err := config.Load(e.Repo.ConfigCopy(), e.Home, true)
+	unknown := &NoConfigError{Path: e.Config.Path}
+	copies, err := e.Repo.NamedConfigCopies()
 	if err != nil {
-		return e.Config, &NoConfigError{Path: e.Config.Path}
+		return given, unknown
 	}
-	return kept, nil
+	own := given
+	if e.Config.Faulty || paths.MayExist(e.Repo.ConfigCopy()) {
+		kept, err := config.Load(e.Repo.ConfigCopy(), e.Home, true)
+		if err != nil {
+			return given, unknown
+		}
+		own = policyOf(kept)
+	}
+	for _, path := range copies {
+		kept, err := config.Load(path, e.Home, true)
+		if err != nil {
+			return given, unknown
+		}
+		own = own.orKeeping(policyOf(kept))
+	}
+	return own, nil
 }
 
 func limits(e *env.Env) repo.Limits {
-	c, _ := deletingConfig(e) // With an error nothing is dropped, and the limits only bound captures.
-	return repo.Limits{MaxSize: c.Store.MaxSize.Of, MinFree: c.Store.MinFree.Of}
+	p, _ := deletingPolicy(e) // With an error nothing is dropped, and the limits only bound captures.
+	return p.limits
 }
 
 // Space measures the store, which must exist, against the limits that are in force.
@@ -57,7 +97,7 @@ type retention struct {
 // decide finds which snapshots are held, spare or expired. If anything that could
 // hold one cannot be read it fails, and nothing may be dropped.
 func decide(ctx context.Context, e *env.Env, reader *repo.Reader) (*retention, error) {
-	c, err := deletingConfig(e)
+	p, err := deletingPolicy(e)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +110,7 @@ func decide(ctx context.Context, e *env.Env, reader *repo.Reader) (*retention, e
 		return nil, &UnknownRestoresError{Err: err}
 	}
 	r := &retention{env: e, reader: reader, judge: newJudge(ctx, e, reader)}
-	r.Retention = c.Keep.Decide(reader.Snapshots, snap.Facts{
+	r.Retention = p.keep.Decide(reader.Snapshots, snap.Facts{
 		Live:      func(id snap.ID) bool { return live[id] },
 		DaysInUse: daysNote.Read(e.Repo).of,
 		LostWork:  r.judge.lostWork,

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"testing"
 
@@ -37,12 +38,12 @@ func TestWhichConfigurationMayDelete(t *testing.T) {
 		testenv.Must(t, err)
 		testenv.Must(t, e.Repo.Create(t.Context()))
 		if c.kept != "" {
-			testenv.Must(t, e.Repo.KeepConfig([]byte(c.kept)))
+			testenv.Must(t, e.Repo.KeepConfig("", []byte(c.kept)))
 		}
 		KeepConfig(e)
 		got := "none"
-		if chosen, err := deletingConfig(e); err == nil {
-			got = chosen.Keep.All.String()
+		if chosen, err := deletingPolicy(e); err == nil {
+			got = chosen.keep.All.String()
 		}
 		if got != c.want {
 			t.Errorf("%s: keep.all is %s, want %s", name, got, c.want)
@@ -118,6 +119,32 @@ func TestWhichDemandsAreLarge(t *testing.T) {
 	} {
 		if got := isLarge(c.need, c.held, c.grown, space); got != c.want {
 			t.Errorf("%s: large is %v", name, got)
+		}
+	}
+}
+
+func TestANamedFileNeverMakesALaterRunDeleteMore(t *testing.T) {
+	for name, c := range map[string]struct{ own, named, want string }{
+		"it keeps less":               {"keep.all = '1w'", "keep.all = '1h'", "168h0m0s"},
+		"it keeps less than defaults": {"", "keep.all = '1h'", "6h0m0s"},
+		"it keeps more":               {"", "keep.all = '1w'", "168h0m0s"},
+	} {
+		named := testenv.Dir(t) + "/named.toml"
+		testenv.Must(t, os.WriteFile(named, []byte(c.named), 0o600))
+		loaded, err := config.Load(named, "/home", true)
+		testenv.Must(t, err)
+		e, err := env.Open(env.Env{Config: loaded}, testenv.Dir(t)+"/store", snap.Copy)
+		testenv.Must(t, err)
+		testenv.Must(t, e.Repo.Create(t.Context()))
+		if c.own != "" {
+			testenv.Must(t, e.Repo.KeepConfig("", []byte(c.own)))
+		}
+		testenv.Must(t, keepConfig(e))
+		e.Config = config.Default()
+		chosen, err := deletingPolicy(e)
+		testenv.Must(t, err)
+		if got := chosen.keep.All.String(); got != c.want {
+			t.Errorf("%s: keep.all is %s, want %s", name, got, c.want)
 		}
 	}
 }

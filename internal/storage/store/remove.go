@@ -24,8 +24,9 @@ func (s Store) Exists() bool {
 
 // Remove removes the store, and nothing else that is in Top. The data is first
 // moved aside in one step, so that a crash leaves no half of a store in use. The
-// caller holds the exclusive lock.
-func (s Store) Remove() error {
+// caller holds the exclusive lock, and Remove calls unlock once no other process
+// can find it. NFS would keep the file of a lock that is held, and so its directory.
+func (s Store) Remove(unlock func()) error {
 	seal := filepath.Dir(s.Dir)
 	removed := filepath.Join(seal, removedDir)
 	if err := errors.Join(os.Chmod(seal, openMode), os.RemoveAll(removed)); err != nil {
@@ -37,6 +38,7 @@ func (s Store) Remove() error {
 	if err := durable.SyncDir(seal); err != nil {
 		return err
 	}
+	unlock()
 	// The lock's file goes last, since Exists knows the remains by it.
 	entries, _ := os.ReadDir(removed) // RemoveAll meets the same failure.
 	for _, e := range entries {

@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +16,27 @@ func (s Store) Binary() string { return s.Path("bin", "snapguard") }
 
 // ConfigCopy returns the path of the store's copy of the configuration file.
 func (s Store) ConfigCopy() string { return s.Path("config.toml") }
+
+// namedConfigDir holds a copy of each configuration file that was named with --config.
+const namedConfigDir = "configs"
+
+// NamedConfigCopy returns the path of the store's copy of a configuration file
+// that the user named. It is apart from ConfigCopy, which a run with another
+// file must not replace.
+func (s Store) NamedConfigCopy(file string) string {
+	sum := sha256.Sum256([]byte(file))
+	return s.Path(namedConfigDir, hex.EncodeToString(sum[:12])+".toml")
+}
+
+// NamedConfigCopies returns the paths of all such copies.
+func (s Store) NamedConfigCopies() ([]string, error) {
+	files, err := s.list(namedConfigDir)
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, s.Path(namedConfigDir, f.Name()))
+	}
+	return paths, err
+}
 
 // KeepBinary copies the running program into the store, if the copy there is
 // another and that leaves at least floor bytes free. Unless thorough, it goes by
@@ -54,11 +77,25 @@ func sameBytes(f *os.File, path string) bool {
 	return err == nil && failure == nil && bytes.Equal(kept, own)
 }
 
-// KeepConfig copies the configuration into the store. A nil source, which is
-// that of a missing or faulty file, leaves the last good copy in place.
-func (s Store) KeepConfig(source []byte) error {
-	if kept, err := os.ReadFile(s.ConfigCopy()); source == nil || err == nil && bytes.Equal(kept, source) {
+// KeepConfig copies a configuration into the store. named is the path of the file
+// if the user named it, or "". A nil source, which is that of a missing or faulty
+// file, leaves the last good copy in place.
+func (s Store) KeepConfig(named string, source []byte) error {
+	if source == nil {
 		return nil
 	}
-	return s.Write(filepath.Base(s.ConfigCopy()), source)
+	path := s.ConfigCopy()
+	if named != "" {
+		path = s.NamedConfigCopy(named)
+	}
+	kept, err := os.ReadFile(path)
+	if err == nil && bytes.Equal(kept, source) {
+		return nil
+	}
+	for _, dir := range []string{s.Path(tmpDir), filepath.Dir(path)} {
+		if err := durable.MkdirAll(dir); err != nil {
+			return err
+		}
+	}
+	return durable.Write(s.Path(tmpDir), path, bytes.NewReader(source), 0o600)
 }
