@@ -219,7 +219,7 @@ func (a *applier) replace(s applyPath) error {
 		needsCopy = errors.Is(err, unix.EMLINK) || why != 0 && why != snap.NoSpace
 	}
 	if needsCopy {
-		err = a.create(temp, s.want)
+		err = a.create(temp, s.want, syncAtEnd)
 		if errors.Is(err, errMetadata) {
 			incomplete, err = err, nil
 		}

@@ -62,7 +62,7 @@ func (a *applier) writeMembers(members []*member) error {
 		if m.op.action == remove {
 			continue
 		}
-		err := a.create(m.fresh, m.want)
+		err := a.create(m.fresh, m.want, syncNow)
 		if errors.Is(err, errMetadata) {
 			m.incomplete = err
 		} else if err != nil {

@@ -28,8 +28,18 @@ func isTemp(name string) bool {
 // errMetadata marks a path that is whole but for some of its metadata.
 var errMetadata = errors.New("metadata could not be set")
 
+// A syncing says when a new file's data is made safe from a power cut.
+type syncing bool
+
+// Most files wait for the sync that ends the restore. A database does not: SQLite
+// takes one that a power cut has left empty for new, and deletes its log.
+const (
+	syncAtEnd syncing = false
+	syncNow   syncing = true
+)
+
 // create makes anything but a directory, under a temporary name.
-func (a *applier) create(temp inode.At, want snap.Node) error {
+func (a *applier) create(temp inode.At, want snap.Node, when syncing) error {
 	var err error
 	flags := unix.O_PATH
 	switch want.Kind {
@@ -49,6 +59,9 @@ func (a *applier) create(temp inode.At, want snap.Node) error {
 	}
 	if want.Kind == snap.File {
 		err = a.fill(fd, want)
+		if err == nil && when == syncNow {
+			err = os.NewSyscallError("fsync", unix.Fsync(fd))
+		}
 	}
 	if err != nil {
 		unix.Close(fd)
