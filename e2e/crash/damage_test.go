@@ -158,6 +158,11 @@ func checkHarm(w *world.World, kept ledger, path string, harm harm) {
 		sound.restore(w)
 		w.Write(path, string(original))
 	}
+	// A damaged record of a restore may have held any snapshot.
+	if kindOf(path) == "restores" && w.Exists(path) && w.Read(path) != string(original) {
+		w.Try("prune", "--yes").Exits(1).Says(path, "remove it")
+		w.Sh(`rm "$1"`, path)
+	}
 	checkTidy(w)
 	sound.restore(w)
 	damaged.restore(w)

@@ -123,7 +123,7 @@ func (tr trial) suffer(w *world.World, d *disk, f fault, n int) bool {
 	kept.note(w, result)
 	kept.check(w)
 	// A command that reported success gets no second run to make that true.
-	if result.Code != 0 {
+	if result.Code != 0 || struck && tr.housekeeping {
 		w.Run(tr.args...)
 	}
 	tr.done(w)

@@ -18,6 +18,9 @@ type trial struct {
 	done func(*world.World)
 	// always, if set, requires what must hold wherever the command was cut off.
 	always func(*world.World)
+	// housekeeping says that done also requires work that a command may leave to
+	// the next one without failing.
+	housekeeping bool
 }
 
 // scenarios bring a new world to the moment before a command.
@@ -77,6 +80,7 @@ func mergingSnapshot(w *world.World) trial {
 	}
 	w.Write("last", "one more")
 	t := snapshotTrial(w, kept)
+	t.housekeeping = true
 	whole := t.done
 	t.done = func(w *world.World) {
 		if packs := filesOf(w, "packs"); len(packs) > smallPacks {
