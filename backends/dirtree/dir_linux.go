@@ -106,7 +106,8 @@ func (d *Dir) Enter(e *snap.Entry) (*Dir, error) {
 		return nil, err
 	}
 	sub := &Dir{walk: d.walk, dir: dir, path: snap.Join(d.path, e.Name), device: e.Stamp.Device, filesystem: d.filesystem}
-	if err = sub.restat(); err == nil && sub.self.Stamp.Device != sub.device {
+	err = sub.restat()
+	if err == nil && sub.self.Stamp.Device != sub.device {
 		err = &snap.GapError{Reason: snap.OtherMount, Err: errors.New("a filesystem was mounted here just now")}
 	}
 	if err == nil && sub.device != d.device {
@@ -119,7 +120,8 @@ func (d *Dir) Enter(e *snap.Entry) (*Dir, error) {
 		return nil, err
 	}
 	// Known only saves work, so where it is damaged, it is done without.
-	if known := d.Known(e.Name); known.IsDir() {
+	known := d.Known(e.Name)
+	if known.IsDir() {
 		sub.known, _ = known.List()
 		sub.namesKnown = !d.OtherRules && known.Rest == 0 && sub.known.Entries != nil && known.Untouched(&sub.self)
 	}

@@ -62,7 +62,8 @@ func Open(opts Options) (snap.Node, error) {
 		w.boundaries[p] = true
 	}
 	for _, p := range opts.Rules.Hidden {
-		if e, err := (inode.At{Dir: unix.AT_FDCWD, Name: p}).Stat(); err == nil && e.Kind == snap.Dir {
+		e, err := (inode.At{Dir: unix.AT_FDCWD, Name: p}).Stat()
+		if err == nil && e.Kind == snap.Dir {
 			w.hidden = append(w.hidden, e.Stamp)
 		}
 	}
@@ -115,32 +116,46 @@ func (d *Dir) Stat(name string) (snap.Entry, error) {
 		e, err = at.Stat()
 	}
 	e.Name = name
-	if e.Gap = snap.GapOf(err); e.Gap != 0 {
+	e.Gap = snap.GapOf(err)
+	if e.Gap != 0 {
 		return e, nil
 	}
-	switch {
-	case err != nil || e.Kind == snap.Absent:
+	if err != nil || e.Kind == snap.Absent {
 		return e, err
-	case top:
-	case e.Kind == snap.Dir && d.isHidden(full, e.Stamp):
-		return snap.Entry{Name: name}, nil
-	case d.matcher.Excluded(full, e.Kind == snap.Dir):
-		e.Gap = snap.Excluded
-	case e.Kind != snap.Dir:
-	case d.isBoundary(&e) && !slices.Contains(d.Parts, full):
-		e.Gap = snap.OtherMount
-	case d.matcher.CacheDir(full) && isCache(at):
-		e.Gap = snap.Excluded
+	}
+	// No rule applies to the top, which was asked for by name.
+	if !top {
+		if e.Kind == snap.Dir && d.isHidden(full, e.Stamp) {
+			return snap.Entry{Name: name}, nil
+		}
+		e.Gap = d.whyLeftOut(full, at, &e)
 	}
 	if e.Gap != 0 {
 		return e, nil
 	}
-	return e, d.describe(&e)
+	err = d.describe(&e)
+	return e, err
+}
+
+// whyLeftOut returns the reason not to show the child at a path, or zero.
+func (d *Dir) whyLeftOut(path string, at inode.At, e *snap.Entry) snap.Reason {
+	isDir := e.Kind == snap.Dir
+	switch {
+	case d.matcher.Excluded(path, isDir):
+		return snap.Excluded
+	case isDir && d.isBoundary(e) && !slices.Contains(d.Parts, path):
+		return snap.OtherMount
+	case isDir && d.matcher.CacheDir(path) && isCache(at):
+		return snap.Excluded
+	default:
+		return 0
+	}
 }
 
 // describe fills in what stat does not tell.
 func (d *Dir) describe(e *snap.Entry) error {
-	if old := d.Known(e.Name); old.Present() && !old.Torn && old.Untouched(e) {
+	old := d.Known(e.Name)
+	if old.Present() && !old.Torn && old.Untouched(e) {
 		e.Xattrs, e.Target = old.Xattrs, old.Target
 		if e.Kind == snap.File {
 			e.Digest, e.Sparse = old.Digest, old.Sparse
@@ -148,7 +163,8 @@ func (d *Dir) describe(e *snap.Entry) error {
 		return nil
 	}
 	err := d.At(e.Name).Describe(e, d.Unlock)
-	if e.Gap = snap.GapOf(err); e.Gap != 0 {
+	e.Gap = snap.GapOf(err)
+	if e.Gap != 0 {
 		return nil
 	}
 	return err
@@ -177,7 +193,8 @@ func (d *Dir) isBoundary(e *snap.Entry) bool {
 func isCache(dir inode.At) bool {
 	const signature = "Signature: 8a477f597d28d172789f06886806bc55"
 	tag := inode.At{Dir: dir.Dir, Name: dir.Name + "/CACHEDIR.TAG"}
-	if e, err := tag.Stat(); err != nil || e.Kind != snap.File {
+	e, err := tag.Stat()
+	if err != nil || e.Kind != snap.File {
 		return false
 	}
 	f, err := tag.OpenFile(false)

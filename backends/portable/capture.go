@@ -24,7 +24,7 @@ type capture struct {
 	ctx      context.Context
 	store    *Store
 	writer   *pack.Writer
-	crew     *workpool.Crew
+	pool     *workpool.Crew
 	readers  chan *reader
 	mappings inode.Mappings
 	cloned   atomic.Bool
@@ -86,7 +86,7 @@ func (s *Store) Capture(ctx context.Context, req backends.Request) (snap.Part, [
 func (s *Store) newCapture(ctx context.Context, req backends.Request) (*capture, error) {
 	s.packs.Refresh()
 	req.Progress = cmp.Or(req.Progress, new(backends.Progress))
-	c := &capture{Request: req, ctx: ctx, store: s, writer: s.packs.NewWriter(), crew: workpool.New(), readers: newReaders()}
+	c := &capture{Request: req, ctx: ctx, store: s, writer: s.packs.NewWriter(), pool: workpool.New(), readers: newReaders()}
 	return c, durable.MkdirAll(s.path(tmpDir))
 }
 
@@ -102,7 +102,8 @@ func partAt(parts []snap.Part, path string) (snap.Part, bool) {
 func (c *capture) walk(last *head) (*snap.Entry, error) {
 	opts := dirtree.Options{Path: c.Path, Rules: c.Rules}
 	if last != nil {
-		if known, err := c.store.Open(last.part); err == nil {
+		known, err := c.store.Open(last.part)
+		if err == nil {
 			opts.Known, opts.OtherRules = known, last.rules != hashRules(c.Rules)
 		}
 	}
@@ -110,7 +111,7 @@ func (c *capture) walk(last *head) (*snap.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := spot{in: live.In.(*dirtree.Dir), path: c.Path}
+	at := walkPos{in: live.In.(*dirtree.Dir), path: c.Path}
 	if c.Pace == nil || c.Pace.Resume == nil {
 		return live.Entry, c.entry(at, live.Entry)
 	}
@@ -122,7 +123,8 @@ func (c *capture) walk(last *head) (*snap.Entry, error) {
 }
 
 func (c *capture) commit() error {
-	if err := c.writer.Commit(); err != nil || !c.cloned.Load() {
+	err := c.writer.Commit()
+	if err != nil || !c.cloned.Load() {
 		return err
 	}
 	return durable.SyncDir(c.store.path(cloneDir))
@@ -162,7 +164,8 @@ func (s *Store) tidy(ctx context.Context) {
 	if !s.packs.Untidy() {
 		return
 	}
-	if lock, err := flock.Try(s.path(moveLock), flock.Exclusive); err == nil {
+	lock, err := flock.Try(s.path(moveLock), flock.Exclusive)
+	if err == nil {
 		defer lock.Release()
 		_ = s.packs.Tidy(ctx)
 	}

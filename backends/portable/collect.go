@@ -47,21 +47,21 @@ func (s *Store) Collect(ctx context.Context, records backends.Records) error {
 	if err != nil {
 		return err
 	}
-	stale := len(wasteful) > 0
+	indexIsStale := len(wasteful) > 0
 	// The first batch needs no copying, so that a full disk gains room at once.
-	for room := int64(0); ; room = s.batchRoom(wasteful) {
+	var room int64
+	for {
 		var batch []pack.Info
-		for ; len(wasteful) > 0 && wasteful[0].live <= room; wasteful = wasteful[1:] {
-			batch, room = append(batch, wasteful[0].Info), room-wasteful[0].live
-		}
+		batch, wasteful = nextBatch(wasteful, room)
 		if err := s.remove(ctx, records, needed, batch); err != nil {
 			return err
 		}
 		if len(wasteful) == 0 {
 			break
 		}
+		room = s.batchRoom(wasteful)
 	}
-	if stale {
+	if indexIsStale {
 		_ = s.packs.Reindex() // On a full disk the packs' own tables serve.
 	}
 	return s.dropDamaged(needed)
@@ -94,6 +94,7 @@ func (s *Store) lockMoves(ctx context.Context) (*flock.Lock, error) {
 	return lock, err
 }
 
+// A usage is a pack, and how many of its bytes are needed.
 type usage struct {
 	pack.Info
 	live int64
@@ -116,6 +117,16 @@ func (s *Store) wasteful(needed *marks) (found []usage, err error) {
 	}
 	slices.SortFunc(found, func(a, b usage) int { return cmp.Compare(a.live, b.live) })
 	return found, nil
+}
+
+// nextBatch takes packs from the front of wasteful while what is live in them fits into room.
+func nextBatch(wasteful []usage, room int64) (batch []pack.Info, rest []usage) {
+	for len(wasteful) > 0 && wasteful[0].live <= room {
+		batch = append(batch, wasteful[0].Info)
+		room -= wasteful[0].live
+		wasteful = wasteful[1:]
+	}
+	return batch, wasteful
 }
 
 // batchRoom is how much the next batch may copy: at least its first pack.
@@ -154,101 +165,4 @@ func (s *Store) sweep(dir string, keep map[string]bool) error {
 		}
 	}
 	return failures
-}
-
-// marks are the things found to be needed. Blobs go by a prefix of their ID,
-// where a chance match only keeps some garbage.
-type marks struct {
-	// blobs holds the round in which each was first found.
-	blobs  map[uint64]uint32
-	round  uint32
-	nodes  map[pack.ID]bool
-	clones map[string]bool
-	heads  map[string]bool
-}
-
-func newMarks() *marks {
-	return &marks{blobs: map[uint64]uint32{}, round: 1, nodes: map[pack.ID]bool{}, clones: map[string]bool{}}
-}
-
-func (m *marks) has(id pack.ID) bool   { return m.blobs[pack.Prefix(id)] != 0 }
-func (m *marks) isNew(id pack.ID) bool { return m.blobs[pack.Prefix(id)] == m.round }
-
-// mark adds what parts need. A head is kept if it differs from a recorded part
-// in nothing but stamps, so it never holds on to the content of a dropped one.
-func (s *Store) mark(ctx context.Context, m *marks, parts []snap.Part) error {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p snap.Part) bool { return !holds(p) })
-	heads, err := pack.List(s.path(headDir))
-	if err != nil {
-		return err
-	}
-	for _, part := range parts {
-		if err := s.markPart(ctx, m, part); err != nil {
-			return snap.At(part.Path, err)
-		}
-	}
-	m.heads = map[string]bool{}
-	for _, file := range heads {
-		h := s.readHead(file.Name)
-		if h == nil || !slices.ContainsFunc(parts, func(p snap.Part) bool { return p.Digest == h.part.Digest }) {
-			continue
-		}
-		// A head is only a cache, so a damaged one is simply not kept.
-		err := s.markPart(ctx, m, h.part)
-		if err != nil && !errors.Is(err, snap.ErrDamaged) {
-			return err
-		}
-		m.heads[file.Name] = err == nil
-	}
-	return nil
-}
-
-func (s *Store) markPart(ctx context.Context, m *marks, part snap.Part) error {
-	top, err := s.Open(part)
-	if err != nil {
-		return err
-	}
-	return m.add(ctx, top)
-}
-
-// add marks what n needs. It goes on past a damaged node, so that as much as
-// possible is marked, and then returns snap.ErrDamaged.
-func (m *marks) add(ctx context.Context, n snap.Node) error {
-	if !n.Present() || n.Kind != snap.File && n.Kind != snap.Dir {
-		return nil
-	}
-	l, err := layoutOf(n.Entry)
-	if err != nil {
-		return err
-	}
-	m.clones[l.clone] = true
-	for _, c := range l.chunks {
-		if !m.has(c.id) {
-			m.blobs[pack.Prefix(c.id)] = m.round
-		}
-	}
-	if n.Kind == snap.File {
-		return nil
-	}
-	node := pack.Sum([]byte(n.Ref))
-	if m.nodes[node] {
-		return nil
-	}
-	list, err := n.List()
-	if err != nil {
-		return err
-	}
-	defer list.Close()
-	whole := true
-	for i := range list.Entries {
-		if err := m.add(ctx, list.At(i)); errors.Is(err, snap.ErrDamaged) {
-			whole = false
-		} else if err != nil {
-			return err
-		}
-	}
-	if m.nodes[node] = whole; !whole {
-		return snap.ErrDamaged // A capture may yet put the missing node back.
-	}
-	return ctx.Err()
 }

@@ -20,7 +20,12 @@ func (c *capture) reuse(d *dirtree.Dir, e *snap.Entry) bool {
 	if !known.Present() || known.Torn || !known.Untouched(e) || c.changedSince(e) {
 		return false
 	}
-	if (!c.trusted || !known.Digest.Known()) && !c.store.has(known.Entry) || c.lastCopy && !isSound(known) {
+	// A clone, which has no digest, is not in the packs that trusted vouches for.
+	mayBeGone := !c.trusted || !known.Digest.Known()
+	if mayBeGone && !c.store.has(known.Entry) {
+		return false
+	}
+	if c.lastCopy && !isSound(known) {
 		return false
 	}
 	e.Ref, e.Digest, e.Sparse = known.Ref, known.Digest, known.Sparse
@@ -38,10 +43,11 @@ func (c *capture) reuseLink(e *snap.Entry) bool {
 	}
 	found, _ := c.linked.Load(e.Stamp)
 	other, ok := found.(snap.Entry)
-	if ok = ok && other.Untouched(e); ok {
-		e.Ref, e.Digest, e.Sparse = other.Ref, other.Digest, other.Sparse
+	if !ok || !other.Untouched(e) {
+		return false
 	}
-	return ok
+	e.Ref, e.Digest, e.Sparse = other.Ref, other.Digest, other.Sparse
+	return true
 }
 
 func isSound(n snap.Node) bool {
@@ -61,19 +67,22 @@ func (s *Store) has(e *snap.Entry) bool {
 		return err == nil && content.Close() == nil
 	}
 	for _, ch := range l.chunks {
-		if has, err := s.packs.Has(ch.id); !has || err != nil {
+		has, err := s.packs.Has(ch.id)
+		if !has || err != nil {
 			return false
 		}
 	}
 	return err == nil
 }
 
-func (c *capture) file(at spot, e *snap.Entry) error {
+func (c *capture) file(at walkPos, e *snap.Entry) error {
 	if c.reuse(at.in, e) {
 		c.Progress.Files.Add(1)
 		return nil
 	}
-	if was := at.in.Known(e.Name).Stamp; c.changed != nil && e.Stamp.Links > 1 && (was.Inode != e.Stamp.Inode || was.Links < e.Stamp.Links) {
+	was := at.in.Known(e.Name).Stamp
+	newlyLinked := e.Stamp.Links > 1 && (was.Inode != e.Stamp.Inode || was.Links < e.Stamp.Links)
+	if c.changed != nil && newlyLinked {
 		return errNewLink
 	}
 	tooLarge := c.Rules.MaxFileSize > 0 && e.Size > c.Rules.MaxFileSize && at.in.InHome(at.path)
@@ -113,7 +122,8 @@ func (c *capture) file(at spot, e *snap.Entry) error {
 	e.Torn = f.Changed()
 	if errors.Is(err, io.ErrUnexpectedEOF) || e.Torn && c.isLate() {
 		return &snap.GapError{Reason: snap.Changing, Err: io.ErrUnexpectedEOF}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	e.Sparse = dataSize(f) < e.Size
@@ -140,7 +150,8 @@ var (
 // content clones or copies a file.
 func (c *capture) content(r *reader, f *inode.File, tooLarge bool) (l layout, err error) {
 	if c.store.name == snap.Reflink && (tooLarge || f.Entry.Size >= minClone) {
-		if l.clone, err = c.store.clone(f); l.clone != "" || err != nil {
+		l.clone, err = c.store.clone(f)
+		if l.clone != "" || err != nil {
 			c.cloned.Store(true)
 			c.Progress.Bytes.Add(f.Entry.Size)
 			return l, err
@@ -157,7 +168,8 @@ func (c *capture) content(r *reader, f *inode.File, tooLarge bool) (l layout, er
 	err = r.splitFile(f, func(blob []byte) error {
 		id := pack.Sum(blob)
 		stored, err := c.writer.Put(id, blob, pack.Compressed)
-		l.chunks, reserved = append(l.chunks, chunk{id, int64(len(blob))}), reserved-stored
+		l.chunks = append(l.chunks, chunk{id, int64(len(blob))})
+		reserved -= stored
 		c.Progress.Bytes.Add(int64(len(blob)))
 		if err != nil {
 			return err
@@ -178,15 +190,18 @@ func (c *capture) reserve(r *reader, f *inode.File) (int64, error) {
 	if c.Room == nil || need == 0 {
 		return 0, nil
 	}
-	if need += need>>10 + pack.Overhead; c.take(need) {
+	need += need>>10 + pack.Overhead
+	if c.take(need) {
 		return need, nil
 	}
 	need = 0
 	err := r.splitFile(f, func(blob []byte) error {
 		cost, err := c.writer.Cost(pack.Sum(blob), blob)
-		if need += cost; err != nil {
+		if err != nil {
 			return err
-		} else if need > max(c.Room.Load(), 0) {
+		}
+		need += cost
+		if need > max(c.Room.Load(), 0) {
 			return errNoSpace
 		}
 		return c.ctx.Err()

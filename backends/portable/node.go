@@ -107,7 +107,8 @@ func digestOf(entries []snap.Entry) snap.Digest {
 		if e.Gap != 0 {
 			e = &snap.Entry{Name: e.Name, Kind: e.Kind, Gap: e.Gap}
 		}
-		if encodeState(&w, e); !e.Digest.Known() {
+		encodeState(&w, e)
+		if !e.Digest.Known() {
 			w.String(e.Ref)
 		}
 	}
@@ -143,7 +144,8 @@ func topOf(part snap.Part) (*snap.Entry, error) {
 func TopInode(part *snap.Part) uint64 {
 	var top snap.Entry
 	r := wire.NewReader(part.Ref)
-	if decodeEntry(&r, &top); !holds(*part) || r.Err() != nil {
+	decodeEntry(&r, &top)
+	if !holds(*part) || r.Err() != nil {
 		return 0
 	}
 	return top.Stamp.Inode

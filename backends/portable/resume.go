@@ -9,7 +9,7 @@ import (
 
 // resume reads what an earlier pass left pending at and below n, and updates
 // n's entry. What that pass did capture stays, whatever has become of it.
-func (c *capture) resume(at spot, n snap.Node) error {
+func (c *capture) resume(at walkPos, n snap.Node) error {
 	if n.Gap != snap.Pending && n.Totals.Pending == 0 || c.postponed(at.path, n.Entry) {
 		return nil
 	}
@@ -28,7 +28,8 @@ func (c *capture) resume(at spot, n snap.Node) error {
 	}
 	var d *dirtree.Dir
 	if live.IsDir() {
-		if d, err = at.in.Enter(&live); err == nil {
+		d, err = at.in.Enter(&live)
+		if err == nil {
 			defer d.Close()
 		} else if snap.GapOf(err) == 0 {
 			return err
@@ -37,14 +38,14 @@ func (c *capture) resume(at spot, n snap.Node) error {
 	return c.resumeChildren(at, d, n)
 }
 
-func (at spot) stat(name string) (snap.Entry, error) {
+func (at walkPos) stat(name string) (snap.Entry, error) {
 	if at.in == nil {
 		return snap.Entry{Name: name}, nil
 	}
 	return at.in.Stat(name)
 }
 
-func (c *capture) resumeChildren(at spot, d *dirtree.Dir, n snap.Node) error {
+func (c *capture) resumeChildren(at walkPos, d *dirtree.Dir, n snap.Node) error {
 	list, err := n.List()
 	if err != nil {
 		return snap.At(at.path, err)
@@ -52,7 +53,7 @@ func (c *capture) resumeChildren(at spot, d *dirtree.Dir, n snap.Node) error {
 	defer list.Close()
 	entries := slices.Clone(list.Entries)
 	var units []string
-	group := c.crew.Group()
+	group := c.pool.Group()
 	for i := range entries {
 		e := &entries[i]
 		if e.Gap == snap.Pending && snap.Database(e.Name) != e.Name && d != nil {
@@ -65,7 +66,8 @@ func (c *capture) resumeChildren(at spot, d *dirtree.Dir, n snap.Node) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if entries, err = c.settle(at, d, entries, units); err != nil {
+	entries, err = c.settle(at, d, entries, units)
+	if err != nil {
 		return err
 	}
 	return c.node(n.Entry, dropAbsent(entries))

@@ -29,7 +29,7 @@ func (s *Store) Salvage(ctx context.Context, recorded []snap.Part) ([]Find, erro
 	if err != nil {
 		return nil, err
 	}
-	r := reach{below: map[pack.ID]time.Time{}}
+	r := newReach()
 	known := map[snap.Digest]bool{}
 	var finds []Find
 	parts := slices.Clone(recorded)
@@ -45,11 +45,12 @@ func (s *Store) Salvage(ctx context.Context, recorded []snap.Part) ([]Find, erro
 			continue // It leads to nothing in the packs.
 		}
 		known[top.Digest] = true
-		if _, err := r.enter(ctx, top); err != nil {
+		r.note(top)
+		if _, err := r.walk.below(ctx, top); err != nil {
 			return nil, err
 		}
 	}
-	strays, err := s.strays(ctx, &r, known)
+	strays, err := s.strays(ctx, r, known)
 	finds = append(finds, strays...)
 	slices.SortStableFunc(finds, func(a, b Find) int { return a.Time.Compare(b.Time) })
 	return finds, err
@@ -65,7 +66,8 @@ func (s *Store) headFinds() (finds []Find, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if h := s.readHead(file.Name); h != nil {
+		h := s.readHead(file.Name)
+		if h != nil {
 			finds = append(finds, Find{h.part, info.ModTime()})
 		}
 	}
@@ -79,7 +81,7 @@ func (s *Store) strays(ctx context.Context, r *reach, known map[snap.Digest]bool
 	if err != nil {
 		return nil, err
 	}
-	v := verifier{store: s, lost: map[pack.ID][]string{}, clones: map[string]bool{}}
+	v := newVerifier(s)
 	var whole []Find
 	var keys []pack.ID
 	var digests []snap.Digest
@@ -92,17 +94,19 @@ func (s *Store) strays(ctx context.Context, r *reach, known map[snap.Digest]bool
 		if len(lost) > 0 {
 			continue
 		}
-		changed, err := r.children(ctx, dir)
+		below, err := r.walk.below(ctx, dir)
 		if err != nil {
 			return nil, err
 		}
+		changed := below.value
 		dir.Mtime = snap.Time{Sec: changed.Unix()}
 		whole = append(whole, Find{newPart("", snap.Copy, dir.Entry), changed})
-		keys, digests = append(keys, pack.Sum([]byte(dir.Ref))), append(digests, dir.Digest)
+		keys = append(keys, nodeKey(dir.Entry))
+		digests = append(digests, dir.Digest)
 	}
 	var finds []Find
 	for i, find := range whole {
-		if _, reached := r.below[keys[i]]; !reached && !known[digests[i]] {
+		if !r.reached[keys[i]] && !known[digests[i]] {
 			known[digests[i]] = true
 			finds = append(finds, find)
 		}
@@ -123,11 +127,12 @@ func (s *Store) looseDirs(ctx context.Context) (dirs []snap.Entry, err error) {
 		if errors.Is(err, snap.ErrDamaged) {
 			continue
 		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		err = errors.Join(err, ctx.Err())
+		if err != nil {
 			return nil, err
 		}
-		entries, notNode := decodeNode(string(blob))
-		if notNode != nil || len(entries) == 0 || !bytes.Equal(encodeNode(entries), blob) {
+		entries, decodeErr := decodeNode(string(blob))
+		if decodeErr != nil || len(entries) == 0 || !bytes.Equal(encodeNode(entries), blob) {
 			continue
 		}
 		dir := snap.Entry{
@@ -159,41 +164,27 @@ func (s *Store) blobIDs() (ids []pack.ID, err error) {
 	return ids, nil
 }
 
-// A reach is the directories that something leads to.
+// A reach finds the directories that something leads to. A damaged one leads nowhere.
 type reach struct {
-	// below has, by the hash of each one's ref, the time of the last change in it.
-	below map[pack.ID]time.Time
+	// walk sums a directory up as the time of the last change in it.
+	walk *nodeWalk[time.Time]
+	// reached holds the nodeKey of each directory that a part or another directory names.
+	reached map[pack.ID]bool
 }
 
-// enter notes a directory and all below it, and returns the time of their last change.
-func (r *reach) enter(ctx context.Context, dir snap.Node) (time.Time, error) {
-	key := pack.Sum([]byte(dir.Ref))
-	changed, seen := r.below[key]
-	if seen || !dir.IsDir() {
-		return changed, nil
-	}
-	changed, err := r.children(ctx, dir)
-	r.below[key] = changed
-	return changed, err
+func newReach() *reach {
+	r := &reach{reached: map[pack.ID]bool{}}
+	r.walk = newNodeWalk(func(changed *time.Time, entry snap.Node, below summary[time.Time]) error {
+		r.note(entry)
+		times := []time.Time{*changed, below.value, entry.Mtime.Time(), entry.Stamp.Ctime.Time()}
+		*changed = slices.MaxFunc(times, time.Time.Compare)
+		return nil
+	})
+	return r
 }
 
-// children is enter without the directory itself. A damaged one leads nowhere.
-func (r *reach) children(ctx context.Context, dir snap.Node) (changed time.Time, err error) {
-	list, err := dir.List()
-	if errors.Is(err, snap.ErrDamaged) {
-		return changed, nil
+func (r *reach) note(n snap.Node) {
+	if n.IsDir() {
+		r.reached[nodeKey(n.Entry)] = true
 	}
-	if err != nil {
-		return changed, err
-	}
-	defer list.Close()
-	for i := range list.Entries {
-		child := list.At(i)
-		below, err := r.enter(ctx, child)
-		if err != nil {
-			return changed, err
-		}
-		changed = slices.MaxFunc([]time.Time{changed, below, child.Mtime.Time(), child.Stamp.Ctime.Time()}, time.Time.Compare)
-	}
-	return changed, ctx.Err()
 }

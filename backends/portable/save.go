@@ -16,13 +16,13 @@ type selection map[string]selection
 
 func (s selection) has(name string) bool { return s == nil || s[name] != nil }
 
-func (at spot) child(d *dirtree.Dir, name string) spot {
-	return spot{in: d, path: snap.Join(at.path, name), only: at.only[name]}
+func (at walkPos) child(d *dirtree.Dir, name string) walkPos {
+	return walkPos{in: d, path: snap.Join(at.path, name), only: at.only[name]}
 }
 
 // list returns the entries to capture in d, which is the directory e. Selected
 // names are listed even if they are absent, and all others are unknown.
-func (at spot) list(d *dirtree.Dir, e *snap.Entry) ([]snap.Entry, error) {
+func (at walkPos) list(d *dirtree.Dir, e *snap.Entry) ([]snap.Entry, error) {
 	if at.only == nil {
 		err := d.List()
 		return d.Entries(), err
@@ -65,7 +65,7 @@ func (s *Store) Save(ctx context.Context, req backends.Request, nested, paths []
 	if err != nil {
 		return snap.Part{}, err
 	}
-	if err := c.entry(spot{in: live.In.(*dirtree.Dir), path: req.Path, only: only}, live.Entry); err != nil {
+	if err := c.entry(walkPos{in: live.In.(*dirtree.Dir), path: req.Path, only: only}, live.Entry); err != nil {
 		return snap.Part{}, err
 	}
 	name := snap.Copy

@@ -15,7 +15,7 @@ const attempts = 3
 // settle makes each unit, a name and its SQLite sidecar files, show a single
 // moment. To a file that has no sidecars that means reading it again if it
 // changed meanwhile.
-func (c *capture) settle(at spot, d *dirtree.Dir, entries []snap.Entry, units []string) ([]snap.Entry, error) {
+func (c *capture) settle(at walkPos, d *dirtree.Dir, entries []snap.Entry, units []string) ([]snap.Entry, error) {
 	slices.Sort(units)
 	for _, unit := range slices.Compact(units) {
 		names := slices.DeleteFunc(snap.Unit(unit), func(name string) bool { return len(name) > maxName || !at.only.has(name) })
@@ -37,7 +37,8 @@ func (c *capture) settle(at spot, d *dirtree.Dir, entries []snap.Entry, units []
 				if err := c.entry(at.child(d, e.Name), &e); err != nil {
 					return nil, err
 				}
-				if i, found := search(entries, e.Name); found {
+				i, found := search(entries, e.Name)
+				if found {
 					entries[i] = e
 				} else {
 					entries = slices.Insert(entries, i, e)
@@ -67,20 +68,29 @@ func staleEntries(d *dirtree.Dir, entries []snap.Entry, names []string) (stale [
 			return nil, err
 		}
 		was := &snap.Entry{}
-		if i, found := search(entries, name); found {
+		i, found := search(entries, name)
+		if found {
 			was = &entries[i]
 		}
-		switch {
-		case was.Gap == snap.Changing || was.Torn:
-		case was.Gap != 0 || was.Kind == snap.Absent && now.Gap != 0:
-			continue
-		case was.Kind != now.Kind:
-		case was.Kind != snap.File || isStill(was, &now):
-			continue
+		if isStale(was, &now) {
+			stale = append(stale, now)
 		}
-		stale = append(stale, now)
 	}
 	return stale, nil
+}
+
+// isStale reports whether a path that was captured as was must be read again.
+func isStale(was, now *snap.Entry) bool {
+	switch {
+	case was.Gap == snap.Changing || was.Torn:
+		return true
+	case was.Gap != 0, was.Kind == snap.Absent && now.Gap != 0:
+		return false // It would be left out again.
+	case was.Kind != now.Kind:
+		return true
+	default:
+		return was.Kind == snap.File && !isStill(was, now)
+	}
 }
 
 // isStill is Untouched for a file whose ctime was too recent to keep.
@@ -120,7 +130,8 @@ func isDatabase(d *dirtree.Dir, entries []snap.Entry, names []string) bool {
 
 func forFiles(entries []snap.Entry, names []string, visit func(*snap.Entry)) {
 	for _, name := range names {
-		if i, found := search(entries, name); found && entries[i].Kind == snap.File {
+		i, found := search(entries, name)
+		if found && entries[i].Kind == snap.File {
 			visit(&entries[i])
 		}
 	}

@@ -55,7 +55,8 @@ func (r *reader) split(src io.Reader, size int64, how chunking, put func([]byte)
 	}
 	if size <= how.whole {
 		r.buf = slices.Grow(r.buf[:0], int(size))[:size]
-		if n, err := io.ReadFull(src, r.buf); n == 0 && errors.Is(err, io.EOF) {
+		n, err := io.ReadFull(src, r.buf)
+		if n == 0 && errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF
 		} else if err != nil {
 			return err
@@ -99,7 +100,8 @@ func (d *dataReader) Read(p []byte) (int, error) {
 	}
 	extent := d.rest[0]
 	n, err := d.f.ReadAt(p[:min(int64(len(p)), extent.Length-d.done)], extent.Offset+d.done)
-	if d.done += int64(n); d.done == extent.Length {
+	d.done += int64(n)
+	if d.done == extent.Length {
 		d.rest, d.done = d.rest[1:], 0
 	}
 	return n, err

@@ -43,7 +43,8 @@ func (t *tree) Dir(e *snap.Entry) (snap.Tree, error) {
 	defer blobs.Put(buf)
 	var node strings.Builder
 	for _, c := range l.chunks {
-		if *buf, err = t.store.packs.Get(c.id, *buf); err != nil {
+		*buf, err = t.store.packs.Get(c.id, *buf)
+		if err != nil {
 			return nil, err
 		}
 		node.Write(*buf)
@@ -69,11 +70,13 @@ func (t *tree) File(e *snap.Entry) (snap.Content, error) {
 	c := &content{packs: t.store.packs, size: e.Size, layout: l, loaded: -1, buf: blobs.Get().(*[]byte)}
 	var sum int64
 	for _, extent := range l.data {
-		c.dataStarts, sum = append(c.dataStarts, sum), sum+extent.Length
+		c.dataStarts = append(c.dataStarts, sum)
+		sum += extent.Length
 	}
 	sum = 0
 	for _, ch := range l.chunks {
-		c.chunkStarts, sum = append(c.chunkStarts, sum), sum+ch.length
+		c.chunkStarts = append(c.chunkStarts, sum)
+		sum += ch.length
 	}
 	return c, nil
 }

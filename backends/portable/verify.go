@@ -46,20 +46,15 @@ func (s *Store) Verify(ctx context.Context, parts []snap.Part, share Share, prog
 	if err != nil {
 		return found, err
 	}
-	v := verifier{store: s, lost: map[pack.ID][]string{}, clones: map[string]bool{}}
+	v := newVerifier(s)
 	found.Lost = make([][]string, len(parts))
 	for i, part := range parts {
 		if !holds(part) {
 			continue
 		}
-		lost := []string{""}
-		if top, err := s.Open(part); err == nil {
-			if lost, err = v.missing(ctx, top); err != nil {
-				return found, err
-			}
-		}
-		for _, below := range lost {
-			found.Lost[i] = append(found.Lost[i], part.Path+below)
+		found.Lost[i], err = v.missingIn(ctx, part)
+		if err != nil {
+			return found, err
 		}
 	}
 	found.Clones = len(v.clones)
@@ -81,7 +76,8 @@ func (s *Store) verifyPacks(ctx context.Context, share Share, progress *backends
 		return share.Of > 1 && pack.Prefix(pack.Sum([]byte(p.Name)))%uint64(share.Of) != uint64(share.N)
 	})
 	for _, p := range packs {
-		found.Packs, found.Bytes = found.Packs+1, found.Bytes+p.Size
+		found.Packs++
+		found.Bytes += p.Size
 	}
 	progress.TotalBytes.Add(found.Bytes)
 	var mu sync.Mutex
@@ -109,47 +105,61 @@ func (s *Store) verifyPacks(ctx context.Context, share Share, progress *backends
 	return found, s.packs.Reindex()
 }
 
+// A verifier finds the paths whose data is not in the store.
 type verifier struct {
 	store *Store
-	// lost has the answer for each node that was looked at.
-	lost   map[pack.ID][]string
+	// walk sums a directory up as the paths that are lost in it, each with a slash in front.
+	walk   *nodeWalk[[]string]
 	clones map[string]bool
 }
 
-// missing returns the paths, relative to n, whose data is not in the store.
+func newVerifier(s *Store) *verifier {
+	v := &verifier{store: s, clones: map[string]bool{}}
+	v.walk = newNodeWalk(func(lost *[]string, entry snap.Node, below summary[[]string]) error {
+		for _, path := range v.lostAt(entry, below) {
+			if len(*lost) < MaxLost {
+				*lost = append(*lost, "/"+entry.Name+path)
+			}
+		}
+		return nil
+	})
+	return v
+}
+
+// missing returns the lost paths at and below n, relative to n. "" is n itself.
 func (v *verifier) missing(ctx context.Context, n snap.Node) ([]string, error) {
-	if n.Present() && n.Kind == snap.File {
-		if n.Size > 0 && !n.Digest.Known() {
-			v.clones[n.Ref] = true
-		}
-		if !v.store.has(n.Entry) {
-			return []string{""}, nil
-		}
-	}
-	if !n.IsDir() {
-		return nil, nil
-	}
-	node := pack.Sum([]byte(n.Ref))
-	lost, seen := v.lost[node]
-	if seen {
-		return lost, nil
-	}
-	list, err := n.List()
-	if errors.Is(err, snap.ErrDamaged) {
-		lost = []string{""}
-	} else if err != nil {
+	below, err := v.walk.below(ctx, n)
+	if err != nil {
 		return nil, err
 	}
-	defer list.Close()
-	for i := range list.Entries {
-		below, err := v.missing(ctx, list.At(i))
-		if err != nil {
-			return nil, err
-		}
-		for _, path := range below[:min(len(below), MaxLost-len(lost))] {
-			lost = append(lost, "/"+list.Entries[i].Name+path)
-		}
+	return v.lostAt(n, below), nil
+}
+
+// lostAt is missing, given what is below n.
+func (v *verifier) lostAt(n snap.Node, below summary[[]string]) []string {
+	isFile := n.Present() && n.Kind == snap.File
+	if isFile && n.Size > 0 && !n.Digest.Known() {
+		v.clones[n.Ref] = true
 	}
-	v.lost[node] = lost
-	return lost, ctx.Err()
+	if below.unlistable || isFile && !v.store.has(n.Entry) {
+		return []string{""}
+	}
+	return below.value
+}
+
+// missingIn returns the lost paths of a part. If its record is damaged, that is its top.
+func (v *verifier) missingIn(ctx context.Context, part snap.Part) ([]string, error) {
+	top, err := v.store.Open(part)
+	if errors.Is(err, snap.ErrDamaged) {
+		return []string{part.Path}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	lost, err := v.missing(ctx, top)
+	var paths []string
+	for _, below := range lost {
+		paths = append(paths, part.Path+below)
+	}
+	return paths, err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A spot is a path on disk, with the open directory that it is in.
-type spot struct {
+// A walkPos is a path on disk, with the open directory that it is in.
+type walkPos struct {
 	in   *dirtree.Dir
 	path string
 	// only, if set, limits the walk below this path.
@@ -21,7 +21,7 @@ type spot struct {
 // entry completes e, which comes from a listing, by storing its content. A
 // problem with that one path becomes its gap; only a failure of the store is
 // an error.
-func (c *capture) entry(at spot, e *snap.Entry) (err error) {
+func (c *capture) entry(at walkPos, e *snap.Entry) (err error) {
 	switch {
 	case e.Gap != 0 || e.Kind == snap.Absent:
 	case e.Kind == snap.Dir:
@@ -31,7 +31,8 @@ func (c *capture) entry(at spot, e *snap.Entry) (err error) {
 	case c.changedSince(e):
 		e.Gap = snap.Changing
 	}
-	if why := snap.GapOf(err); why != 0 {
+	why := snap.GapOf(err)
+	if why != 0 {
 		e.Gap, err = why, nil
 	}
 	if e.Gap != 0 {
@@ -68,9 +69,11 @@ func (c *capture) postponed(path string, e *snap.Entry) bool {
 	return c.Pace.Urgent == nil || !c.Pace.Urgent(path, e)
 }
 
-func (c *capture) dir(at spot, e *snap.Entry) error {
-	if done, ok := partAt(c.Done, at.path); ok && at.path != c.Path {
-		if top, err := topOf(done); err == nil && top.Kind == snap.Dir {
+func (c *capture) dir(at walkPos, e *snap.Entry) error {
+	done, ok := partAt(c.Done, at.path)
+	if ok && at.path != c.Path {
+		top, err := topOf(done)
+		if err == nil && top.Kind == snap.Dir {
 			top.Name = e.Name
 			*e = *top
 			return nil
@@ -100,7 +103,8 @@ func (c *capture) dir(at spot, e *snap.Entry) error {
 	if c.isLate() && d.ChangedSince(c.Pace.AsOf) {
 		e.Rest = snap.Changing // What is not here now may have been here then.
 	}
-	if entries, err = c.children(at, d, entries); err != nil {
+	entries, err = c.children(at, d, entries)
+	if err != nil {
 		return err
 	}
 	if c.trusted && known.IsDir() && d.Matches(entries, sameEntry) {
@@ -111,8 +115,9 @@ func (c *capture) dir(at spot, e *snap.Entry) error {
 }
 
 // children completes a directory's entries.
-func (c *capture) children(at spot, d *dirtree.Dir, entries []snap.Entry) ([]snap.Entry, error) {
-	group := c.crew.Group()
+func (c *capture) children(at walkPos, d *dirtree.Dir, entries []snap.Entry) ([]snap.Entry, error) {
+	group := c.pool.Group()
+	// A restless file is a database's sidecar, or changed while it was read.
 	restless := make([]bool, len(entries))
 	var reused int64
 	for i := range entries {
@@ -155,11 +160,13 @@ func (c *capture) node(e *snap.Entry, entries []snap.Entry) error {
 	put := func(blob []byte) error {
 		id := pack.Sum(blob)
 		n, err := c.writer.Put(id, blob, pack.Plain)
-		l.chunks, stored = append(l.chunks, chunk{id, int64(len(blob))}), stored+n
+		l.chunks = append(l.chunks, chunk{id, int64(len(blob))})
+		stored += n
 		return err
 	}
 	var err error
-	if node := encodeNode(entries); len(node) <= smallNode {
+	node := encodeNode(entries)
+	if len(node) <= smallNode {
 		err = put(node)
 	} else {
 		r := <-c.readers
@@ -167,7 +174,11 @@ func (c *capture) node(e *snap.Entry, entries []snap.Entry) error {
 		c.readers <- r
 	}
 	e.Ref = l.ref()
-	if c.Room != nil && stored > 0 && c.Room.Add(-stored) < -c.Overdraft {
+	if c.Room == nil || stored == 0 {
+		return err
+	}
+	roomLeft := c.Room.Add(-stored)
+	if roomLeft < -c.Overdraft {
 		return backends.ErrNoRoom
 	}
 	return err

@@ -41,7 +41,8 @@ func (m *Move) Save(ctx context.Context, wanted func(ID) bool) error {
 			if !wanted(s.id) {
 				continue
 			}
-			if err := m.save(w, s.id, place{p, s.offset, s.length}); errors.Is(err, snap.ErrDamaged) {
+			err := m.save(w, s.id, place{p, s.offset, s.length})
+			if errors.Is(err, snap.ErrDamaged) {
 				m.damaged[p] = true
 			} else if err != nil {
 				return err
@@ -68,7 +69,8 @@ func (m *Move) save(w *Writer, id ID, from place) error {
 		}
 	}
 	return m.store.withRecord(from, func(record []byte) error {
-		if mine, err := w.claim(id); !mine || err != nil {
+		mine, err := w.claim(id)
+		if !mine || err != nil {
 			return err
 		}
 		return w.append(id, record)

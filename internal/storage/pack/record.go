@@ -84,7 +84,8 @@ func recordLength(data []byte) int {
 	if stored == 0 || stored > plain || plain > MaxBlob || int(stored)+recordOverhead > len(data) {
 		return 0
 	}
-	if _, ok := wire.CheckCRC(data[:stored+recordOverhead]); !ok {
+	_, ok := wire.CheckCRC(data[:stored+recordOverhead])
+	if !ok {
 		return 0
 	}
 	return int(stored) + recordOverhead
@@ -119,7 +120,8 @@ func scan(data []byte) []slot {
 			continue
 		}
 		var err error
-		if blob, err = decodeRecord(blob, data[at:at+n]); err == nil {
+		blob, err = decodeRecord(blob, data[at:at+n])
+		if err == nil {
 			slots = append(slots, slot{id: Sum(blob), offset: uint32(at), length: uint32(n)})
 		}
 		at += n

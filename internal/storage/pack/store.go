@@ -44,12 +44,14 @@ func (s *Store) packPath(p Info) string { return s.dir + "/" + packDir + "/" + p
 func (s *Store) Refresh() { s.current.Store(nil) }
 
 func (s *Store) view() (*view, error) {
-	if v := s.current.Load(); v != nil {
+	v := s.current.Load()
+	if v != nil {
 		return v, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v := s.current.Load(); v != nil {
+	v = s.current.Load()
+	if v != nil {
 		return v, nil
 	}
 	v, err := s.load()
@@ -106,7 +108,8 @@ func (s *Store) locate(id ID, accept func(place) bool) (bool, error) {
 			return false, err
 		}
 		for _, found := range slots {
-			if p := src.packs[found.pack]; v.holds(p) && accept(place{p, found.offset, found.length}) {
+			p := src.packs[found.pack]
+			if v.holds(p) && accept(place{p, found.offset, found.length}) {
 				return true, nil
 			}
 		}

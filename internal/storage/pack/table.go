@@ -79,7 +79,8 @@ func readTable(data io.ReaderAt, size int64) (*table, error) {
 	if !ok || r.Err() != nil || t.bits < 0 || len(t.ends) != 4<<t.bits {
 		return nil, errBadTable
 	}
-	if t.start = size - 4 - length - t.size(); t.start < 0 {
+	t.start = size - 4 - length - t.size()
+	if t.start < 0 {
 		return nil, errBadTable
 	}
 	if t.size() <= inMemory {
@@ -174,7 +175,8 @@ func (w *tableWriter) add(slots []slot) {
 func (w *tableWriter) advance(bucket int) {
 	for len(w.ends)/4 < bucket {
 		w.out = append(w.out, wire.AppendCRC(w.current, 0)...)
-		w.ends, w.current = binary.LittleEndian.AppendUint32(w.ends, w.count), w.current[:0]
+		w.ends = binary.LittleEndian.AppendUint32(w.ends, w.count)
+		w.current = w.current[:0]
 	}
 }
 

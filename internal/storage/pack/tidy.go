@@ -62,7 +62,8 @@ func (s *Store) Tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if small := v.smallPacks(); len(small) > maxSmallPacks {
+	small := v.smallPacks()
+	if len(small) > maxSmallPacks {
 		m := s.NewMove(smallest(small, len(small)-maxSmallPacks/4, func(p Info) int64 { return p.Size }))
 		if err := m.Save(ctx, everything); err != nil {
 			return err
@@ -70,11 +71,13 @@ func (s *Store) Tidy(ctx context.Context) error {
 		if err := m.Finish(); err != nil {
 			return err
 		}
-		if v, err = s.view(); err != nil {
+		v, err = s.view()
+		if err != nil {
 			return err
 		}
 	}
-	if large := v.largeTables(); len(large) > maxLargeTables {
+	large := v.largeTables()
+	if len(large) > maxLargeTables {
 		return s.writeIndex(v, smallest(large, len(large)-1, source.count))
 	}
 	return nil
@@ -97,7 +100,8 @@ func (s *Store) dropIndexes(keep []string) error {
 	defer s.Refresh()
 	indexes, failures := List(s.path(indexDir))
 	for _, index := range indexes {
-		if path := filepath.Join(s.dir, indexDir, index.Name); !slices.Contains(keep, path) {
+		path := filepath.Join(s.dir, indexDir, index.Name)
+		if !slices.Contains(keep, path) {
 			failures = errors.Join(failures, durable.Remove(path))
 		}
 	}
@@ -135,8 +139,10 @@ func (s *Store) mergeTables(file durable.Temp, v *view, tables []source) error {
 	for _, src := range tables {
 		total += src.count()
 		for _, p := range src.packs {
-			if _, ok := numbers[p]; !ok && v.holds(p) {
-				numbers[p], packs = uint32(len(packs)), append(packs, p)
+			_, ok := numbers[p]
+			if !ok && v.holds(p) {
+				numbers[p] = uint32(len(packs))
+				packs = append(packs, p)
 			}
 		}
 	}
@@ -145,22 +151,26 @@ func (s *Store) mergeTables(file durable.Temp, v *view, tables []source) error {
 	for first := range 256 {
 		share = share[:0]
 		for _, src := range tables {
+			// These are the buckets that can hold an ID with this first byte.
 			low := first << src.bits >> 8
 			for bucket := low; bucket < max(low+1, (first+1)<<src.bits>>8); bucket++ {
 				var err error
-				if found, err = src.bucket(found[:0], bucket, nil); err != nil {
+				found, err = src.bucket(found[:0], bucket, nil)
+				if err != nil {
 					s.distrust(src.path)
 					return err
 				}
 				for _, sl := range found {
-					if number, ok := numbers[src.packs[sl.pack]]; ok && int(sl.id[0]) == first {
+					number, ok := numbers[src.packs[sl.pack]]
+					if ok && int(sl.id[0]) == first {
 						sl.pack = number
 						share = append(share, sl)
 					}
 				}
 			}
 		}
-		if w.add(share); len(w.out) > 256<<10 {
+		w.add(share)
+		if len(w.out) > 256<<10 {
 			if _, err := file.Write(w.out); err != nil {
 				return err
 			}

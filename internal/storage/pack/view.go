@@ -58,7 +58,10 @@ type view struct {
 	sources []source
 }
 
-func (v *view) holds(p Info) bool { size, ok := v.sizes[p.Name]; return ok && size == p.Size }
+func (v *view) holds(p Info) bool {
+	size, ok := v.sizes[p.Name]
+	return ok && size == p.Size
+}
 
 // List returns the files in one of the store's directories.
 func List(dir string) ([]Info, error) {
@@ -93,7 +96,8 @@ func (s *Store) load() (*view, error) {
 	for _, index := range indexes {
 		path := filepath.Join(s.dir, indexDir, index.Name)
 		// An index is only ever a shortcut, so any failure just drops it.
-		if t, err := openTable(path, index.Size); err == nil && len(t.packs) > 0 && !s.bad[path] {
+		t, err := openTable(path, index.Size)
+		if err == nil && len(t.packs) > 0 && !s.bad[path] {
 			v.sources = append(v.sources, source{table: t, path: path, isIndex: true})
 			for _, p := range t.packs {
 				covered[p] = true
@@ -168,11 +172,13 @@ func (s *Store) slotsOf(p Info) (slots []slot, sound bool, err error) {
 		return nil, false, err
 	}
 	slots, err = own.all()
-	if f, ok := own.data.(*os.File); ok {
+	f, ok := own.data.(*os.File)
+	if ok {
 		f.Close()
 	}
 	if errors.Is(err, errBadTable) {
-		if own, err = s.ownTable(p, true); err == nil {
+		own, err = s.ownTable(p, true)
+		if err == nil {
 			slots, err = own.all()
 		}
 	}

@@ -50,10 +50,12 @@ func Prefix(id ID) uint64 { return binary.LittleEndian.Uint64(id[:]) }
 // returns how many bytes that took.
 func (w *Writer) Put(id ID, blob []byte, compression Compression) (int64, error) {
 	w.used.Store(true)
-	if has, err := w.store.hasSound(id); has || err != nil {
+	has, err := w.store.hasSound(id)
+	if has || err != nil {
 		return 0, err
 	}
-	if mine, err := w.claim(id); !mine || err != nil {
+	mine, err := w.claim(id)
+	if !mine || err != nil {
 		return 0, err
 	}
 	buf := records.Get().(*[]byte)
@@ -68,7 +70,8 @@ func (w *Writer) Put(id ID, blob []byte, compression Compression) (int64, error)
 
 // Cost returns how many bytes Put would take.
 func (w *Writer) Cost(id ID, blob []byte) (int64, error) {
-	if has, err := w.store.hasSound(id); has || err != nil {
+	has, err := w.store.hasSound(id)
+	if has || err != nil {
 		return 0, err
 	}
 	record, err := encodeRecord(nil, blob, Compressed)
@@ -85,12 +88,15 @@ func cost(record []byte) int64 { return int64(len(record)) - recordOverhead + Ov
 func (w *Writer) claim(id ID) (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, ok := w.inFlight[id]; ok {
+	_, ok := w.inFlight[id]
+	if ok {
 		return false, w.err
 	}
-	if _, ok := w.prefixes[Prefix(id)]; ok {
+	_, ok = w.prefixes[Prefix(id)]
+	if ok {
 		for _, src := range w.closed {
-			if slots, err := src.find(&id); len(slots) > 0 || err != nil {
+			slots, err := src.find(&id)
+			if len(slots) > 0 || err != nil {
 				return false, err
 			}
 		}
@@ -144,7 +150,8 @@ func (w *Writer) write(id ID, record []byte) (*openPack, error) {
 func (w *Writer) close(p *openPack) error {
 	table := encodeTable(p.slots)
 	_, err := p.out.Write(table)
-	if err = cmp.Or(err, p.out.Flush(), durable.MkdirAll(w.store.path(packDir))); err != nil {
+	err = cmp.Or(err, p.out.Flush(), durable.MkdirAll(w.store.path(packDir)))
+	if err != nil {
 		p.file.Discard()
 		return err
 	}
@@ -173,7 +180,8 @@ func (w *Writer) close(p *openPack) error {
 // found in packs that another process has only just added.
 func (w *Writer) Commit() error {
 	defer w.Close()
-	if p := w.open; p != nil && w.err == nil {
+	p := w.open
+	if p != nil && w.err == nil {
 		w.open = nil
 		w.err = w.close(p)
 	}
@@ -195,7 +203,8 @@ func (w *Writer) Close() {
 		w.open.file.Discard()
 	}
 	for _, src := range w.closed {
-		if f, ok := src.data.(*os.File); ok {
+		f, ok := src.data.(*os.File)
+		if ok {
 			f.Close()
 		}
 	}

@@ -22,7 +22,8 @@ const (
 
 // Share keeps collection out until the lock is released. Whoever captures holds it.
 func (s Store) Share(ctx context.Context) (*flock.Lock, error) {
-	if gate, err := flock.WhileRunning(ctx, 2*gateTime, s.Path(gateLock), flock.Shared); err == nil {
+	gate, err := flock.WhileRunning(ctx, 2*gateTime, s.Path(gateLock), flock.Shared)
+	if err == nil {
 		defer gate.Release()
 	}
 	return s.Notice.Patiently(ctx, s.Path(useLock), flock.Shared)
@@ -30,7 +31,8 @@ func (s Store) Share(ctx context.Context) (*flock.Lock, error) {
 
 // ShareBriefly is Share for a reader, who can do without the lock and does not wait long.
 func (s Store) ShareBriefly(ctx context.Context) (*flock.Lock, error) {
-	if gate, err := flock.Briefly(ctx, s.Path(gateLock), flock.Shared); err == nil {
+	gate, err := flock.Briefly(ctx, s.Path(gateLock), flock.Shared)
+	if err == nil {
 		defer gate.Release()
 	}
 	return flock.Briefly(ctx, s.Path(useLock), flock.Shared)

@@ -32,7 +32,8 @@ func (s Store) Remove(unlock func()) error {
 	if err := errors.Join(os.Chmod(seal, openMode), os.RemoveAll(removed)); err != nil {
 		return err
 	}
-	if err := os.Rename(s.Dir, removed); err != nil && !errors.Is(err, os.ErrNotExist) {
+	err := os.Rename(s.Dir, removed)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	if err := durable.SyncDir(seal); err != nil {
@@ -52,6 +53,7 @@ func (s Store) Remove(unlock func()) error {
 		return err
 	}
 	// Top may be a mount point, or hold files of the user's.
-	_, _ = os.Remove(seal), os.Remove(s.Top)
+	_ = os.Remove(seal)
+	_ = os.Remove(s.Top)
 	return nil
 }

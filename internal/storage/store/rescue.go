@@ -57,7 +57,8 @@ func (s Store) KeepBinary(floor int64, thorough bool) error {
 			return nil
 		}
 	}
-	if disk, err := s.Disk(); err != nil || disk.Free-info.Size() < floor {
+	disk, err := s.Disk()
+	if err != nil || disk.Free-info.Size() < floor {
 		return err
 	}
 	for _, dir := range []string{s.Path(tmpDir), filepath.Dir(s.Binary())} {
@@ -73,8 +74,11 @@ func (s Store) KeepBinary(floor int64, thorough bool) error {
 
 func sameBytes(f *os.File, path string) bool {
 	kept, err := os.ReadFile(path)
-	own, failure := io.ReadAll(io.NewSectionReader(f, 0, int64(len(kept))))
-	return err == nil && failure == nil && bytes.Equal(kept, own)
+	if err != nil {
+		return false
+	}
+	own, err := io.ReadAll(io.NewSectionReader(f, 0, int64(len(kept))))
+	return err == nil && bytes.Equal(kept, own)
 }
 
 // KeepConfig copies a configuration into the store. named is the path of the file

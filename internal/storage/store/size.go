@@ -11,7 +11,8 @@ func (s Store) FixedSize() (total int64) {
 		paths = append(paths, s.Path(e.Name()))
 	}
 	for _, path := range paths {
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		info, err := os.Lstat(path)
+		if err == nil && info.Mode().IsRegular() {
 			total += info.Size()
 		}
 	}

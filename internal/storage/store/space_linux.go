@@ -31,7 +31,11 @@ const (
 func (s Store) Reserve(floor int64) {
 	disk, err := s.Disk()
 	size := min(maxReserve, disk.Total/16)
-	if info, missing := os.Stat(s.Path(reserveFile)); err != nil || missing == nil && info.Size() >= size || disk.Free-size < floor {
+	if err != nil || disk.Free-size < floor {
+		return
+	}
+	info, err := os.Stat(s.Path(reserveFile))
+	if err == nil && info.Size() >= size {
 		return
 	}
 	f, err := os.OpenFile(s.Path(reserveFile), os.O_WRONLY|os.O_CREATE, 0o600)
@@ -47,14 +51,16 @@ func (s Store) Reserve(floor int64) {
 // SpendReserve gives up the reserve if the disk is nearly full. The next
 // snapshot that finds room makes it again.
 func (s Store) SpendReserve() {
-	if disk, err := s.Disk(); err != nil || disk.Free >= 2*maxReserve {
+	disk, err := s.Disk()
+	if err != nil || disk.Free >= 2*maxReserve {
 		return
 	}
 	if os.Remove(s.Path(reserveFile)) != nil {
 		return
 	}
 	// Some filesystems hand freed blocks out only after their next commit.
-	if dir, err := os.Open(s.Dir); err == nil {
+	dir, err := os.Open(s.Dir)
+	if err == nil {
 		_ = unix.Syncfs(int(dir.Fd()))
 		dir.Close()
 	}

@@ -45,7 +45,8 @@ func At(top string) Store { return Store{Top: top, Dir: filepath.Join(top, sealD
 // Default returns where this user's store is unless another is named. Root
 // ignores modes, so a seal in its home would not hold.
 func Default(home string, getenv func(string) string) (string, error) {
-	switch data := getenv("XDG_DATA_HOME"); {
+	data := getenv("XDG_DATA_HOME")
+	switch {
 	case os.Geteuid() == 0:
 		return "/var/lib/snapguard/root", nil
 	case filepath.IsAbs(data):
@@ -93,7 +94,8 @@ func (s Store) Check() (State, error) {
 		return Missing, s.unreadable(err)
 	}
 	var format int
-	if _, err := fmt.Sscanf(string(text), formatText, &format); err == nil && format > Format {
+	_, err = fmt.Sscanf(string(text), formatText, &format)
+	if err == nil && format > Format {
 		return Missing, fmt.Errorf("%w: %s has format %d, and this snapguard reads up to %d; upgrade snapguard, or name another store with --store\n"+
 			"  If no newer snapguard has used it, %s is damaged: remove that file",
 			ErrNewer, s.Top, format, Format, s.Path(formatFile))
@@ -107,7 +109,8 @@ func (s Store) Check() (State, error) {
 // unreadable says what to do, which after a chmod -R on home is one chmod.
 func (s Store) unreadable(err error) error {
 	for dir := s.Dir; dir != "/"; dir = filepath.Dir(dir) {
-		if info, failure := os.Stat(dir); failure == nil && info.IsDir() && info.Mode()&0o100 == 0 {
+		info, statErr := os.Stat(dir)
+		if statErr == nil && info.IsDir() && info.Mode()&0o100 == 0 {
 			return fmt.Errorf("the store %s cannot be read, since %s cannot be entered.\n  Open the way with: chmod u+x %s", s.Top, textfmt.Quote(dir), textfmt.Shell(dir))
 		}
 	}
@@ -140,12 +143,14 @@ func (s Store) Make(mkdir func(path string) error) error {
 			return err
 		}
 		if err := mkdir(s.Dir); err != nil {
-			if _, again := os.Stat(s.Dir); again != nil { // Or another process was faster.
+			_, statErr := os.Stat(s.Dir) // Another process may have been faster.
+			if statErr != nil {
 				return err
 			}
 		}
 	}
-	if err := durable.SyncDir(seal); err != nil && !errors.Is(err, fs.ErrPermission) {
+	err = durable.SyncDir(seal)
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	// These must exist before the disk is full.
@@ -189,14 +194,26 @@ func (s Store) Seal(sealed bool) error {
 	if err == nil && info.Mode().Perm() != mode {
 		err = os.Chmod(seal, mode)
 	}
-	if info, missing := os.Stat(s.Top); missing == nil && info.Mode()&0o022 != 0 {
-		_ = os.Chmod(s.Top, openMode) // Or others could move the store. It fails if Top is not ours.
-	}
-	if info, missing := os.Stat(filepath.Join(s.Top, noteFile)); missing != nil || info.Size() == 0 {
-		text := strings.ReplaceAll(note, "BINARY", textfmt.Shell(s.Binary()))
-		_ = os.WriteFile(filepath.Join(s.Top, noteFile), []byte(text), 0o600) // Nothing depends on it.
-	}
+	s.makeTopPrivate()
+	s.keepNote()
 	return err
+}
+
+// makeTopPrivate keeps other users from writing to Top, and so from moving the store.
+func (s Store) makeTopPrivate() {
+	info, err := os.Stat(s.Top)
+	if err == nil && info.Mode()&0o022 != 0 {
+		_ = os.Chmod(s.Top, openMode) // It fails if Top is not ours.
+	}
+}
+
+func (s Store) keepNote() {
+	path := filepath.Join(s.Top, noteFile)
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == 0 {
+		text := strings.ReplaceAll(note, "BINARY", textfmt.Shell(s.Binary()))
+		_ = os.WriteFile(path, []byte(text), 0o600) // Nothing depends on it.
+	}
 }
 
 const note = `This is snapguard's store: snapshots of your workspaces and home directory,
