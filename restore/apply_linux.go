@@ -32,7 +32,7 @@ const (
 type applier struct {
 	*Plan
 	ctx     context.Context
-	pool    *workpool.Crew
+	pool    *workpool.Pool
 	done    *atomic.Int64
 	writers writers
 	// parent is the directory that Root is in.

@@ -164,7 +164,7 @@ func (o *op) active() bool {
 type planner struct {
 	Request
 	ctx  context.Context
-	pool *workpool.Crew
+	pool *workpool.Pool
 	// named holds Request.Paths, and onWay their ancestors.
 	named, onWay map[string]bool
 	writers      writers

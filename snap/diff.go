@@ -49,7 +49,7 @@ func Search(changes []Change, path string) (int, bool) {
 
 // Compare lists what differs at and below paths, which must not nest.
 func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
-	c := comparison{crew: workpool.New()}
+	c := comparison{pool: workpool.New()}
 	before, after := from.Cursor(), to.Cursor()
 	defer before.Close()
 	defer after.Close()
@@ -72,7 +72,7 @@ func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
 }
 
 type comparison struct {
-	crew *workpool.Crew
+	pool *workpool.Pool
 	mu   sync.Mutex
 	Diff
 }
@@ -118,7 +118,7 @@ func (c *comparison) descend(ctx context.Context, path string, a, b Node) error 
 		lists[side] = list
 	}
 	c.note(path, a, b, true)
-	group := c.crew.Group()
+	group := c.pool.Group()
 	for _, name := range Names(lists[0], lists[1]) {
 		x, y := lists[0].Get(name), lists[1].Get(name)
 		if x.Kind == File && x.Present() && y.Present() && !x.Torn && x.Untouched(y.Entry) {

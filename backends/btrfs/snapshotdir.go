@@ -100,7 +100,7 @@ func (d driver) snapshotDirFor(req backends.Request) (string, error) {
 			return filepath.Join(dir, "."+prefix, snapshotsName), err
 		}
 	}
-	return "", nativefs.Refuse(native.NoShelf, req.Path,
+	return "", nativefs.Refuse(native.NoSnapshotDir, req.Path,
 		"the store is on another filesystem, and on this one there is no place outside the root to keep snapshots")
 }
 

@@ -24,7 +24,7 @@ type capture struct {
 	ctx      context.Context
 	store    *Store
 	writer   *pack.Writer
-	pool     *workpool.Crew
+	pool     *workpool.Pool
 	readers  chan *reader
 	mappings inode.Mappings
 	cloned   atomic.Bool

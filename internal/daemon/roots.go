@@ -9,7 +9,7 @@ import (
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -85,7 +85,7 @@ func scheduleOf(role snap.Role, s config.Schedules) func(time.Time) time.Time {
 func (d *daemon) newRoot(target env.Target, lastSuccess, now time.Time) *root {
 	d.Log.Info("on the schedule", "root", target.Path, "role", target.Role)
 	r := &root{walked: now, walkEvery: minWalks}
-	r.task = task{name: "the snapshot of " + term.Quote(target.Path), last: lastSuccess}
+	r.task = task{name: "the snapshot of " + textfmt.Quote(target.Path), last: lastSuccess}
 	r.prepare = func(now time.Time) work { return d.capture(r, now) }
 	return r
 }

@@ -114,7 +114,7 @@ func (c *checker) advise(path string, err error) (Level, Fix) {
 		case c.env.Repo.Backend() != "":
 			return Advice, Fix{Action: ChooseAnyBackend}
 		}
-		refusal = &native.Refusal{Cause: native.NoShelf} // It is all that keeps reflinks from working.
+		refusal = &native.Refusal{Cause: native.NoSnapshotDir} // It is all that keeps reflinks from working.
 	}
 	fix := c.fixFor(path, refusal)
 	switch {
@@ -144,7 +144,7 @@ func (c *checker) fixFor(path string, refusal *native.Refusal) Fix {
 	switch refusal.Cause {
 	case native.NotOwner:
 		return c.makeSubvolume(path)
-	case native.NoShelf:
+	case native.NoSnapshotDir:
 		return c.moveStore(path)
 	default:
 		return Fix{Action: actionForCause[refusal.Cause], Subject: refusal.Subject, User: userName()}

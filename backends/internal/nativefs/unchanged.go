@@ -19,7 +19,7 @@ func unchanged(ctx context.Context, old, live snap.Node) bool {
 }
 
 // compare returns errDiffers at the first difference, or at any doubt.
-func compare(ctx context.Context, workers *workpool.Crew, old, live snap.Node) error {
+func compare(ctx context.Context, workers *workpool.Pool, old, live snap.Node) error {
 	switch {
 	case old.Gap != live.Gap || old.Kind != live.Kind:
 		return errDiffers

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // Self is this program, even after its file has been deleted.
@@ -32,7 +32,7 @@ type StartError struct {
 }
 
 func (e *StartError) Error() string {
-	name := term.Quote(e.Name)
+	name := textfmt.Quote(e.Name)
 	if errors.Is(e.Err, errNotOnPath) {
 		return name + ": command not found. If it is a shell alias or function, give the command that it stands for"
 	}

@@ -31,7 +31,7 @@ func CountUpTo(ctx context.Context, top snap.Node, limit int64) (snap.Totals, er
 }
 
 type counter struct {
-	workers *workpool.Crew
+	workers *workpool.Pool
 	// left is how many more paths may be seen.
 	left atomic.Int64
 }

@@ -9,18 +9,18 @@ type Cause int
 
 // The causes, each with what a Refusal's Subject is for it.
 const (
-	Failed      Cause = iota // The path.
-	LowSpace                 // The top of the volume.
-	NoCgo                    // The path.
-	NotOwner                 // The path, whose subvolume is someone else's.
-	NoShelf                  // The path, beside which nothing can be written.
-	HoldsStore               // The store, which is a plain directory.
-	NoProgram                // The dataset.
-	NoRight                  // The dataset.
-	Unreachable              // The directory of snapshots.
-	NoDestroy                // The dataset.
-	Leftover                 // The path of a btrfs snapshot that holds others' files.
-	Held                     // The snapshot's full name.
+	Failed        Cause = iota // The path.
+	LowSpace                   // The top of the volume.
+	NoCgo                      // The path.
+	NotOwner                   // The path, whose subvolume is someone else's.
+	NoSnapshotDir              // The path, beside which nothing can be written.
+	HoldsStore                 // The store, which is a plain directory.
+	NoProgram                  // The dataset.
+	NoRight                    // The dataset.
+	Unreachable                // The directory of snapshots.
+	NoDestroy                  // The dataset.
+	Leftover                   // The path of a btrfs snapshot that holds others' files.
+	Held                       // The snapshot's full name.
 )
 
 // A Refusal is an error that doctor can name a fix for. From Capture, it means

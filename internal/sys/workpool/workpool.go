@@ -8,27 +8,27 @@ import (
 	"sync/atomic"
 )
 
-// A Crew limits how many goroutines of one job work at once.
-type Crew struct{ idle atomic.Int32 }
+// A Pool limits how many goroutines of one job work at once.
+type Pool struct{ idle atomic.Int32 }
 
-// New returns a crew with more workers than processors, since a walk of a cold
+// New returns a pool with more workers than processors, since a walk of a cold
 // tree mostly waits for the disk.
-func New() *Crew {
-	c := new(Crew)
-	c.idle.Store(int32(min(2*runtime.GOMAXPROCS(0), 16)))
-	return c
+func New() *Pool {
+	p := new(Pool)
+	p.idle.Store(int32(min(2*runtime.GOMAXPROCS(0), 16)))
+	return p
 }
 
 // A Group is the tasks started at one level of the recursion.
 type Group struct {
-	crew    *Crew
+	pool    *Pool
 	spawned bool
 	running sync.WaitGroup
 	err     atomic.Pointer[error]
 }
 
 // Group starts an empty group. Only one goroutine may call its methods.
-func (c *Crew) Group() *Group { return &Group{crew: c} }
+func (p *Pool) Group() *Group { return &Group{pool: p} }
 
 // Go runs task on an idle worker or else in the caller, so recursion cannot
 // deadlock. Once a task has failed, later ones are dropped.
@@ -36,14 +36,14 @@ func (g *Group) Go(task func() error) {
 	if g.err.Load() != nil {
 		return
 	}
-	if g.crew.idle.Add(-1) < 0 {
-		g.crew.idle.Add(1)
+	if g.pool.idle.Add(-1) < 0 {
+		g.pool.idle.Add(1)
 		g.Fail(task())
 		return
 	}
 	g.spawned = true
 	g.running.Go(func() {
-		defer g.crew.idle.Add(1)
+		defer g.pool.idle.Add(1)
 		g.Fail(task())
 	})
 }
@@ -57,12 +57,12 @@ func (g *Group) Fail(err error) {
 }
 
 // Wait returns the first error once every task has ended. The caller's place
-// in the crew is free for others meanwhile.
+// in the pool is free for others meanwhile.
 func (g *Group) Wait() error {
 	if g.spawned {
-		g.crew.idle.Add(1)
+		g.pool.idle.Add(1)
 		g.running.Wait()
-		g.crew.idle.Add(-1)
+		g.pool.idle.Add(-1)
 	}
 	if err := g.err.Load(); err != nil {
 		return *err

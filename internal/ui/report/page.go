@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 )
@@ -37,7 +38,7 @@ func (p *page) wrap(margin, text string) {
 		indent := margin + sentence[:len(sentence)-len(words)]
 		line := indent
 		for word := range strings.SplitSeq(words, " ") {
-			if line != indent && term.Width(line+word) > p.style.Width {
+			if line != indent && textfmt.Width(line+word) > p.style.Width {
 				p.line(line)
 				line = indent
 			}
@@ -51,18 +52,18 @@ func (p *page) wrap(margin, text string) {
 func (p *page) table(rows []cells) {
 	column := 0
 	for _, r := range rows {
-		if width := term.Width(r.name); r.note != "" && width <= p.style.Width/2 {
+		if width := textfmt.Width(r.name); r.note != "" && width <= p.style.Width/2 {
 			column = max(column, width)
 		}
 	}
 	for _, r := range rows {
 		lead := "  " + r.verb + "  "
-		room := p.style.Width - term.Width(lead) - term.Width(r.note) - 2
-		if r.note != "" && term.Width(r.name) > room {
+		room := p.style.Width - textfmt.Width(lead) - textfmt.Width(r.note) - 2
+		if r.note != "" && textfmt.Width(r.name) > room {
 			p.line(lead + r.name)
-			p.line(strings.Repeat(" ", term.Width(lead)+2) + r.note)
+			p.line(strings.Repeat(" ", textfmt.Width(lead)+2) + r.note)
 		} else {
-			p.line(lead + term.Pad(r.name, min(column, room)) + "  " + r.note)
+			p.line(lead + textfmt.Pad(r.name, min(column, room)) + "  " + r.note)
 		}
 	}
 }
@@ -72,7 +73,7 @@ func (p *page) hints(hints []Hint) {
 	line := ""
 	for _, h := range hints {
 		text := h.Label + ": " + p.style.Bold(h.Command)
-		if line != "" && term.Width(line+text)+6 > p.style.Width {
+		if line != "" && textfmt.Width(line+text)+6 > p.style.Width {
 			p.line(line)
 			line = ""
 		}
@@ -86,7 +87,7 @@ func (p *page) hints(hints []Hint) {
 // height counts the screen's lines, with those that the terminal will wrap.
 func (p *page) height() (height int) {
 	for _, line := range p.lines {
-		height += 1 + max(0, term.Width(line)-1)/p.style.Width
+		height += 1 + max(0, textfmt.Width(line)-1)/p.style.Width
 	}
 	return height
 }

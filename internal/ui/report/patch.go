@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -133,7 +134,7 @@ func (p *Patcher) read(c *snap.Change) (before, after blob, why string, err erro
 		return before, after, "git cannot replace a special file", nil
 	}
 	if max(c.Before.Size, c.After.Size) > MaxPatchFile {
-		return before, after, "it is larger than " + term.Size(MaxPatchFile), nil
+		return before, after, "it is larger than " + textfmt.Size(MaxPatchFile), nil
 	}
 	if before, err = readBlob(p.from, c.Path, c.Before); err == nil {
 		after, err = readBlob(p.to, c.Path, c.After)
@@ -145,7 +146,7 @@ func (p *Patcher) read(c *snap.Change) (before, after blob, why string, err erro
 }
 
 func (p *Patcher) comment(w io.Writer, c *snap.Change, why string) error {
-	line := fmt.Sprintf("# %s (%s) is left out: %s.", term.Quote(p.name(c.Path)), c.Type, why)
+	line := fmt.Sprintf("# %s (%s) is left out: %s.", textfmt.Quote(p.name(c.Path)), c.Type, why)
 	_, err := fmt.Fprintln(w, p.Style.Yellow(line))
 	return err
 }
@@ -168,7 +169,7 @@ func (p *Patcher) blobs(w io.Writer, name string, before, after blob) error {
 		head += "--- " + before.label("a/"+name) + "\n+++ " + after.label("b/"+name) + "\n"
 		return p.print(w, head, hunks(before.data, after.data))
 	case p.Style.Terminal:
-		return p.print(w, head, fmt.Sprintf("Binary file: %s → %s\n", term.Size(int64(len(before.data))), term.Size(int64(len(after.data)))))
+		return p.print(w, head, fmt.Sprintf("Binary file: %s → %s\n", textfmt.Size(int64(len(before.data))), textfmt.Size(int64(len(after.data)))))
 	}
 	head += fmt.Sprintf("index %s..%s\nGIT binary patch\n", before.id(), after.id())
 	return p.print(w, head, after.literal()+before.literal())
@@ -181,10 +182,10 @@ func (p *Patcher) print(w io.Writer, head, body string) error {
 	}
 	var b strings.Builder
 	for line := range strings.Lines(head) {
-		b.WriteString(p.Style.Bold(term.Clean(strings.TrimSuffix(line, "\n"))) + "\n")
+		b.WriteString(p.Style.Bold(textfmt.Clean(strings.TrimSuffix(line, "\n"))) + "\n")
 	}
 	for line := range strings.Lines(body) {
-		text := term.Clean(strings.TrimSuffix(line, "\n"))
+		text := textfmt.Clean(strings.TrimSuffix(line, "\n"))
 		switch line[0] {
 		case '+':
 			text = p.Style.Green(text)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
@@ -68,7 +69,7 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	for i, rows := range share(tops, budget-used) {
 		s := sections[i]
 		p.gap()
-		p.line(join("  ", p.style.Bold(term.Path(s.path, c.Home)), c.wording().count(s.counts), lineCounts(p.style, s.counts)))
+		p.line(join("  ", p.style.Bold(textfmt.Path(s.path, c.Home)), c.wording().count(s.counts), lineCounts(p.style, s.counts)))
 		table := mapped(rows, func(r row) cells { return c.cells(p.style, r, s.path) })
 		p.table(append(table, c.asides(s, asides)...))
 		used += len(rows)
@@ -99,25 +100,25 @@ func (c *Changes) flagged(p *page, limit int) {
 		if l.Rule == risks.MassDeletion && l.Change != snap.Deleted {
 			l.Change, name = snap.Deleted, "in "+name
 		} else if l.Files > 1 {
-			name += " (" + term.Count(int64(l.Files), "file") + ")"
+			name += " (" + textfmt.Count(int64(l.Files), "file") + ")"
 		}
 		return cells{p.style.Yellow("!") + " " + past.paint(p.style, verbOf(l.Change)), name, l.Message}
 	}))
 	if more > 0 {
-		p.line(fmt.Sprintf("  %s and %s more: %s lists them", p.style.Yellow("!"), term.Number(int64(more)), p.suggest.Command("diff", "--full")))
+		p.line(fmt.Sprintf("  %s and %s more: %s lists them", p.style.Yellow("!"), textfmt.Number(int64(more)), p.suggest.Command("diff", "--full")))
 	}
 }
 
 func (c *Changes) cells(style term.Style, r row, root string) cells {
 	w := c.wording()
-	mixed := term.Pad(w.mixed, w.width)
+	mixed := textfmt.Pad(w.mixed, w.width)
 	if r.rest != nil {
 		return cells{mixed, "the rest of " + c.name(r.path, root, true), join("  ", w.count(*r.rest), lineCounts(style, *r.rest))}
 	}
 	isDir := r.change == nil || r.change.Kind() == snap.Dir
 	name, lines, files := c.name(r.path, root, isDir), lineCounts(style, r.counts), ""
 	if isDir && r.counts.files > 0 {
-		files = term.Count(r.counts.files, "file")
+		files = textfmt.Count(r.counts.files, "file")
 	}
 	switch v, one := r.counts.only(); {
 	case r.movedTo != "":
@@ -154,7 +155,7 @@ func Detail(c *snap.Change) string {
 		}
 	}
 	if b.Kind == snap.Symlink && a.Target != b.Target {
-		parts = append(parts, "links to "+term.Quote(b.Target))
+		parts = append(parts, "links to "+textfmt.Quote(b.Target))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -163,19 +164,19 @@ func lineCounts(style term.Style, t counts) string {
 	if t.lines == (LineCount{}) {
 		return ""
 	}
-	return style.Green("+"+term.Number(t.lines.Added)) + " " + style.Red("-"+term.Number(t.lines.Removed))
+	return style.Green("+"+textfmt.Number(t.lines.Added)) + " " + style.Red("-"+textfmt.Number(t.lines.Removed))
 }
 
 func (c *Changes) asides(s *section, limit int) (table []cells) {
 	for i, a := range s.asides {
 		if left := len(s.asides) - i; i >= limit && left > 1 {
-			table = append(table, cells{"git     ", term.Count(int64(left), "more repository"), ""})
+			table = append(table, cells{"git     ", textfmt.Count(int64(left), "more repository"), ""})
 			break
 		}
 		table = append(table, cells{"git     ", c.name(a.gitDir, s.path, true), a.words})
 	}
 	if len(s.owners) > 0 {
-		table = append(table, cells{"state   ", strings.Join(s.owners, ", "), term.Count(s.stateFiles, "path")})
+		table = append(table, cells{"state   ", strings.Join(s.owners, ", "), textfmt.Count(s.stateFiles, "path")})
 	}
 	return table
 }
@@ -202,7 +203,7 @@ func (c *Changes) uncovered(p *page, full bool) {
 			if len(gaps) > 1 {
 				example += ", …"
 			}
-			return fmt.Sprintf("%s %s (%s)", term.Number(int64(len(gaps))), why, example)
+			return fmt.Sprintf("%s %s (%s)", textfmt.Number(int64(len(gaps))), why, example)
 		}), ", ")+".")
 	}
 }
@@ -216,7 +217,7 @@ func (c *Changes) gone(style term.Style, full bool) (table []cells) {
 	})
 	for i, gap := range gone {
 		if !full && i == named-1 && len(gone) > named {
-			return append(table, cells{style.Red("gone    "), term.Count(int64(len(gone)-i), "more path"), "not saved either"})
+			return append(table, cells{style.Red("gone    "), textfmt.Count(int64(len(gone)-i), "more path"), "not saved either"})
 		}
 		table = append(table, cells{style.Red("gone    "), c.name(gap.Path, c.Workspace, false), "was not saved (" + gap.Reason.String() + ")"})
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -55,7 +56,7 @@ func verbOf(t snap.ChangeType) verb {
 }
 
 func (w wording) paint(style term.Style, v verb) string {
-	word := term.Pad(w.names[v], w.width)
+	word := textfmt.Pad(w.names[v], w.width)
 	switch v {
 	case added:
 		return style.Green(word)
@@ -104,7 +105,7 @@ func (w wording) count(t counts) string {
 	var parts []string
 	for v, n := range t.by {
 		if n > 0 {
-			parts = append(parts, term.Number(n)+w.infix+w.names[v])
+			parts = append(parts, textfmt.Number(n)+w.infix+w.names[v])
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/snap"
@@ -68,7 +69,7 @@ func (t *tree) patchText(n *node, style term.Style, secrets bool) string {
 	var b strings.Builder
 	for done, i := range n.changes {
 		if done == maxPaths || b.Len() > maxBytes {
-			fmt.Fprintln(&b, style.Dim("… and "+term.Count(int64(len(n.changes)-done), "more path")+": open the directory to see them"))
+			fmt.Fprintln(&b, style.Dim("… and "+textfmt.Count(int64(len(n.changes)-done), "more path")+": open the directory to see them"))
 			break
 		}
 		change := t.change(i)
@@ -80,7 +81,7 @@ func (t *tree) patchText(n *node, style term.Style, secrets bool) string {
 		before, hidden := b.Len(), len(patcher.Hidden)
 		if _, renamed := t.partner[i]; !renamed {
 			if err := patcher.Write(&b, change); err != nil {
-				fmt.Fprintln(&b, style.Red(term.Quote(err.Error())))
+				fmt.Fprintln(&b, style.Red(textfmt.Quote(err.Error())))
 			}
 		}
 		if len(patcher.Hidden) > hidden {
@@ -107,7 +108,7 @@ func (t *tree) detail(i int) string {
 // name shows a path relative to dir if it is below it.
 func (t *tree) name(path, dir string) string {
 	if dir == "" || dir == "/" || path == dir || !snap.Within(path, dir) || path[len(dir)+1] == '~' {
-		return term.Path(path, t.Home)
+		return textfmt.Path(path, t.Home)
 	}
-	return term.Quote(path[len(dir)+1:])
+	return textfmt.Quote(path[len(dir)+1:])
 }

@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/snapguard/snapguard/internal/ui/term"
+	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -36,7 +36,7 @@ func (m *model) View() tea.View {
 	h, t := m.heights(), m.step().tree
 	lines := []string{m.style.Bold(m.title)}
 	add := func(p pane, heading string, rows []string) {
-		heading = "── " + heading + " " + strings.Repeat("─", max(0, m.style.Width-term.Width(heading)-4))
+		heading = "── " + heading + " " + strings.Repeat("─", max(0, m.style.Width-textfmt.Width(heading)-4))
 		if p == m.focus {
 			heading = m.style.Bold(strings.ReplaceAll(heading, "─", "━"))
 		} else {
@@ -47,7 +47,7 @@ func (m *model) View() tea.View {
 	add(stepsPane, "Steps"+position(m.cursor.at, len(m.steps), h[stepsPane]), m.stepRows(h[stepsPane]))
 	switch {
 	case m.step().err != nil:
-		add(changesPane, "Changes", m.wrap(term.Clean(m.step().err.Error())))
+		add(changesPane, "Changes", m.wrap(textfmt.Clean(m.step().err.Error())))
 	case t == nil:
 		add(changesPane, "Changes", []string{"Comparing…"})
 	default:
@@ -75,14 +75,14 @@ func position(at, rows, height int) string {
 	if rows <= height {
 		return ""
 	}
-	return " " + term.Number(int64(at+1)) + "/" + term.Number(int64(rows))
+	return " " + textfmt.Number(int64(at+1)) + "/" + textfmt.Number(int64(rows))
 }
 
 func (t *tree) uncompared() string {
 	if len(t.Gaps) == 0 {
 		return ""
 	}
-	return " (" + term.Count(int64(len(t.Gaps)), "path") + " not compared)"
+	return " (" + textfmt.Count(int64(len(t.Gaps)), "path") + " not compared)"
 }
 
 // A row is a line of the two upper panes. Of its parts, marked are marked.
@@ -117,8 +117,8 @@ func (m *model) table(rows []row) (lines []string) {
 		}
 		text := r.text
 		if r.note != "" {
-			text = ansi.Truncate(text, width-min(term.Width(r.note), width/3), "…")
-			text += strings.Repeat(" ", 2+max(0, min(column, width-term.Width(r.note))-ansi.StringWidth(text))) + note
+			text = ansi.Truncate(text, width-min(textfmt.Width(r.note), width/3), "…")
+			text += strings.Repeat(" ", 2+max(0, min(column, width-textfmt.Width(r.note))-ansi.StringWidth(text))) + note
 		}
 		lines = append(lines, cursor+box+" "+flag+" "+text)
 	}
@@ -134,7 +134,7 @@ func (m *model) stepRows(height int) []string {
 		if s.whole {
 			marked = 2
 		}
-		call := term.Clean(strings.Join(strings.Fields(s.Call), " "))
+		call := textfmt.Clean(strings.Join(strings.Fields(s.Call), " "))
 		rows = append(rows, row{i == m.cursor.at, s.flagged, marked, 2, m.style.Dim(string(s.ID)) + "  " + call, s.brief})
 	}
 	return m.table(rows)
@@ -142,9 +142,9 @@ func (m *model) stepRows(height int) []string {
 
 func (m *model) stepDetail() []string {
 	s := m.step()
-	text := term.Clean(s.Call)
+	text := textfmt.Clean(s.Call)
 	if s.Prompt != "" {
-		text += "\n" + m.style.Dim("Prompt: ") + term.Clean(s.Prompt)
+		text += "\n" + m.style.Dim("Prompt: ") + textfmt.Clean(s.Prompt)
 	}
 	return m.wrap(text)
 }
@@ -173,7 +173,7 @@ func (m *model) describe(t *tree, n *node) (text, note string) {
 		name += "/"
 	}
 	if !t.isLeaf(n) {
-		fold, note = map[bool]string{true: "▾ ", false: "▸ "}[n.open], term.Count(int64(len(n.changes)), "path")
+		fold, note = map[bool]string{true: "▾ ", false: "▸ "}[n.open], textfmt.Count(int64(len(n.changes)), "path")
 	}
 	var change snap.ChangeType
 	if own != nil {
@@ -187,7 +187,7 @@ func (m *model) describe(t *tree, n *node) (text, note string) {
 	if n.line != nil {
 		change, note = n.line.Change, n.line.Message
 		if n.line.Files > 1 {
-			name += " (" + term.Count(int64(n.line.Files), "file") + ")"
+			name += " (" + textfmt.Count(int64(n.line.Files), "file") + ")"
 		}
 	} else if n.depth == 0 {
 		name = m.style.Bold(name)
@@ -223,10 +223,10 @@ func (m *model) footer() string {
 	}
 	var marked []string
 	if steps > 0 {
-		marked = append(marked, term.Count(steps, "step"))
+		marked = append(marked, textfmt.Count(steps, "step"))
 	}
 	if paths > 0 {
-		marked = append(marked, term.Count(paths, "path"))
+		marked = append(marked, textfmt.Count(paths, "path"))
 	}
 	key := func(key, does string) string { return m.style.Bold(key) + " " + does + "  " }
 	keys := key("space", "mark") + key("u", strings.TrimSpace("take back "+strings.Join(marked, ", "))) + key("q", "quit") + key("tab", "pane")

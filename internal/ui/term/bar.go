@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
 // Work is how far a job has come. A total is zero where it is not known.
@@ -45,10 +47,10 @@ func StartBar(out *os.File, label string, read func() Work) (stop func()) {
 func barLine(label string, w Work, width int) string {
 	var counts []string
 	if w.Files > 0 {
-		counts = append(counts, Count(w.Files, "file"))
+		counts = append(counts, textfmt.Count(w.Files, "file"))
 	}
 	if w.Bytes > 0 {
-		counts = append(counts, Size(w.Bytes))
+		counts = append(counts, textfmt.Size(w.Bytes))
 	}
 	figures := strings.Join(counts, ", ")
 	done, total := w.Bytes, w.TotalBytes
@@ -58,10 +60,10 @@ func barLine(label string, w Work, width int) string {
 	if total > 0 {
 		share := max(0, min(1, float64(done)/float64(total)))
 		figures = fmt.Sprintf("%3.0f%%  %s", 100*share, figures)
-		if cells := min(20, width-Width(label)-len(figures)-5); cells >= 5 {
+		if cells := min(20, width-textfmt.Width(label)-len(figures)-5); cells >= 5 {
 			filled := int(share * float64(cells))
 			figures = "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + figures
 		}
 	}
-	return Clip(label+"  "+figures, width)
+	return textfmt.Clip(label+"  "+figures, width)
 }

@@ -1,3 +1,5 @@
+// Package term talks to the terminal: colour, questions and a progress bar. Of
+// snapguard it imports only textfmt, and it does nothing at start-up.
 package term
 
 import (
