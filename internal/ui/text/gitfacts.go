@@ -154,16 +154,16 @@ func (p Page) gitConflict(path string, facts []revert.GitFact) string {
 	return strings.Join(said, ". ")
 }
 
-// gitValue names a commit by its id and subject, after the branch that leads to it.
+// gitValue names the branch that is checked out, or else a commit by its id and subject.
 func gitValue(v gitundo.Value) string {
-	commit := "no commit"
-	if v.ID != "" {
-		commit = strings.TrimSpace(shortCommit(v.ID) + " " + subject(v.Subject))
+	switch {
+	case v.Target != "":
+		return "branch " + textfmt.Quote(strings.TrimPrefix(v.Target, "refs/heads/"))
+	case v.ID == "":
+		return "no commit"
+	default:
+		return strings.TrimSpace(shortCommit(v.ID) + " " + subject(v.Subject))
 	}
-	if v.Target == "" {
-		return commit
-	}
-	return textfmt.Quote(strings.TrimPrefix(v.Target, "refs/heads/")) + " (" + commit + ")"
 }
 
 func commits(list gitundo.Commits) string {
@@ -177,7 +177,7 @@ func commits(list gitundo.Commits) string {
 }
 
 func subject(text string) string {
-	const width = 50
+	const width = 40
 	if text == "" {
 		return ""
 	}
