@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/gitdir"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -71,7 +72,7 @@ func (p *planner) dir(at planPath) (*op, error) {
 		}
 		return o.ifNeeded(), nil
 	}
-	isGit := at.want.IsDir() && (looksLikeGit(l.want) || at.want.Rest != 0 && looksLikeGit(l.have))
+	isGit := at.want.IsDir() && (gitdir.LooksLikeOne(l.want) || at.want.Rest != 0 && gitdir.LooksLikeOne(l.have))
 	if isGit {
 		at.git = atGitDir
 	} else if l.want.Get(".git").Kind != snap.Absent || l.have.Get(".git").Kind != snap.Absent {
@@ -84,7 +85,7 @@ func (p *planner) dir(at planPath) (*op, error) {
 	if err := p.decideDir(at, &l, o, may); err != nil {
 		return nil, err
 	}
-	if o.want != snap.Dir && o.action == keep && at.inScope && looksLikeGit(l.have) && o.active() {
+	if o.want != snap.Dir && o.action == keep && at.inScope && gitdir.LooksLikeOne(l.have) && o.active() {
 		// A repository that cannot go whole stays whole.
 		o.children, o.skip = nil, cmp.Or(o.skip, snap.Conflict)
 	}

@@ -35,12 +35,6 @@ func (g gitZone) enter(name string) gitZone {
 
 func (g gitZone) holdsObjects() bool { return g == atLFS || g == inObjects }
 
-// looksLikeGit is git's own test, which also finds bare repositories and those
-// of submodules.
-func looksLikeGit(l snap.Listing) bool {
-	return l.Get("HEAD").Kind == snap.File && l.Get("objects").Kind == snap.Dir && l.Get("refs").Kind == snap.Dir
-}
-
 // isGitLock names the files that never come back: the process that held one is
 // gone, and git would refuse to work.
 func isGitLock(name string) bool { return strings.HasSuffix(name, ".lock") }

@@ -193,3 +193,64 @@ func TestANewWorktreeThatWasUsedSinceStaysWhole(t *testing.T) {
 	undo(w, 3).conflict(w, "trees/new")
 	prints(w.In("trees/new"), sound+`git status -s`, "M n")
 }
+
+func TestANewRepositoryWithACommitBetweenCallsStays(t *testing.T) {
+	w := begin(t, `echo a >a`)
+	a := startAgent(w)
+	a.call(`git init -q`)
+	w.Sh(`git add a; git commit -qm mine`)
+	a.call(`touch new`)
+	a.end().Exits(0)
+	undo(w, 3).conflict(w, ".git")
+	prints(w, sound+`git log --format=%s; ls`, "mine a")
+}
+
+func TestADeletedRepositoryComesBackWithOthersCommits(t *testing.T) {
+	inEachGit(t, func(_ *testing.T, w *world.World) {
+		a := startAgent(w)
+		a.call(`touch new`)
+		w.Sh(`git commit -q --allow-empty -m mine; git gc -q`)
+		a.call(`rm -rf .git`)
+		a.end().Exits(0)
+		undo(w, 0)
+		prints(w, sound+`git log -1 --format=%s; git status -s`, "mine")
+		repeatsNothing(w, 0)
+	})
+}
+
+func TestAStashStaysIfItsFilesCannotComeBack(t *testing.T) {
+	for _, place := range []string{".", "~/topic"} {
+		t.Run(place, func(t *testing.T) {
+			w := begin(t, repository+`; git worktree add -q ../topic`).In(place)
+			w.Sh(`echo precious >n`)
+			w.Wrap(`git stash -q`)
+			w.Sh(`echo mine >n`)
+			undo(w, 3).conflict(w, "n")
+			prints(w, `git show stash:n`, "precious")
+		})
+	}
+}
+
+func TestABranchStaysUnderARebaseInProgress(t *testing.T) {
+	w := begin(t, repository+`; git checkout -qb topic; echo topic >n; git commit -qam topic; git checkout -q main`)
+	w.Wrap(`echo agent >n; git commit -qam agent`)
+	w.TrySh(`git rebase topic`).Exits(1)
+	contains(t, undo(w, 3).conflict(w, ".git/refs/heads/main"), "in progress")
+	prints(w, `echo both >n; git add n; GIT_EDITOR=true git rebase --continue >&2; git log -2 --format=%s main`, "agent topic")
+}
+
+func TestACloneThatWasUsedSinceKeepsItsFiles(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`git clone -q . sub`)
+	w.Sh(`git -C sub commit -q --allow-empty -m mine`)
+	undo(w, 3).conflict(w, "sub")
+	prints(w.In("sub"), sound+`git status -s; git log -1 --format=%s`, "mine")
+}
+
+func TestForceSaysThatItReplacesARepository(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`rm -rf .git`)
+	w.Sh(`git init -q; git commit -q --allow-empty -m mine`)
+	undo(w, 3).conflict(w, ".git")
+	w.Run("undo", "--force", "--dry-run").Says("--force also takes", "proj/.git.")
+}

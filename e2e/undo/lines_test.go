@@ -181,3 +181,11 @@ func TestANewDirectoryStaysForWhatWasPutIntoIt(t *testing.T) {
 	undo(w, 0, steps[0])
 	prints(w, `find d`, "d d/e d/e/b")
 }
+
+func TestANewFileThatWasRenamedSinceIsListed(t *testing.T) {
+	w := begin(t, `mkdir d; seq 20 >d/f`)
+	w.Wrap(`sed -i 1s/.*/agent/ d/f; echo new >d/new`)
+	w.Sh(`mv d e`)
+	contains(t, undo(w, 3).conflict(w, "e/new"), "d/new")
+	prints(w, `head -1 e/f; cat e/new`, "1 new")
+}

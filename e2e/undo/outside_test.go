@@ -66,3 +66,15 @@ func TestAllTakesBackWhatACallNamedAndListsTheRest(t *testing.T) {
 	command, _, _ = strings.Cut(command, "\n")
 	prints(w, command[:len("snapguard undo")]+" --yes"+command[len("snapguard undo"):]+` >&2; ls ~/data`, "")
 }
+
+func TestAgentOnlyKeepsAFlaggedFileThatNoCallNamed(t *testing.T) {
+	w := begin(t, `echo old | tee ~/.bashrc ~/.profile`)
+	a := startAgent(w)
+	a.call(`echo agent >~/.profile; touch new`)
+	w.Sh(`echo mine >~/.bashrc`)
+	a.end().Exits(0)
+	if done := undo(w, 0, "--all", "--agent-only"); !done.Left.Has(w.Path("~/.bashrc")) {
+		t.Errorf("~/.bashrc is not listed: %+v", done)
+	}
+	prints(w, `cat ~/.bashrc ~/.profile`, "mine old")
+}

@@ -1,6 +1,8 @@
 package undo
 
-import "testing"
+import (
+	"testing"
+)
 
 func TestAnIdleSessionBlocksNothing(t *testing.T) {
 	w := begin(t, `echo old >f`)

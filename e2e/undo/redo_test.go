@@ -56,3 +56,22 @@ func TestAnUndoThatTouchesNothingRecordsNothing(t *testing.T) {
 		t.Errorf("there are %d snapshots, want %d", now, recorded)
 	}
 }
+
+func TestARedoThatLeftAConflictIsTriedAgain(t *testing.T) {
+	w := begin(t, `echo old | tee a b c`)
+	steps := session(w, `echo agent >a`, `echo agent | tee b c`).steps()
+	undo(w, 0, steps[0])
+	undo(w, 0, steps[1])
+	w.Sh(`sleep 0.02; echo mine >b`)
+	w.Try("redo", "--yes").Exits(3)
+	w.Run("redo", "--yes", "--force")
+	prints(w, `cat a b c`, "old agent agent")
+	w.Run("redo", "--yes")
+	prints(w, `cat a`, "agent")
+}
+
+func TestADirectorysTimeAloneIsNotWorthAnUndo(t *testing.T) {
+	w := begin(t, `touch -d 2001-01-01 .`)
+	w.Wrap(`touch scratch; rm scratch`)
+	repeatsNothing(w, 0)
+}

@@ -64,3 +64,9 @@ func firstLine(c *snap.Cursor, file string) string {
 	line, _, _ := strings.Cut(string(data), "\n")
 	return strings.TrimRight(line, " \t\r")
 }
+
+// LooksLikeOne is git's own test for a git directory. It also finds bare
+// repositories, and those of submodules.
+func LooksLikeOne(dir snap.Listing) bool {
+	return dir.Get("HEAD").Kind == snap.File && dir.Get("objects").Kind == snap.Dir && dir.Get("refs").Kind == snap.Dir
+}

@@ -24,11 +24,10 @@ func (h *History) SpansOfChange(ctx context.Context, path string, after *snap.Sn
 	var spans []Span
 	for i := 1; i < len(points); i++ {
 		stretch := &Stretch{Span: Span{From: points[i-1], To: points[i]}, Dir: root.Path}
-		changes, err := h.compareStretch(ctx, stretch, []string{path})
-		if err != nil {
+		if err := h.compareStretch(ctx, stretch, []string{path}); err != nil {
 			return nil, err
 		}
-		if len(changes) > 0 {
+		if len(stretch.Changes) > 0 {
 			spans = append(spans, stretch.Span)
 		}
 	}

@@ -18,8 +18,8 @@ type Stretch struct {
 	// Dir is the directory, and Before and After are open while the History is.
 	Dir           string
 	Before, After snap.View
-	// Changes are those at the paths that were traced.
-	Changes []snap.Change
+	// Diff is of the paths that were traced.
+	snap.Diff
 
 	running []*call
 	// restores are the safety snapshots of the restores made during the stretch.
@@ -78,13 +78,11 @@ func (h *History) Trace(ctx context.Context, req TraceRequest) (*Trace, error) {
 	dirs := h.traceDirs(req, others)
 	for _, dir := range dirs {
 		for _, stretch := range h.stretches(req, dir, others) {
-			changes, err := h.compareStretch(ctx, stretch, req.Paths)
-			if err != nil {
+			if err := h.compareStretch(ctx, stretch, req.Paths); err != nil {
 				return nil, err
 			}
-			stretch.Changes = changes
 			trace.Stretches = append(trace.Stretches, stretch)
-			edits, err := h.attribute(req.Session, stretch, changes)
+			edits, err := h.attribute(req.Session, stretch)
 			if err != nil {
 				return nil, err
 			}
@@ -206,7 +204,7 @@ func (h *History) boundaries(req TraceRequest, dir string) []*snap.Snapshot {
 	}
 	bounds := []*snap.Snapshot{req.Span.From}
 	add := func(s *snap.Snapshot) {
-		for isOwn(s) && !isOwn(bounds[len(bounds)-1]) && overlap(bounds[len(bounds)-1], s) {
+		for isOwn(s) && len(bounds) > 1 && !isOwn(bounds[len(bounds)-1]) && overlap(bounds[len(bounds)-1], s) {
 			bounds = bounds[:len(bounds)-1]
 		}
 		if isOwn(s) || !overlap(bounds[len(bounds)-1], s) {
@@ -232,8 +230,8 @@ func holdsWhole(s *snap.Snapshot, dir string) bool {
 	return root.Path == dir || root.Role != snap.Home
 }
 
-// compareStretch opens a stretch's views, and returns its changes at and below wanted.
-func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted []string) ([]snap.Change, error) {
+// compareStretch opens a stretch's views, and fills in its Diff at and below wanted.
+func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted []string) error {
 	var within []string
 	for _, path := range wanted {
 		if snap.Within(path, stretch.Dir) {
@@ -244,7 +242,7 @@ func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted [
 	}
 	var err error
 	if stretch.Before, err = h.rootView(stretch.From, stretch.Dir); err != nil {
-		return nil, err
+		return err
 	}
 	if stretch.To == nil {
 		stretch.After, err = h.LiveView(stretch.From, []string{stretch.From.Root(stretch.Dir).Path})
@@ -252,13 +250,13 @@ func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted [
 		stretch.After, err = h.rootView(stretch.To, stretch.Dir)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if stretch.To != nil && stretch.From.Root(stretch.Dir).Same(stretch.To.Root(stretch.Dir)) {
-		return nil, nil // Two native snapshots would take a walk to compare.
+		return nil // Two native snapshots would take a walk to compare.
 	}
-	diff, err := snap.Compare(ctx, stretch.Before, stretch.After, paths.Outermost(within))
-	return diff.Changes, err
+	stretch.Diff, err = snap.Compare(ctx, stretch.Before, stretch.After, paths.Outermost(within))
+	return err
 }
 
 // rootView opens just the root of s that holds dir.
@@ -269,7 +267,8 @@ func (h *History) rootView(s *snap.Snapshot, dir string) (snap.View, error) {
 }
 
 // attribute gives each change of a stretch its owners.
-func (h *History) attribute(session *Session, stretch *Stretch, changes []snap.Change) ([]Edit, error) {
+func (h *History) attribute(session *Session, stretch *Stretch) ([]Edit, error) {
+	changes := stretch.Changes
 	saved := make([]*snap.Cursor, len(stretch.restores))
 	for i, safety := range stretch.restores {
 		view, err := h.Reader.View(safety)

@@ -59,7 +59,7 @@ func (p *Plan) apply(ctx context.Context) error {
 		return err
 	}
 	if p.Safety != "" {
-		// Without this mark, a later undo or redo is only more cautious.
+		// Without this mark, redo refuses, and a second undo decides afresh.
 		_ = e.Repo.MarkFinished(ctx, p.Safety, time.Now())
 	}
 	return p.forgetSettled()
@@ -111,6 +111,9 @@ func (p *Plan) saveFirst(ctx context.Context, reader *repo.Reader) (map[*job]sna
 	}
 	if len(busy) == 0 {
 		return nil, nil
+	}
+	if history.IsSafety(p.Source.Snapshot) && len(p.Report().Skipped) > 0 {
+		p.reversal.Partial = true // What it takes back still stands, and the next redo tries again.
 	}
 	e := p.history.Env
 	safety := snap.Snapshot{Time: e.Now(), Trigger: snap.BeforeRestore, Reversal: p.reversal}

@@ -3,10 +3,8 @@ package revert
 import (
 	"context"
 	"errors"
-	"math"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/merge"
@@ -17,8 +15,8 @@ import (
 
 // A decider settles, path by path, what an undo makes of one root.
 //
-// The job starts out as the root at the beginning and at the end of the undone
-// time, and its plan takes back all that differs between the two. That is right for
+// The job's two trees start out as the root at the beginning and at the end of the
+// undone time, and its plan takes back all that differs between them. That is right for
 // a path that only the undone work changed. For every other path the decider
 // changes the job's two overlays: it leaves the path out, or it puts in the state
 // that the path is to have, with the one that it has now.
@@ -38,8 +36,9 @@ type decider struct {
 	settled map[string]bool
 	// busy holds the directories below which something is taken back.
 	busy map[string]bool
-	// renames caches the comparisons in which later renames are looked for.
-	renames map[history.Span]*history.Comparison
+	// renames holds, for the spans that have been looked at, the files that came and went.
+	renames     map[history.Span]*renameIndex
+	lastRemoval *history.Span
 }
 
 // decideRoot makes a job take back just what the selection stands for.
@@ -63,11 +62,12 @@ func (p *Plan) decideRoot(ctx context.Context, j *job, sel *selection, span hist
 	d := &decider{
 		job: j, ctx: ctx, sel: sel, opts: req, trace: trace, changedPaths: trace.Paths(), earlier: newEarlierUndos(sel),
 		liveRoot: live, onDisk: live.Cursor(),
-		settled: map[string]bool{}, busy: map[string]bool{}, renames: map[history.Span]*history.Comparison{},
+		settled: map[string]bool{}, busy: map[string]bool{}, renames: map[history.Span]*renameIndex{},
 	}
 	defer d.onDisk.Close()
 	defer d.earlier.close()
 
+	d.contestGaps()
 	changed := d.changedPaths
 	if j.policy != nil {
 		changed = d.withoutLeft(changed)
@@ -93,6 +93,33 @@ func (p *Plan) decideRoot(ctx context.Context, j *job, sel *selection, span hist
 	return nil
 }
 
+// contestGaps makes conflicts of the paths that a snapshot did not cover just when
+// someone else may have changed them. The trace has no edit for such a change.
+func (d *decider) contestGaps() {
+	contested := map[string]bool{}
+	for _, stretch := range d.trace.Stretches {
+		for _, gap := range stretch.Gaps {
+			if gap.Reason == snap.Excluded || gap.Reason == snap.OtherMount || gap.Reason == snap.Changing {
+				continue
+			}
+			whose := shareOf(d.sel.session, stretch.Owners(d.sel.session, gap.Path))
+			isTaken := whose == own || whose == unowned && !d.opts.AgentOnly
+			if !isTaken || !d.sel.picks(stretch, gap.Path) {
+				contested[gap.Path] = true
+			}
+		}
+	}
+	d.request.Contested = func(path string) bool { return isAtOrBelow(path, contested) }
+}
+
+// isAtOrBelow reports whether a path, or a directory above it, is in a set.
+func isAtOrBelow(path string, set map[string]bool) bool {
+	for len(set) > 0 && path != "/" && !set[path] {
+		path = filepath.Dir(path)
+	}
+	return set[path]
+}
+
 // withSidecars adds to some paths the other files of the databases that they may belong to.
 func withSidecars(wanted []string) []string {
 	var all []string
@@ -113,7 +140,7 @@ func (d *decider) withoutLeft(changed []string) []string {
 	return kept
 }
 
-// settle leaves a path, and all below it, as it is.
+// settle leaves a path, and all below it, as it is, and spares them any further decision.
 func (d *decider) settle(path string) {
 	d.source.leave(path)
 	if paths.MayExist(path) {
@@ -131,95 +158,12 @@ func (d *decider) now(path string) (state, error) {
 	return stateIn(d.liveRoot, path, node.Entry), err
 }
 
-// A verdict sorts one path's edits by what is to become of them.
-type verdict struct {
-	// runs are to be taken back, oldest first. first and last are their outer edits.
-	runs        []run
-	first, last *history.Edit
-	// allTaken says that no edit of the path stays.
-	allTaken bool
-	// unowned says that some of the runs came about while no call ran.
-	unowned bool
-	// sharedWith are the calls that one of the runs may belong to, if they are of several sessions.
-	sharedWith []history.Work
-	// stay are the edits that stay and follow the first run.
-	stay []*history.Edit
-	// kept, if set, is the last edit that stays because it is not the session's.
-	kept *history.Edit
-}
-
-// sort goes through a path's edits. now is the path on disk.
-func (d *decider) sort(path string, now state) verdict {
-	v := verdict{allTaken: true}
-	var inHunks *partialPick
-	edits := d.trace.Edits[path]
-	for i := range edits {
-		edit := &edits[i]
-		if pick := d.sel.pickedHunks(edit.Stretch, path); pick != nil {
-			if pick != inHunks {
-				hunks := pick.hunks[path]
-				v.add(edit, run{before: fileState(hunks.Wanted, edit.After), after: fileState(hunks.Left, edit.After)})
-				v.runs[len(v.runs)-1].before.Mtime = currentTime()
-			}
-			inHunks, v.allTaken = pick, false
-			continue
-		}
-		whose := d.shareOfEdit(edit, now)
-		if whose == foreign || whose == unowned && d.opts.AgentOnly {
-			v.kept = edit
-		}
-		if whose == unpicked || v.kept == edit {
-			v.allTaken = false
-			if len(v.runs) > 0 {
-				v.stay = append(v.stay, edit)
-			}
-			continue
-		}
-		v.unowned = v.unowned || whose == unowned
-		// To bring a file back takes nothing from anyone, and a directory goes only when it is empty.
-		if whose == shared && edit.Type != snap.Deleted && edit.Kind() != snap.Dir {
-			v.sharedWith = history.AppendWorks(v.sharedWith, edit.By...)
-		}
-		v.add(edit, run{before: before(edit), after: after(edit)})
-	}
-	return v
-}
-
-// add appends an edit's change to the runs, as part of the last one if it continues that.
-func (v *verdict) add(edit *history.Edit, change run) {
-	last := len(v.runs) - 1
-	if last >= 0 && (v.allTaken || surelySame(v.runs[last].after, change.before)) {
-		v.runs[last].after = change.after
-	} else {
-		v.runs = append(v.runs, change)
-	}
-	if v.first == nil {
-		v.first = edit
-	}
-	v.last = edit
-}
-
-func (d *decider) shareOfEdit(edit *history.Edit, now state) share {
-	if !d.sel.picks(edit.Stretch, d.unitOf(edit.Path)...) {
-		return unpicked
-	}
-	whose := shareOf(d.sel.session, edit.By)
-	if d.earlier.made(edit) {
-		return unpicked
-	}
-	if whose != foreign && !d.opts.Force && d.earlier.tookBack(edit, whose, now) {
-		d.notes.AlreadyUndone = true
-		return unpicked
-	}
-	return whose
-}
-
 func (d *decider) decidePath(path string) error {
 	now, err := d.now(path)
 	if err != nil {
 		return err
 	}
-	v := d.sort(path, now)
+	v := d.verdictOn(path, now)
 	if len(v.runs) == 0 {
 		d.keep(path, now, v)
 		return nil
@@ -274,11 +218,8 @@ func (d *decider) rewindPath(path string, now state, v verdict) (*rewound, *Conf
 	if conflict := d.splitsDatabase(path); conflict != nil {
 		return nil, conflict
 	}
-	// The planner knows best what to do about what cannot be read, about
-	// directories that others have used, and about a database and its log.
-	found, left := v.runs[0].before, v.runs[len(v.runs)-1].after
-	isMergeable := isWholeFile(now) && isWholeFile(found) && isWholeFile(left) && len(d.unitOf(path)) == 1
-	if v.allTaken && (surelySame(now, left) || now.Gap != 0 || !isMergeable && !d.opts.Force) {
+	found := v.runs[0].before
+	if v.allTaken && d.planCanJudge(path, now, run{before: found, after: v.runs[0].after}) {
 		return nil, nil
 	}
 	result, conflict := rewind(now, v.runs, d.markers(v))
@@ -293,6 +234,19 @@ func (d *decider) rewindPath(path string, now state, v verdict) (*rewound, *Conf
 		return nil, conflict
 	}
 	return &result, nil
+}
+
+// planCanJudge reports whether package restore, left to itself, does the right thing
+// with a path that only the undone work changed. It reverts one that is still as that
+// work left it, and otherwise lists a conflict. So it will do, unless a merge may be
+// possible, or Force needs to know whose work it takes.
+func (d *decider) planCanJudge(path string, now state, change run) bool {
+	if now.Gap != 0 || surelySame(now, change.after) {
+		return true
+	}
+	allFiles := isWholeFile(now) && isWholeFile(change.before) && isWholeFile(change.after)
+	mayMerge := allFiles && len(d.unitOf(path)) == 1
+	return !mayMerge && !d.opts.Force
 }
 
 func (d *decider) markers(v verdict) *merge.Labels {
@@ -329,7 +283,7 @@ func (d *decider) replace(path string, now, wanted state) {
 		return
 	}
 	d.source.set(path, wanted)
-	d.left.set(path, now)
+	d.since.set(path, now)
 	d.markBusy(path)
 }
 
@@ -349,7 +303,7 @@ func (d *decider) leave(path string, now state) {
 		d.source.leave(path)
 	case now.IsDir():
 		d.source.set(path, now)
-		d.left.set(path, now)
+		d.since.set(path, now)
 	}
 	if now.Kind != snap.Absent {
 		d.source.needDirsAbove(path, d.liveRoot)
@@ -383,61 +337,4 @@ func (d *decider) keepsLaterFiles(path string, now state, v verdict) {
 			return
 		}
 	}
-}
-
-// unitOf returns a path or, if it belongs to a SQLite database of which other files
-// have changed too, all the paths of that.
-func (d *decider) unitOf(path string) []string {
-	unit := snap.Unit(snap.Database(path))
-	var files []snap.Node
-	changedMembers := 0
-	for _, member := range unit {
-		edits := d.trace.Edits[member]
-		if len(edits) > 0 {
-			changedMembers++
-			files = append(files, before(&edits[0]).node(), after(&edits[len(edits)-1]).node())
-		}
-	}
-	if changedMembers < 2 && unit[0] == path || !snap.MayBeDatabase(files...) {
-		return []string{path}
-	}
-	return unit
-}
-
-// splitsDatabase returns a conflict if someone else wrote to one of a database's
-// files after the undone work had begun to, or while it did.
-func (d *decider) splitsDatabase(path string) *Conflict {
-	unit := d.unitOf(path)
-	if len(unit) == 1 {
-		return nil
-	}
-	firstTaken, lastStaying := math.MaxInt, -1
-	conflict := &Conflict{Cause: NotMergeable}
-	for _, member := range unit {
-		if strings.HasSuffix(member, "-shm") { // Readers write to it too, and it holds no data.
-			continue
-		}
-		now, err := d.now(member)
-		if err != nil {
-			return &Conflict{Cause: Unreadable, Err: err}
-		}
-		v := d.sort(member, now)
-		if len(v.sharedWith) > 0 {
-			return &Conflict{Cause: Shared, By: v.sharedWith}
-		}
-		if v.first != nil {
-			firstTaken = min(firstTaken, d.sel.history.Position(v.first.Stretch.From))
-		}
-		for i := range d.trace.Edits[member] {
-			edit := &d.trace.Edits[member][i]
-			if v.first == nil || slices.Contains(v.stay, edit) {
-				lastStaying = max(lastStaying, d.sel.history.Position(edit.Stretch.From))
-				conflict.By = history.AppendWorks(conflict.By, edit.By...)
-			}
-		}
-	}
-	if lastStaying < firstTaken {
-		return nil
-	}
-	return conflict
 }

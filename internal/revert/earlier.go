@@ -95,7 +95,8 @@ func touchedAfter(entry *snap.Entry, moment time.Time) bool {
 func (e *earlierUndos) tookBack(edit *history.Edit, whose share, now state) bool {
 	for _, undo := range e.undos {
 		how := undo.Safety.Reversal
-		if how.Hunks || how.AgentOnly && whose == unowned || !e.history.Covers(undo, edit.Stretch.Span) {
+		spared := how.Hunks || how.AgentOnly && whose == unowned
+		if spared || how.Finished.IsZero() || !e.history.Covers(undo, edit.Stretch.Span) {
 			continue
 		}
 		if e.history.Position(edit.Stretch.To) > e.history.Position(undo.Safety) {

@@ -77,6 +77,14 @@ type NothingToRedoError struct{ Scope history.Scope }
 
 func (*NothingToRedoError) Error() string { return "there is nothing to redo" }
 
+// An UnfinishedError refuses to redo what is not known to have finished, since there
+// is then no telling its work from what has been done since.
+type UnfinishedError struct{ Safety *snap.Snapshot }
+
+func (*UnfinishedError) Error() string {
+	return "the last undo or restore is not known to have finished"
+}
+
 // A DetachedError warns that a copy lacks a file that would lead git to the original.
 type DetachedError struct{ Path string }
 

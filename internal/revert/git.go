@@ -1,8 +1,6 @@
 package revert
 
 import (
-	"errors"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +27,8 @@ type GitFact struct {
 	// StillNeeded says that it is kept because its files are: a worktree that stays
 	// needs its entry, and a stash may be the only copy of what it holds.
 	StillNeeded bool
+	// InProgress says that it is kept because a rebase or a merge has been begun on it.
+	InProgress bool
 	// Conflict says that it is the undone work's, and is not taken back all the same.
 	Conflict bool
 }
@@ -99,15 +99,14 @@ func (d *decider) findRepositories(changed []string) []string {
 	return found
 }
 
-// isGitDir is git's own test, which also finds bare repositories and those of submodules.
 func isGitDir(cursor *snap.Cursor, dir string) bool {
-	for name, kind := range map[string]snap.Kind{"HEAD": snap.File, "objects": snap.Dir, "refs": snap.Dir} {
-		node, err := cursor.Find(snap.Join(dir, name))
-		if err != nil || node.Kind != kind {
-			return false
-		}
+	node, err := cursor.Find(dir)
+	if err != nil {
+		return false
 	}
-	return true
+	list, _ := node.List() // It is empty then.
+	defer list.Close()
+	return gitdir.LooksLikeOne(list)
 }
 
 // A repository is one git directory that an undo is deciding on.
@@ -118,10 +117,14 @@ type repository struct {
 	changed []string
 	// inTables is set if it kept its refs in a reftable, and still does.
 	inTables bool
+	// inProgress holds the work trees in which a rebase or the like has been begun since.
+	inProgress map[string]bool
 	// notOurs holds the items that are left to others, with what is known of why.
 	notOurs map[gitundo.Item]GitFact
-	// ours holds the items that the undone work changed, or may have.
-	ours map[gitundo.Item]bool
+	// movedByOthers holds the items that others changed, taken back or not.
+	movedByOthers map[gitundo.Item]GitFact
+	// wreckedIn is the stretch, if any, after which it cannot be followed by value.
+	wreckedIn *history.Stretch
 }
 
 func (r *repository) decide() error {
@@ -129,6 +132,7 @@ func (r *repository) decide() error {
 		return nil // Outside the workspace, what is missing comes back, and no more.
 	}
 	r.inTables = r.hasReftable(r.sourceBase()) && r.hasReftable(r.liveRoot)
+	r.inProgress = r.treesInProgress()
 	plan, err := r.planByValue()
 	if r.ctx.Err() != nil {
 		return r.ctx.Err()
@@ -164,12 +168,13 @@ func (r *repository) stretches() []*history.Stretch {
 
 // planByValue works out whose each changed item is, and has gitundo take back ours.
 func (r *repository) planByValue() (*gitundo.Plan, error) {
-	r.notOurs, r.ours = map[gitundo.Item]GitFact{}, map[gitundo.Item]bool{}
+	r.notOurs, r.movedByOthers = map[gitundo.Item]GitFact{}, map[gitundo.Item]GitFact{}
 	req := gitundo.Request{Dir: r.dir, Live: r.liveRoot, Force: r.opts.Force, Now: time.Now()}
 	for _, stretch := range r.stretches() {
 		span := gitundo.Span{Before: stretch.Before, After: stretch.After}
 		changes, err := gitundo.Changes(span, r.dir)
 		if err != nil {
+			r.wreckedIn = stretch
 			return nil, err
 		}
 		if r.sortItems(stretch, changes) {
@@ -184,157 +189,6 @@ func (r *repository) planByValue() (*gitundo.Plan, error) {
 		return isOthers
 	}
 	return gitundo.Decide(req)
-}
-
-// sortItems notes whose a stretch's changes are, and reports whether any is to be
-// taken back. What changed while no call ran always stays: it may be a commit, and
-// no undo takes a commit off its branch that the agent did not make.
-func (r *repository) sortItems(stretch *history.Stretch, changes []gitundo.Change) bool {
-	session := r.sel.session
-	trees := readWorkTrees(r.dir, stretch.Before, stretch.After)
-	others := map[gitundo.Item]GitFact{}
-	anyOurs := false
-	for _, change := range changes {
-		tree := trees.of(change.Item)
-		by := stretch.GitOwners(tree)
-		fact := GitFact{GitDir: r.dir, WorkTree: tree}
-		fact.By = slices.DeleteFunc(slices.Clone(by), func(w history.Work) bool { return w.Session == session })
-		whose := shareOf(session, by)
-		isElsewhere := tree != "" && !paths.WithinAny(tree, r.opts.Scope.Paths) && !snap.Within(tree, session.Workspace)
-		switch {
-		case whose == foreign || whose == unowned:
-			others[change.Item] = fact
-			continue
-		case change.Kind == gitundo.Worktree && change.Before == (gitundo.Value{}) && !r.removesTree(tree):
-			fact.StillNeeded = true
-			others[change.Item] = fact
-		case change.Kind == gitundo.Stash && change.Before == (gitundo.Value{}) && !r.opts.Force && !r.filesGoBack(stretch):
-			fact.StillNeeded = true
-			others[change.Item] = fact
-		case isElsewhere && !r.opts.All && paths.MayExist(tree):
-			fact.Outside = true
-			others[change.Item] = fact
-		case whose == shared && !r.opts.Force:
-			fact.Conflict = true
-			others[change.Item] = fact
-		}
-		anyOurs, r.ours[change.Item] = true, true
-	}
-	if len(changes) == 0 { // Objects may have been deleted.
-		whose := shareOf(session, stretch.GitOwners(""))
-		anyOurs = whose != foreign && (whose != unowned || !r.opts.AgentOnly)
-	}
-	if anyOurs {
-		maps.Copy(r.notOurs, others)
-	} else {
-		r.noteOthers(changes, others)
-	}
-	return anyOurs
-}
-
-// filesGoBack reports whether all that changed in the work tree during a stretch can be taken back.
-func (r *repository) filesGoBack(stretch *history.Stretch) bool {
-	if !paths.WithinAny(r.sel.session.Workspace, r.request.Paths) && r.root.Role != snap.GitCommon {
-		return false
-	}
-	return !slices.ContainsFunc(stretch.Changes, func(change snap.Change) bool {
-		if snap.Within(change.Path, r.dir) || change.Kind() == snap.Dir {
-			return false
-		}
-		now, err := r.now(change.Path)
-		if err != nil {
-			return true
-		}
-		v := r.sort(change.Path, now)
-		_, conflict := rewind(now, v.runs, nil)
-		return conflict != nil || len(v.sharedWith) > 0
-	})
-}
-
-// noteOthers lists the refs that only others moved, in a stretch that is not taken back.
-func (r *repository) noteOthers(changes []gitundo.Change, others map[gitundo.Item]GitFact) {
-	for _, change := range changes {
-		if change.Kind == gitundo.Ref || change.Kind == gitundo.Stash {
-			fact := others[change.Item]
-			fact.Fact = gitundo.Fact{Item: change.Item, Kept: gitundo.NotOurs, Now: change.After, Next: change.After, Was: change.Before}
-			r.notes.Git = slices.DeleteFunc(r.notes.Git, func(f GitFact) bool { return f.GitDir == r.dir && f.Item == change.Item })
-			r.notes.Git = append(r.notes.Git, fact)
-		}
-	}
-}
-
-// noteFacts turns gitundo's facts into the job's notes and conflicts.
-func (r *repository) noteFacts(facts []gitundo.Fact) {
-	trees := readWorkTrees(r.dir, r.sourceBase(), r.liveRoot)
-	r.notes.Git = slices.DeleteFunc(r.notes.Git, func(f GitFact) bool { return f.GitDir == r.dir && r.ours[f.Item] })
-	for _, fact := range facts {
-		item := fact.Item
-		if fact.Kind == gitundo.Index && len(fact.Paths) > 0 {
-			item.Name = fact.Paths[0]
-		}
-		note := GitFact{GitDir: r.dir, WorkTree: trees.of(item)}
-		switch fact.Kept {
-		case 0, gitundo.Committed, gitundo.Migrated:
-		case gitundo.NotOurs:
-			note = r.notOurs[item]
-			note.GitDir = r.dir
-		default:
-			note.Conflict = true
-		}
-		note.Fact = fact
-		r.notes.Git = append(r.notes.Git, note)
-	}
-	for _, note := range r.notes.Git {
-		path := note.Path()
-		switch {
-		case note.GitDir != r.dir || r.notes.Conflicts[path] != nil:
-		case note.Conflict:
-			r.conflict(path, &Conflict{Cause: InGit, By: note.By, Err: note.Err})
-		case note.Kept == gitundo.NotOurs && !note.Outside && !note.StillNeeded && note.Kind != gitundo.Index:
-			r.notes.Kept = append(r.notes.Kept, keptBy(path, note.By))
-			r.notes.GitFiles[path] = true
-		}
-	}
-}
-
-// decideAsFiles is for a repository that cannot be taken back by value: one that
-// was made, deleted or wrecked. Its files go back as they are, provided that no one
-// else has used it. Otherwise it stays whole, since half of one is a corrupt one.
-func (r *repository) decideAsFiles(why error) error {
-	used, err := r.usedByOthers(r.dir, r.holdsValues)
-	if err != nil {
-		return err
-	}
-	now, err := r.now(r.dir)
-	if err != nil {
-		return err
-	}
-	conflict := &Conflict{Cause: Unreadable, Err: why}
-	if errors.Is(why, gitundo.ErrNotContinued) {
-		conflict = &Conflict{Cause: UsedSince}
-	}
-	if used && now.Kind != snap.Absent && !r.opts.Force {
-		r.settle(r.dir)
-		r.conflict(r.dir, conflict)
-		return nil
-	}
-	// With Force, all of its files go back together, to one moment.
-	for _, path := range r.changed {
-		r.settled[path] = true
-		r.markBusy(path)
-	}
-	if used && now.Kind != snap.Absent {
-		r.notes.Overridden[r.dir] = conflict
-		return r.left.setTree(r.dir, r.liveRoot)
-	}
-	return nil
-}
-
-// holdsValues reports whether a change to a file of the repository is more than
-// housekeeping. A mere look at a work tree rewrites its index.
-func (r *repository) holdsValues(path string) bool {
-	class := r.classify(path)
-	return class != gitundo.Housekeeping && filepath.Base(path) != "index"
 }
 
 // classify says how a path in the repository is taken back.
@@ -356,7 +210,7 @@ func (r *repository) hasReftable(view snap.View) bool {
 // leaveGitsFiles keeps the plan away from the files in dir that are not ordinary.
 func (r *repository) leaveGitsFiles(dir string) error {
 	names := map[string]bool{}
-	for _, view := range []snap.View{r.sourceBase(), {r.request.Root: r.left.base}, r.liveRoot} {
+	for _, view := range []snap.View{r.sourceBase(), {r.request.Root: r.since.base}, r.liveRoot} {
 		cursor := view.Cursor()
 		for _, name := range namesIn(cursor, dir) {
 			names[name] = true
@@ -400,7 +254,7 @@ func (r *repository) addEdit(edit gitundo.Edit, rank int) error {
 		r.settled[path] = true
 	}
 	r.source.needDirsAbove(edit.Path, r.liveRoot)
-	if err := r.left.setTree(edit.Path, r.liveRoot); err != nil {
+	if err := r.since.setTree(edit.Path, r.liveRoot); err != nil {
 		return err
 	}
 	switch edit.Action {

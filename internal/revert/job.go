@@ -27,9 +27,9 @@ type job struct {
 	request restore.Request
 	// source is what the root is to become.
 	source *overlay
-	// left makes the job an undo. It is the root as the undone work left it or,
+	// since makes the job an undo. It is the root as the undone work left it or,
 	// with untilNow, a stand-in for what is on disk.
-	left     *overlay
+	since    *overlay
 	untilNow bool
 	// policies hold for single paths, and policy for all others.
 	policies map[string]restore.Policy
@@ -45,6 +45,8 @@ type job struct {
 	lastTaken map[string]*snap.Snapshot
 	// leftByPolicy are the paths that the undone work changed and the policy spares.
 	leftByPolicy []string
+	// workTreeStays tells a repository's job that some of its work tree is not taken back.
+	workTreeStays bool
 	// isFarEnd marks a job that only finishes moves across the workspace's edge.
 	isFarEnd bool
 
@@ -123,12 +125,7 @@ func statePolicy(state *exclude.AppState, named []string) func(string) restore.P
 			namedState[path] = true
 		}
 	}
-	isNamed := func(path string) bool {
-		for len(namedState) > 0 && path != "/" && !namedState[path] {
-			path = filepath.Dir(path)
-		}
-		return namedState[path]
-	}
+	isNamed := func(path string) bool { return isAtOrBelow(path, namedState) }
 	return func(path string) restore.Policy {
 		owner, isState := state.Owner(path)
 		switch {
@@ -221,10 +218,10 @@ func (j *job) makePlan(ctx context.Context) error {
 		req.Order = func(path string) int { return j.order[path] }
 	}
 	if j.untilNow {
-		j.left.base = live
+		j.since.base = live
 	}
-	if j.left != nil {
-		req.Since = new(j.left.node())
+	if j.since != nil {
+		req.Since = new(j.since.node())
 	}
 	j.plan, err = restore.Make(ctx, req)
 	return err

@@ -60,8 +60,8 @@ func (d *decider) removesTree(tree string) bool {
 	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits[pointer]) == 0 {
 		return false
 	}
-	used, err := d.usedByOthers(tree, func(string) bool { return true })
-	return err == nil && !used
+	lastUse, err := d.lastUseByOthers(tree, func(string) bool { return true })
+	return err == nil && lastUse == never
 }
 
 // decideLinkedTrees settles the linked worktrees in the job's root that are not the
@@ -72,13 +72,12 @@ func (d *decider) decideLinkedTrees(changed []string) {
 	if !snap.Within(gitDir, d.request.Root) {
 		return
 	}
-	for name, tree := range readWorkTrees(gitDir, d.sourceBase(), snap.View{d.request.Root: d.left.base}).byName {
+	for name, tree := range readWorkTrees(gitDir, d.sourceBase(), snap.View{d.request.Root: d.since.base}).byName {
 		isNamed := d.opts.Scope.Named && slices.ContainsFunc(d.request.Paths, func(path string) bool { return snap.Within(path, tree) })
 		inside := below(changed, tree)
 		if name == "" || len(inside) == 0 || isNamed {
 			continue
 		}
-		pointer := d.trace.Edits[snap.Join(tree, ".git")]
 		switch {
 		case tree == d.sel.session.Workspace:
 			if tree != d.request.Root {
@@ -86,11 +85,41 @@ func (d *decider) decideLinkedTrees(changed []string) {
 			}
 		case !snap.Within(tree, d.sel.session.Workspace) && !d.opts.All, !d.changedBySession(inside):
 			d.keepTree(tree, inside)
-		case len(pointer) > 0 && pointer[0].Type == snap.Added && d.sel.picks(pointer[0].Stretch, pointer[0].Path) && !d.removesTree(tree):
+		case d.wasAdded(snap.Join(tree, ".git")) && !d.removesTree(tree):
 			d.settle(tree)
 			d.conflict(tree, &Conflict{Cause: UsedSince})
 		}
 	}
+}
+
+// wasAdded reports whether the undone work began by making a path.
+func (d *decider) wasAdded(path string) bool {
+	edits := d.trace.Edits[path]
+	return len(edits) > 0 && edits[0].Type == snap.Added && d.sel.picks(edits[0].Stretch, path)
+}
+
+// operations are the files by which git knows that one is in progress in a work tree.
+var operations = []string{"rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"}
+
+// treesInProgress returns the work trees in which someone has begun a rebase, a merge
+// or the like since the undone work. Git expects their refs and indexes to stay put.
+func (r *repository) treesInProgress() map[string]bool {
+	then := snap.View{r.request.Root: r.since.base}
+	inProgress := map[string]bool{}
+	for name, tree := range readWorkTrees(r.dir, r.liveRoot).byName {
+		dir := r.dir
+		if name != "" {
+			dir = filepath.Join(r.dir, "worktrees", name)
+		}
+		for _, operation := range operations {
+			path := snap.Join(dir, operation)
+			was, err := repo.EntryIn(then, path)
+			if paths.MayExist(path) && (err != nil || was.Kind == snap.Absent) {
+				inProgress[tree] = true
+			}
+		}
+	}
+	return inProgress
 }
 
 // changedBySession reports whether the session's calls may have changed any of some paths.
@@ -113,33 +142,40 @@ func (d *decider) keepTree(tree string, changed []string) {
 	d.settle(tree)
 }
 
-// usedByOthers reports whether anything that counts, at or below dir, has changed
-// other than by the undone work: in an edit that stays, or afterwards.
-func (d *decider) usedByOthers(dir string, counts func(path string) bool) (bool, error) {
-	for _, path := range below(d.changedPaths, dir) {
-		if !counts(path) {
+// never is the position of what has not happened.
+const never = -1
+
+// lastUseByOthers returns the position in the timeline after which anything that
+// counts, at or below dir, was last changed other than by the undone calls. What
+// changed between calls may be the person's commit, so that is use too. What is
+// as it was in the job's source, or in another of the earlier views, is not.
+func (d *decider) lastUseByOthers(dir string, counts func(path string) bool, earlier ...snap.View) (int, error) {
+	h := d.sel.history
+	diff, err := snap.Compare(d.ctx, snap.View{d.request.Root: d.since.base}, d.liveRoot, []string{dir})
+	if err != nil {
+		return never, err
+	}
+	earlier = append(earlier, d.sourceBase())
+	for _, change := range diff.Changes {
+		if change.Type == snap.Deleted || change.Kind() == snap.Dir || !counts(change.Path) {
 			continue
 		}
-		now, err := d.now(path)
-		if err != nil {
-			return false, err
+		wasSo := func(view snap.View) bool {
+			was, err := repo.EntryIn(view, change.Path)
+			return err == nil && surelySame(stateIn(view, change.Path, was), stateIn(d.liveRoot, change.Path, change.After))
 		}
-		v := d.sort(path, now)
-		if v.kept != nil || len(v.sharedWith) > 0 || len(v.stay) > 0 {
-			return true, nil
+		if !slices.ContainsFunc(earlier, wasSo) {
+			return h.Position(nil), nil
 		}
 	}
-	diff, err := snap.Compare(d.ctx, snap.View{d.request.Root: d.left.base}, d.liveRoot, []string{dir})
-	if err != nil {
-		return false, err
-	}
-	// What is gone since, or is as it was before, is no one's work to lose.
-	source := d.sourceBase()
-	return slices.ContainsFunc(diff.Changes, func(c snap.Change) bool {
-		if c.Type == snap.Deleted || c.Kind() == snap.Dir || !counts(c.Path) {
-			return false
+	last := never
+	for _, path := range below(d.changedPaths, dir) {
+		for _, edit := range d.trace.Edits[path] {
+			isUndoneCall := d.sel.picks(edit.Stretch, path) && shareOf(d.sel.session, edit.By) == own
+			if !isUndoneCall && counts(path) && edit.Kind() != snap.Dir && !d.earlier.made(&edit) {
+				last = max(last, h.Position(edit.Stretch.From))
+			}
 		}
-		was, err := repo.EntryIn(source, c.Path)
-		return err != nil || !surelySame(stateIn(source, c.Path, was), stateIn(d.liveRoot, c.Path, c.After))
-	}), nil
+	}
+	return last, nil
 }

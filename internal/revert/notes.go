@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
+	"os"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -57,6 +57,10 @@ type Cause uint8
 const (
 	// ChangedAgain: it has changed since, in a way that no merge can keep.
 	ChangedAgain Cause = iota + 1
+	// NotEmpty: it is a directory that would go, and holds something that stays.
+	NotEmpty
+	// Renamed: the undone work made it under another name, which Notes.Followed has.
+	Renamed
 	// SameLines: the same lines have changed since.
 	SameLines
 	// NotMergeable: it has changed since, and is binary, a database, or too large.
@@ -83,12 +87,7 @@ type Conflict struct {
 }
 
 // IsGitFile reports whether a path only holds what Git tells of.
-func (n Notes) IsGitFile(path string) bool {
-	for len(n.GitFiles) > 0 && path != "/" && !n.GitFiles[path] {
-		path = filepath.Dir(path)
-	}
-	return n.GitFiles[path]
-}
+func (n Notes) IsGitFile(path string) bool { return isAtOrBelow(path, n.GitFiles) }
 
 func newNotes() Notes {
 	return Notes{
@@ -121,7 +120,10 @@ func (p *Plan) Notes() Notes {
 		*list = slices.DeleteFunc(*list, func(path string) bool { return !changed[path] })
 		slices.SortFunc(*list, snap.ComparePaths)
 	}
-	maps.DeleteFunc(all.Overridden, func(path string, _ *Conflict) bool { return !changed[path] })
+	maps.DeleteFunc(all.Overridden, func(path string, conflict *Conflict) bool {
+		isRepository := conflict.Cause == UsedSince || conflict.Cause == Unreadable
+		return !changed[path] && !isRepository
+	})
 	slices.SortFunc(all.Kept, func(a, b Kept) int { return snap.ComparePaths(a.Path, b.Path) })
 	return all
 }
@@ -130,6 +132,14 @@ func (p *Plan) Notes() Notes {
 func (j *job) conflict(path string, why *Conflict) {
 	j.skipped = append(j.skipped, restore.Item{Path: path, Reason: snap.Conflict})
 	j.notes.Conflicts[path] = why
+}
+
+// causeOnDisk says why package restore lists a path as a conflict.
+func causeOnDisk(path string) Cause {
+	if names, _ := os.ReadDir(path); len(names) > 0 { // What is no directory has none.
+		return NotEmpty
+	}
+	return ChangedAgain
 }
 
 // maxExplained is for how many conflicts it is looked up who made them. Each takes
@@ -142,13 +152,13 @@ func (p *Plan) explainConflicts(ctx context.Context) error {
 	for _, j := range p.jobs {
 		for _, item := range j.plan.Report().Skipped {
 			if item.Reason == snap.Conflict && j.notes.Conflicts[item.Path] == nil {
-				j.notes.Conflicts[item.Path] = &Conflict{Cause: ChangedAgain}
+				j.notes.Conflicts[item.Path] = &Conflict{Cause: causeOnDisk(item.Path)}
 			}
 		}
 		for _, conflicts := range []map[string]*Conflict{j.notes.Conflicts, j.notes.Overridden} {
 			for _, path := range slices.SortedFunc(maps.Keys(conflicts), snap.ComparePaths) {
 				conflict, after := conflicts[path], j.lastTaken[path]
-				if after == nil || explained == maxExplained || conflict.Cause == Shared {
+				if after == nil || explained == maxExplained || conflict.Cause == Shared || conflict.Cause == NotEmpty {
 					continue
 				}
 				explained++

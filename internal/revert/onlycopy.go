@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -106,12 +105,6 @@ func notHeld(ctx context.Context, view snap.View, files []doomedFile, skipped []
 	for _, item := range skipped {
 		left[item.Path] = true
 	}
-	isLeft := func(path string) bool {
-		for path != "/" && !left[path] {
-			path = filepath.Dir(path)
-		}
-		return left[path]
-	}
 	missing := map[uint64]bool{}
 	cursor := view.Cursor()
 	defer cursor.Close()
@@ -124,7 +117,7 @@ func notHeld(ctx context.Context, view snap.View, files []doomedFile, skipped []
 	allFound := errors.New("all found")
 	for root, top := range view {
 		err := snap.Walk(root, top, nil, func(path string, n snap.Node) error {
-			if n.Present() && n.Kind == snap.File && missing[n.Stamp.Inode] && !isLeft(path) {
+			if n.Present() && n.Kind == snap.File && missing[n.Stamp.Inode] && !isAtOrBelow(path, left) {
 				delete(missing, n.Stamp.Inode)
 			}
 			if len(missing) == 0 {

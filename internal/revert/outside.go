@@ -70,7 +70,10 @@ func (p *Plan) lookAround(ctx context.Context, span history.Span, workspace stri
 // outsidePolicy says what undo --all takes back. What was deleted comes back. What
 // is flagged, was moved, or was named by one of the session's calls is reverted, and
 // so are the files of another work tree whose index goes back. All else stays.
-func (p *Plan) outsidePolicy(s *surroundings) func(string) restore.Policy {
+//
+// No checkpoint shows whether a call was running when a file there changed. So with
+// agentOnly, a flag alone is not enough, if the session's calls are known.
+func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) restore.Policy {
 	forState := statePolicy(p.history.Env.AppState, nil)
 	session := p.history.Session(s.From.Session.ID)
 	checkedOut := map[string]bool{}
@@ -83,12 +86,13 @@ func (p *Plan) outsidePolicy(s *surroundings) func(string) restore.Policy {
 			}
 		}
 	}
+	flagsCount := !agentOnly || session == nil || !session.Hooked()
 	revert := map[string]bool{}
 	for _, change := range s.Changes {
 		path := change.Path
 		_, moved := s.moved[path]
 		named := session != nil && session.Names(path, s.From.Root(path).Path) && !inNewRepository(s.Changes, path)
-		revert[path] = moved || named || checkedOut[path] || len(s.flagged.Of(path)) > 0
+		revert[path] = moved || named || checkedOut[path] || flagsCount && len(s.flagged.Of(path)) > 0
 	}
 	return func(path string) restore.Policy {
 		switch {
@@ -120,7 +124,7 @@ func inNewRepository(changes []snap.Change, path string) bool {
 func (p *Plan) jobsAround(ctx context.Context, s *surroundings, wanted []string, sel *selection, req UndoRequest) ([]*job, error) {
 	// What these jobs cannot reach is not the main plan's to list.
 	around := &Plan{history: p.history, scope: p.scope, opts: p.opts, Paths: wanted, Earlier: p.Earlier}
-	jobs, err := around.undoJobs(ctx, sel, s.Span, wanted, req, p.outsidePolicy(s))
+	jobs, err := around.undoJobs(ctx, sel, s.Span, wanted, req, p.outsidePolicy(s, req.AgentOnly))
 	p.needed = append(p.needed, around.needed...)
 	return jobs, err
 }
@@ -219,6 +223,10 @@ func (p *Plan) offerOutside(ctx context.Context, s *surroundings, sel *selection
 	jobs, err := p.jobsAround(ctx, s, s.roots, sel, req)
 	if err == nil {
 		err = planJobs(ctx, jobs)
+	}
+	if err == nil {
+		around := &Plan{Source: history.Moment{Snapshot: s.From}, history: p.history, opts: p.opts, jobs: jobs}
+		err = around.spareMovedFiles(ctx)
 	}
 	if err != nil {
 		p.history.Env.Warn(&OutsideUnknownError{Err: err})

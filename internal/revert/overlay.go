@@ -26,6 +26,8 @@ type replacement struct {
 	// dir, if set, stands in if the path is no directory, since something below needs one.
 	dir      *snap.Entry
 	children map[string]*replacement
+	// bare says that it holds nothing of what the base has below it.
+	bare bool
 }
 
 func newOverlay(root string, base snap.Node) *overlay { return &overlay{root: root, base: base} }
@@ -64,7 +66,13 @@ func (o *overlay) needDirsAbove(path string, view snap.View) {
 	}
 }
 
-// setTree replaces a path, and all below it, with what a view has there.
+// replaceTree makes a path, and all below it, exactly what a view has there.
+func (o *overlay) replaceTree(path string, view snap.View) error {
+	*o.reach(path) = replacement{bare: true}
+	return o.setTree(path, view)
+}
+
+// setTree sets a path and all that a view has below it.
 func (o *overlay) setTree(path string, view snap.View) error {
 	cursor := view.Cursor()
 	defer cursor.Close()
@@ -106,6 +114,9 @@ func (o *overlay) node() snap.Node {
 
 // over returns the node for a replacement, given what the base has at its path.
 func (r *replacement) over(name string, base snap.Node) snap.Node {
+	if r.bare {
+		base = snap.Unknown(0)
+	}
 	node := base
 	if r.state != nil {
 		node = r.state.node()

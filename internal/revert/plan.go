@@ -107,8 +107,15 @@ func (p *Plan) Close() {
 	p.closers = nil
 }
 
+// IsForced reports whether the plan replaces conflicts.
+func (p *Plan) IsForced() bool { return p.opts.Force }
+
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool {
+	if p.Undone != nil && !p.Resumed { // A directory's mtime alone is not worth an undo.
+		report := reportOf(p.jobs)
+		return len(report.Written)+len(report.Removed) == 0
+	}
 	return !slices.ContainsFunc(p.jobs, func(j *job) bool { return !j.plan.Empty() })
 }
 

@@ -22,6 +22,9 @@ func PlanRedo(ctx context.Context, h *history.History, scope history.Scope, opts
 		if safety == nil {
 			return &NothingToRedoError{Scope: scope}
 		}
+		if safety.Reversal.Finished.IsZero() && !opts.Force {
+			return &UnfinishedError{Safety: safety}
+		}
 		p.Source.Snapshot, p.IsRedo = safety, true
 		p.reversal = snap.Reversal{Kind: snap.ByRedo, Source: safety.ID}
 		p.Paths = paths.Outermost(history.RootPaths(safety))

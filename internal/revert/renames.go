@@ -1,12 +1,10 @@
 package revert
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/history"
-	"github.com/snapguard/snapguard/internal/merge"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
@@ -28,11 +26,13 @@ func (d *decider) followRenames(changed []string) error {
 		if err != nil {
 			return err
 		}
-		v := d.sort(path, now)
+		v := d.verdictOn(path, now)
 		switch {
 		case len(v.runs) == 0 || len(v.sharedWith) > 0 || now.Gap != 0 || v.last.After.Kind != snap.File:
 		case now.Kind == snap.Absent && v.runs[0].before.Kind == snap.File:
 			err = d.followForward(path, v)
+		case now.Kind == snap.Absent && v.first.Type == snap.Added && v.first.OldPath == "":
+			err = d.listIfRenamed(path, v)
 		case now.Kind == snap.File && v.first.Type == snap.Added && (len(v.stay) > 0 || !surelySame(now, after(v.last))):
 			err = d.moveBack(path, now, v)
 		}
@@ -54,7 +54,7 @@ func (d *decider) followForward(path string, v verdict) error {
 		return err
 	}
 	// The session may have gone on editing it under its new name.
-	further := d.sort(target, now)
+	further := d.verdictOn(target, now)
 	if len(further.sharedWith) > 0 || further.first != nil && further.first.Type == snap.Added {
 		return nil
 	}
@@ -74,11 +74,25 @@ func (d *decider) followForward(path string, v verdict) error {
 	return nil
 }
 
+// listIfRenamed is for a file that the undone work made, and that is gone. If it has
+// been renamed, someone wants it, so it stays. But that must be said.
+func (d *decider) listIfRenamed(path string, v verdict) error {
+	target, err := d.laterName(path, v.last.Stretch.To)
+	if target != "" && err == nil && len(d.trace.Edits[target]) == 0 {
+		d.notes.Followed[target] = path
+		d.conflict(target, &Conflict{Cause: Renamed})
+	}
+	return err
+}
+
 // moveBack gives a file that the undone work renamed its old name, and keeps the
 // edits that were made to it since.
 func (d *decider) moveBack(path string, now state, v verdict) error {
 	stretch := v.first.Stretch
-	oldPath := otherName(v.first.Change, stretch.Changes, stretch.Before, stretch.After)
+	if d.renames[stretch.Span] == nil {
+		d.renames[stretch.Span] = newRenameIndex(stretch.Changes, stretch.Before, stretch.After)
+	}
+	oldPath := d.renames[stretch.Span].otherName(path)
 	if oldPath == "" {
 		return nil
 	}
@@ -86,7 +100,7 @@ func (d *decider) moveBack(path string, now state, v verdict) error {
 	if err != nil || oldNow.Gap != 0 || oldNow.Kind != snap.Absent || d.settled[oldPath] || !paths.WithinAny(oldPath, d.request.Paths) {
 		return err
 	}
-	old := d.sort(oldPath, oldNow)
+	old := d.verdictOn(oldPath, oldNow)
 	if old.last == nil || old.last.Stretch != v.first.Stretch || len(old.sharedWith) > 0 || old.runs[0].before.Kind != snap.File {
 		return nil
 	}
@@ -121,12 +135,11 @@ func (d *decider) laterName(path string, since *snap.Snapshot) (string, error) {
 		if since == nil {
 			return "", nil
 		}
-		span, change, err := d.findRemoval(path, since)
-		if change == nil || err != nil {
+		span, found, err := d.findRemoval(path, since)
+		if !found || err != nil {
 			return "", err
 		}
-		c := d.renames[span]
-		path, since = otherName(*change, c.Changes, c.Before, c.After), span.To
+		path, since = d.renames[span].otherName(path), span.To
 		if path == "" {
 			return "", nil
 		}
@@ -138,92 +151,29 @@ func (d *decider) laterName(path string, since *snap.Snapshot) (string, error) {
 	return "", nil
 }
 
-// findRemoval returns the first span after a snapshot in which a path went away.
-func (d *decider) findRemoval(path string, since *snap.Snapshot) (history.Span, *snap.Change, error) {
+// findRemoval returns a span after a snapshot in which a file went away, and indexes it.
+func (d *decider) findRemoval(path string, since *snap.Snapshot) (span history.Span, found bool, err error) {
 	h := d.sel.history
+	// Files tend to go together, so the span of the last one is tried first.
+	if last := d.lastRemoval; last != nil && h.Position(last.From) >= h.Position(since) && d.renames[*last].deletes(path) {
+		return *last, true, nil
+	}
 	spans, err := h.SpansOfChange(d.ctx, path, since)
 	if errors.Is(err, snap.ErrDamaged) {
-		return history.Span{}, nil, nil // The path is then a conflict.
+		return span, false, nil // The path is then a conflict.
 	}
 	for _, span := range spans {
 		if d.renames[span] == nil {
-			d.renames[span], err = h.Compare(d.ctx, span, []string{d.request.Root})
+			c, err := h.Compare(d.ctx, span, []string{d.request.Root})
 			if err != nil {
-				return span, nil, err
+				return span, false, err
 			}
+			d.renames[span] = newRenameIndex(c.Changes, c.Before, c.After)
 		}
-		changes := d.renames[span].Changes
-		if i, found := snap.Search(changes, path); found && changes[i].Type == snap.Deleted {
-			return span, &changes[i], nil
-		}
-	}
-	return history.Span{}, nil, err
-}
-
-// maxCandidates is how many files are read in search of one that was both
-// renamed and edited. Those with the same inode or the same name come first.
-const maxCandidates = 100
-
-// otherName returns the path that holds the file which one change deletes or adds,
-// among other changes of the same time: the one with the same bytes or, failing
-// that, the one that has most of its lines. It returns "" if there is none.
-func otherName(one snap.Change, others []snap.Change, before, after snap.View) string {
-	fileOf := func(c snap.Change) state {
-		if c.Type == snap.Added {
-			return stateIn(after, c.Path, c.After)
-		}
-		return stateIn(before, c.Path, c.Before)
-	}
-	if one.OldPath != "" {
-		return one.OldPath
-	}
-	file, opposite := fileOf(one), snap.Added
-	if one.Type == snap.Added {
-		opposite = snap.Deleted
-	}
-	var likely, rest []state
-	for _, other := range others {
-		candidate := fileOf(other)
-		switch {
-		case other.OldPath == one.Path:
-			return other.Path
-		case other.Type != opposite || other.OldPath != "" || candidate.Kind != snap.File || candidate.Size > merge.MaxSize:
-		case candidate.Stamp.Inode == file.Stamp.Inode || candidate.Name == file.Name:
-			likely = append(likely, candidate)
-		default:
-			rest = append(rest, candidate)
+		if d.renames[span].deletes(path) {
+			d.lastRemoval = &span
+			return span, true, nil
 		}
 	}
-	candidates := slices.Concat(likely, rest)
-	if len(candidates) == 0 || file.Size > merge.MaxSize {
-		return ""
-	}
-	text, err := file.read()
-	if err != nil {
-		return ""
-	}
-	best, bestShare := "", 0.5 // As in git, half of the text must be the same.
-	for _, candidate := range candidates[:min(len(candidates), maxCandidates)] {
-		otherText, err := candidate.read()
-		if share := similarity(text, otherText); err == nil && share > bestShare {
-			best, bestShare = candidate.path, share
-		}
-	}
-	return best
-}
-
-// similarity returns the share of the longer text that is in lines which both have.
-func similarity(a, b []byte) float64 {
-	unmatched := map[string]int{}
-	for line := range bytes.Lines(a) {
-		unmatched[string(line)]++
-	}
-	common := 0
-	for line := range bytes.Lines(b) {
-		if unmatched[string(line)] > 0 {
-			unmatched[string(line)]--
-			common += len(line)
-		}
-	}
-	return float64(common) / float64(max(len(a), len(b), 1))
+	return span, false, err
 }

@@ -2,8 +2,8 @@ package revert
 
 import (
 	"bytes"
+	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"syscall"
 	"time"
@@ -48,14 +48,23 @@ func currentTime() snap.Time {
 // node returns the state as a node that can be opened, if it is a file.
 func (s state) node() snap.Node { return snap.Node{Entry: s.Entry, In: stateOpener{s}} }
 
+var errChangedMeanwhile = errors.New("it changed while the plan was being made")
+
+// isStill reports whether an entry is of the file that the state was taken from. In
+// a view of the disk, another may have taken its place.
+func (s state) isStill(entry *snap.Entry) bool {
+	return entry.Present() && entry.Kind == snap.File &&
+		entry.Size == s.Size && entry.Mtime == s.Mtime && entry.Stamp.Inode == s.Stamp.Inode
+}
+
 func (s state) open() (snap.Content, error) {
 	if s.view == nil {
 		return memoryContent{bytes.NewReader(s.data)}, nil
 	}
 	cursor := s.view.Cursor()
 	node, err := cursor.Find(s.path)
-	if err == nil && (!node.Present() || node.Kind != snap.File) {
-		err = &snap.GapError{Reason: snap.Conflict, Err: fs.ErrNotExist} // Only a live file can go like that.
+	if err == nil && !s.isStill(node.Entry) {
+		err = &snap.GapError{Reason: snap.Conflict, Err: errChangedMeanwhile}
 	}
 	var content snap.Content
 	if err == nil {

@@ -115,6 +115,12 @@ func (p *Plan) undoJobs(ctx context.Context, sel *selection, span history.Span, 
 		if err := p.openUndo(j, span); err != nil {
 			return nil, err
 		}
+		if j.root.Role == snap.GitCommon {
+			if err := planJobs(ctx, jobs); err != nil {
+				return nil, err
+			}
+			j.workTreeStays = len(reportOf(jobs).Skipped) > 0
+		}
 		if sel != nil {
 			if err := p.decideRoot(ctx, j, sel, span, req); err != nil {
 				return nil, err
@@ -140,6 +146,6 @@ func (p *Plan) openUndo(j *job, span history.Span) error {
 		p.needed = append(p.needed, span.To)
 		left, err = p.history.Reader.Open(span.To.Root(j.root.Path).Parts)
 	}
-	j.left = newOverlay(j.root.Path, left)
+	j.since = newOverlay(j.root.Path, left)
 	return err
 }

@@ -132,6 +132,8 @@ func (p Page) whyNotOurs(fact revert.GitFact, by string) string {
 	switch {
 	case fact.Outside:
 		return ", since it is used outside the workspace; --all takes it back too"
+	case fact.InProgress:
+		return ", since a rebase, merge or the like is in progress; finish or abort that first"
 	case fact.Conflict:
 		return ", since " + by + " was at work too, and there is no telling who changed it"
 	case by != "":

@@ -42,6 +42,9 @@ func (p Page) revertFailure(err error) *Failure {
 	case *revert.NothingToRedoError:
 		return failure(NotFound, "there is nothing to redo in %s, according to the store %s.\n  See what was undone with: %s",
 			p.scope(e.Scope), p.path(p.Store), p.command("list"))
+	case *revert.UnfinishedError:
+		return failure(Failed, "the last undo or restore is not known to have finished, so redo cannot tell what you have changed since. Nothing was changed.\n"+
+			"  Run it again to finish it, or put back all that it saved with: %s", p.command("restore").ID(e.Safety.ID))
 	case *revert.DetachedError:
 		return failure(Failed, "the copy gets no %s, since git would follow it to the original", p.path(e.Path))
 	case *revert.OutsideUnknownError:

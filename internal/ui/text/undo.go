@@ -42,8 +42,13 @@ func (p Page) undoNotes(plan *revert.Plan, notes revert.Notes) []string {
 	if len(notes.Merged) > 0 {
 		out = append(out, "Merged, so that later changes stay: "+p.somePaths(notes.Merged)+".")
 	}
+	const mostFollowed = 3
+	followed := 0
 	for _, path := range slices.Sorted(maps.Keys(notes.Followed)) {
-		out = append(out, p.path(notes.Followed[path])+" has since been renamed to "+p.path(path)+".")
+		if followed < mostFollowed && slices.Contains(notes.Merged, path) {
+			out = append(out, p.path(notes.Followed[path])+" has since been renamed to "+p.path(path)+".")
+			followed++
+		}
 	}
 	if len(notes.Marked) > 0 {
 		out = append(out, "Written with conflict markers: "+p.somePaths(notes.Marked)+".")
@@ -148,6 +153,10 @@ func (p Page) Skipped(item restore.Item, notes revert.Notes) string {
 		by = " by " + by
 	}
 	switch conflict.Cause {
+	case revert.NotEmpty:
+		return "the directory stays, since it holds something that is not taken back"
+	case revert.Renamed:
+		return "it was made as " + p.path(notes.Followed[item.Path]) + ", and stays, since it has been renamed"
 	case revert.SameLines:
 		return "the same lines were changed again" + by
 	case revert.NotMergeable:
@@ -173,7 +182,8 @@ func (p Page) listConflicts(out *lines, plan *revert.Plan, conflicts []restore.I
 		conflict := notes.Conflicts[item.Path]
 		inGit := conflict != nil && conflict.Cause == revert.InGit
 		canMark = canMark || conflict != nil && conflict.Cause == revert.SameLines
-		canForce = canForce || !inGit
+		isBeyondForce := inGit || conflict != nil && (conflict.Cause == revert.NotEmpty || conflict.Cause == revert.Renamed)
+		canForce = canForce || !isBeyondForce && !plan.IsForced()
 		switch {
 		case i >= listed:
 		case inGit:
