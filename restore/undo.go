@@ -76,7 +76,7 @@ func (p *planner) undoVerdict(at planPath) (conflict *op, allowed bool, err erro
 	if p.Force || untouched && (p.Contested == nil || !p.Contested(at.path)) {
 		return nil, true, nil
 	}
-	undone, err := sameState(at.want, at.have)
+	undone, err := at.sameWork(at.want, at.have)
 	if undone || err != nil {
 		return nil, false, err
 	}

@@ -48,14 +48,15 @@ func (r *repository) decideAsFiles(why error) error {
 	if lastByOthers == never {
 		return nil
 	}
-	if takesTheirs {
-		r.notes.Overridden[r.dir] = conflict
-	}
 	if r.wreckedIn != nil {
 		if err := r.source.replaceTree(r.dir, r.wreckedIn.Before); err != nil {
 			return err
 		}
 	}
+	if !takesTheirs {
+		return nil
+	}
+	r.notes.Overridden[r.dir] = conflict
 	return r.since.replaceTree(r.dir, r.liveRoot)
 }
 
