@@ -7,11 +7,14 @@ import (
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 )
 
+// copyAway moves the project as mv does between disks, so that its history cannot be found.
+const copyAway = `cp -a ~/proj ~/app; rm -rf ~/proj`
+
 func TestRenamedProjectIsNotRemoved(t *testing.T) {
 	w := begin(t, repository)
 	w.Wrap(`rm .env`)
 	start := newest(w, "session-start")
-	w.Sh(`mv ~/proj ~/app`)
+	w.Sh(copyAway)
 	app := w.In("~/app")
 	want := treecmp.Read(t, app.Dir)
 	for _, args := range [][]string{
@@ -30,9 +33,9 @@ func TestRenamedProjectIsNotRemoved(t *testing.T) {
 func TestRemovingARenamedProjectIsNotSuggested(t *testing.T) {
 	w := begin(t, repository)
 	w.Wrap(`rm .env`)
-	w.Sh(`mv ~/proj ~/app`)
+	w.Sh(copyAway)
 	for _, args := range [][]string{{"undo", "--yes"}, {"diff"}, {"restore", "--yes", "5d-ago"}} {
-		w.In("~/app").Try(args...).Exits(1).Says("another name").Omits("snapguard restore", "Go back")
+		w.In("~/app").Try(args...).Exits(1).Says("another name", "snapguard moved OLD NEW").Omits("snapguard restore", "Go back")
 	}
 }
 

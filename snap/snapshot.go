@@ -66,6 +66,9 @@ type Snapshot struct {
 	Named []string
 	// Reversal is zero unless this is the safety snapshot of a restore.
 	Reversal Reversal
+	// Moves are those that the record has been through, in order. All its other
+	// paths are the new ones.
+	Moves []Move
 }
 
 // A ReversalKind names a command that takes something back.
@@ -132,6 +135,8 @@ type Root struct {
 	Role Role
 	// Parts[0] is at Path. The others are below it, outer before inner.
 	Parts []Part
+	// Identity is that of the directory. It is zero if there was none, and in older records.
+	Identity Identity
 }
 
 // A Part is as much of a root as lies in one filesystem, subvolume or dataset.
@@ -150,6 +155,10 @@ type Part struct {
 	Gone int64
 	// Fallback says why no better backend was used, if this filesystem has one.
 	Fallback string
+	// Origin is the path that it was captured at, if it has ever been moved.
+	Origin string
+	// Renames apply to the whole root, and are set only in its first part.
+	Renames Renames
 }
 
 // Root returns the innermost root that path is within, or nil.

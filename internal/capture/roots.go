@@ -38,9 +38,10 @@ func (c *capturer) captureAll(ctx context.Context, req Request, space repo.Space
 	targets := slices.Concat(req.Targets, req.Optional)
 	var roots []snap.Root
 	for _, target := range inCaptureOrder(targets) {
+		identity := repo.IdentityOf(target.Path)
 		parts, err := c.captureRoot(ctx, req, target, c.rootRequest(base, target, roots))
 		if err == nil {
-			roots = append(roots, snap.Root{Path: target.Path, Role: target.Role, Parts: parts})
+			roots = append(roots, snap.Root{Path: target.Path, Role: target.Role, Parts: parts, Identity: identity})
 			continue
 		}
 		if slices.Contains(req.Targets, target) || ctx.Err() != nil {

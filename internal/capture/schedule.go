@@ -68,6 +68,7 @@ func Schedule(e *env.Env, timeline *history.Timeline) (targets []env.Target, wat
 // Scheduled captures one root, and records it if it has changed. With walk it
 // also walks it in full, and returns the paths that the journal had missed.
 func Scheduled(ctx context.Context, e *env.Env, target env.Target, walk bool) (taken *Taken, missed []string, err error) {
+	target = scheduledAt(e, target)
 	if err := checkScheduled(e, target.Path); err != nil {
 		e.Repo.Counters().Snapshot(snap.Schedule, counters.Failed, e.Now(), 0)
 		return nil, nil, err

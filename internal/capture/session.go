@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,9 @@ type Session struct {
 	// own are the workspace and its repository, and around the other roots.
 	own, around []env.Target
 	release     func()
-	watch       atomic.Pointer[watch]
+	// workspaceDir is open so that the workspace can be found if it is moved. It may be nil.
+	workspaceDir *os.File
+	watch        atomic.Pointer[watch]
 	// mu guards unfilled.
 	mu       sync.Mutex
 	unfilled []unfilled
@@ -60,6 +63,7 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 	if err := s.hold(ctx); err != nil {
 		return nil, err
 	}
+	s.workspaceDir, _ = os.Open(s.Workspace) // Without it, the workspace is searched for.
 	start := Request{Targets: own, Trigger: snap.SessionStart, Session: s.Session}
 	if !req.NoHome {
 		start.Optional = Surroundings(e)
@@ -138,6 +142,7 @@ func (s *Session) end(ctx context.Context, step snap.Step) (*Taken, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.warnOfMoves(&taken.Snapshot)
 	s.notePending(&taken.Snapshot)
 	return taken, nil
 }
@@ -148,12 +153,14 @@ func (s *Session) snapshot(ctx context.Context, req Request) (*Taken, error) {
 	if err := s.env.Repo.CheckExists(); err != nil {
 		return nil, err
 	}
+	s.followWorkspace()
 	req.watch = s.watch.Load()
 	return Snapshot(ctx, s.env, req)
 }
 
 // Close ends the session's claim to be live. Fill may still be called.
 func (s *Session) Close() {
+	s.workspaceDir.Close()
 	s.release()
 	s.release = func() {}
 }

@@ -61,6 +61,7 @@ func Snapshot(ctx context.Context, e *env.Env, req Request) (*Taken, error) {
 	if err := e.Repo.Create(ctx); err != nil {
 		return nil, err
 	}
+	followMoves(e, slices.Concat(req.Targets, req.Optional))
 	taken, plan, err := attempt(ctx, e, req, true)
 	if plan != nil {
 		taken, err = retry(ctx, e, req, *plan)
@@ -113,6 +114,7 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 		return nil, nil, err
 	}
 	defer c.reader.Close()
+	req = c.atNewPaths(req)
 	space, err := provision(e, req)
 	if err != nil {
 		return nil, nil, err

@@ -35,6 +35,8 @@ type app struct {
 	// where and env are set once the store has been opened.
 	where place
 	env   *env.Env
+	// follow is set before that, by a command that does not want the usual.
+	follow following
 	// mu guards the progress bar and the warnings given.
 	mu      sync.Mutex
 	stopBar func()
@@ -97,6 +99,7 @@ func (a *app) openWith(load func(place) (config.Config, error)) (*env.Env, error
 	e.AppState = exclude.NewAppState(e.Home, os.Getenv, e.Agents)
 	e.Warn = func(err error) { a.warn(a.explain(err).Message) }
 	a.where, a.env = where, e
+	a.followMoves(e)
 	return e, nil
 }
 

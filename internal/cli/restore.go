@@ -40,6 +40,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 			return nil
 		},
 		RunE: a.run(func(ctx context.Context, args []string) error {
+			a.follow = followUnlessNamed
 			return a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) {
 				return a.planRestore(ctx, h, req, args[0], args[1:])
 			})

@@ -1,6 +1,6 @@
 package history
 
-// A snapshot of home says of a project that was made or renamed later that it
+// A snapshot of home says of a project that was made or copied later that it
 // was absent. To go back to that snapshot there would remove the whole project,
 // so it is refused, and never suggested.
 
@@ -28,7 +28,8 @@ func (h *History) Lacking(scope Scope, s *snap.Snapshot) string {
 		}
 		// A restore removes nothing where its source is damaged or unknown.
 		entry, err := h.Reader.Entry(s, path)
-		if err == nil && entry.Gap == 0 && entry.Kind != snap.Dir {
+		// A path is outside a whole snapshot if its directory has since been moved in or out.
+		if err == nil && (entry.Gap == 0 || entry.Gap == snap.Outside) && entry.Kind != snap.Dir {
 			return path
 		}
 	}

@@ -17,7 +17,7 @@ type Location struct{ Dir, Workspace string }
 // the shell's name for it, or "". That is trusted first, since it still names a
 // workspace that has been moved, or replaced by a symlink.
 func (t *Timeline) Locate(dir, shellName, home string) Location {
-	found := paths.Resolve(dir)
+	found := t.NewPath(paths.Resolve(dir))
 	for _, name := range []string{shellName, dir} {
 		workspace := paths.Innermost(t.Workspaces(), name)
 		if workspace != "" && (paths.Resolve(workspace) != workspace || !paths.MayExist(name)) {
@@ -111,7 +111,7 @@ func (h *History) ScopeOf(at Location, names []Name) Scope {
 		if leadsTo[through] == "" {
 			leadsTo[through] = h.follow(through)
 		}
-		named[i] = filepath.Join(leadsTo[through], path[len(through):])
+		named[i] = h.NewPath(filepath.Join(leadsTo[through], path[len(through):]))
 	}
 	return Scope{Location: at, Paths: paths.Outermost(named), Named: true}
 }

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,6 +35,7 @@ func (r *Repo) Read(ctx context.Context) (*Reader, error) {
 	if err != nil {
 		return nil, writeError(err)
 	}
+	r.recordFollowed(ctx)
 	return r.readUnder(lock)
 }
 
@@ -99,7 +101,7 @@ func (r *Reader) checkLocked() error {
 func (r *Reader) CheckTop(parts []snap.Part) error { return r.repo.checkTop(parts) }
 
 func (r *Repo) checkTop(parts []snap.Part) error {
-	top, err := r.backends.Open(parts)
+	top, err := r.open(parts)
 	if err != nil {
 		return err
 	}
@@ -112,7 +114,22 @@ func (r *Repo) checkTop(parts []snap.Part) error {
 }
 
 // Open returns the top of a captured root, given its parts.
-func (r *Reader) Open(parts []snap.Part) (snap.Node, error) { return r.repo.backends.Open(parts) }
+func (r *Reader) Open(parts []snap.Part) (snap.Node, error) { return r.repo.open(parts) }
+
+// open reads parts under the paths that they were captured at, since a native
+// snapshot's exclusion rules speak of those.
+func (r *Repo) open(parts []snap.Part) (snap.Node, error) {
+	captured := slices.Clone(parts)
+	for i, part := range parts {
+		// One that was filled in after a move has no origin of its own.
+		captured[i].Path = cmp.Or(parts[0].Origin, parts[0].Path) + part.Path[len(parts[0].Path):]
+	}
+	top, err := r.backends.Open(captured)
+	if err != nil {
+		return top, err
+	}
+	return parts[0].Renames.Show(top), nil
+}
 
 // View opens the roots of a snapshot that hold any of paths, or lie below one.
 // With no paths it opens them all.

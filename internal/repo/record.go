@@ -17,6 +17,11 @@ func (r *Reader) Capture(ctx context.Context, req backends.Request) ([]snap.Part
 	if err := r.checkLocked(); err != nil {
 		return nil, err
 	}
+	// A native part is returned again if nothing has changed, and one that has been
+	// moved would bring its old paths along.
+	req.Previous = slices.DeleteFunc(slices.Clone(req.Previous), func(part snap.Part) bool {
+		return IsNative(part.Backend) && (part.Origin != "" || part.Renames != "")
+	})
 	parts, err := r.repo.backends.Capture(ctx, req)
 	return parts, writeError(err)
 }
@@ -43,11 +48,29 @@ func (r *Reader) SetRoots(ctx context.Context, id snap.ID, roots []snap.Root) er
 	if err := r.checkLocked(); err != nil {
 		return err
 	}
-	return r.repo.amend(ctx, id, func(s *snap.Snapshot) { s.Roots = roots })
+	return r.repo.amend(ctx, id, func(s *snap.Snapshot) {
+		// The record may have been moved since the roots were read from it.
+		for i := range s.Roots {
+			s.Roots[i].Parts = placedLike(s.Roots[i].Parts, roots[i].Parts)
+		}
+	})
+}
+
+// placedLike returns a root's parts at the path, and with the moves, of its recorded ones.
+func placedLike(recorded, parts []snap.Part) []snap.Part {
+	placed := slices.Clone(parts)
+	for i := range placed {
+		placed[i].Path = recorded[0].Path + parts[i].Path[len(parts[0].Path):]
+		if i < len(recorded) {
+			placed[i].Origin, placed[i].Renames = recorded[i].Origin, recorded[i].Renames
+		}
+	}
+	return placed
 }
 
 // Count walks a native part that was taken in a hurry, and returns its totals.
 func (r *Reader) Count(ctx context.Context, part snap.Part) (snap.Totals, error) {
+	part.Renames = "" // The totals are those of what was captured.
 	top, err := r.Open([]snap.Part{part})
 	if err != nil {
 		return snap.Totals{}, err

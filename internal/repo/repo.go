@@ -40,6 +40,8 @@ type Repo struct {
 	catalog  catalog.Catalog
 	portable *portable.Store
 	backends backends.Set
+	// movedTo are the new paths that Follow has found, and the catalog may not have yet.
+	movedTo *pathSet
 }
 
 // Open changes nothing on disk, and the store need not exist. Create makes it.
@@ -49,7 +51,7 @@ func Open(opts Options) (*Repo, error) {
 	if _, err := dir.Check(); err != nil {
 		return nil, &UnusableError{Err: err}
 	}
-	r := &Repo{opts: opts, store: dir, catalog: catalog.In(dir.Dir), portable: portable.Open(dir.Dir)}
+	r := &Repo{opts: opts, store: dir, catalog: catalog.In(dir.Dir), portable: portable.Open(dir.Dir), movedTo: new(pathSet)}
 	return r.With(opts), nil
 }
 
@@ -57,7 +59,7 @@ func Open(opts Options) (*Repo, error) {
 // The two share what they have read.
 func (r *Repo) With(opts Options) *Repo {
 	opts.Path = r.opts.Path
-	other := &Repo{opts: opts, store: r.store, catalog: r.catalog, portable: r.portable}
+	other := &Repo{opts: opts, store: r.store, catalog: r.catalog, portable: r.portable, movedTo: r.movedTo}
 	notice := func(message string) { other.warn(&LockWaitError{Notice: message}) }
 	other.store.Notice, other.catalog.Notice = notice, notice
 	other.portable = r.portable.Telling(notice)
@@ -114,7 +116,8 @@ func (r *Repo) Snapshots() ([]snap.Snapshot, error) {
 	if contents.Lost > 0 {
 		r.warn(&LostRecordsError{Count: contents.Lost})
 	}
-	return contents.Snapshots, err
+	snapshots, _ := r.followed(contents.Snapshots)
+	return snapshots, err
 }
 
 func (r *Repo) contents() (catalog.Contents, error) {

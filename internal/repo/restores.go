@@ -67,7 +67,13 @@ func (r *Reader) SaveTouched(ctx context.Context, safety *snap.Snapshot, touched
 	return writeError(r.repo.catalog.Add(ctx, safety))
 }
 
-// MarkFinished records when the restore that took a safety snapshot was done.
+// MarkFinished records when the restore that took a safety snapshot was done. It
+// notes which directories the roots are now, since a restore may have made them.
 func (r *Repo) MarkFinished(ctx context.Context, safety snap.ID, at time.Time) error {
-	return r.amend(ctx, safety, func(s *snap.Snapshot) { s.Reversal.Finished = at })
+	return r.amend(ctx, safety, func(s *snap.Snapshot) {
+		s.Reversal.Finished = at
+		for i := range s.Roots {
+			s.Roots[i].Identity = IdentityOf(s.Roots[i].Path)
+		}
+	})
 }

@@ -58,6 +58,9 @@ func (p *Plan) lookAround(ctx context.Context, span history.Span, workspace stri
 		return nil, err
 	}
 	s.moved = findMoves(s.Changes, p.history.Session(span.From.Session.ID))
+	for _, path := range lostLinks(s.Changes, workspace) {
+		s.moved[path] = workspace
+	}
 	s.Changes = slices.DeleteFunc(s.Changes, func(change snap.Change) bool { return paths.WithinAny(change.Path, s.own) })
 	maps.DeleteFunc(s.moved, func(path, _ string) bool { return paths.WithinAny(path, s.own) })
 	e := p.history.Env
@@ -188,7 +191,8 @@ func (p *Plan) addFarEndsOfSteps(ctx context.Context, sel *selection, req UndoRe
 func (p *Plan) addFarEnds(ctx context.Context, s *surroundings, sel *selection, req UndoRequest) error {
 	var farEnds []string
 	for path, otherEnd := range s.moved {
-		if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.takesBack(otherEnd) }) {
+		isLink := otherEnd == sel.session.Workspace && p.Undone[0].Step == nil
+		if isLink || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.takesBack(otherEnd) }) {
 			farEnds = append(farEnds, path)
 		}
 	}

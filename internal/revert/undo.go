@@ -38,6 +38,7 @@ func PlanUndo(ctx context.Context, h *history.History, req UndoRequest) (*Plan, 
 		}
 		p.intent.Command = undoKey(p.Undone, p.Paths, req.All)
 		p.resume()
+		history.WarnOfMoves(sel.span(), h.Env.Warn)
 		jobs, err := p.undoJobs(ctx, sel, sel.span(), p.Paths, req, nil)
 		if err != nil {
 			return err

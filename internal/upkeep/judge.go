@@ -32,6 +32,9 @@ func newJudge(ctx context.Context, e *env.Env, reader *repo.Reader) *judge {
 // lostWork is snap.Facts.LostWork. Snapshots that cannot be compared count as a loss.
 func (j *judge) lostWork(root string, before, after *snap.Snapshot) bool {
 	key := fmt.Sprint(keyOf(root), " ", before.ID, before.Time.UnixNano(), " ", after.ID, after.Time.UnixNano())
+	if len(before.Moves) > 0 { // What looked like a loss may have been found since.
+		key += fmt.Sprint(" ", len(before.Moves))
+	}
 	lost, seen := j.given[key]
 	if !seen {
 		lost, seen = j.known[key]

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"path"
+	"slices"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/storage/wire"
@@ -19,6 +21,8 @@ const (
 	callTag
 	namedTag
 	reversalTag
+	identityTag
+	movesTag
 )
 
 // encodeExtensions writes the extensions that have something to say.
@@ -39,6 +43,9 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 	})
 	extend(namedTag, len(s.Named) > 0, func(w *wire.Writer) { encodeStrings(w, s.Named) })
 	extend(reversalTag, s.Reversal.Kind != "", func(w *wire.Writer) { encodeReversal(w, &s.Reversal) })
+	hasIdentity := slices.ContainsFunc(s.Roots, func(root snap.Root) bool { return root.Identity.Known() })
+	extend(identityTag, hasIdentity, func(w *wire.Writer) { encodeIdentities(w, s.Roots) })
+	extend(movesTag, len(s.Moves) > 0, func(w *wire.Writer) { encodeMoves(w, s) })
 }
 
 // decodeExtensions reads the rest of a record.
@@ -57,6 +64,10 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			s.Named = decodeStrings[string](&r)
 		case reversalTag:
 			s.Reversal = decodeReversal(&r)
+		case identityTag:
+			decodeIdentities(&r, s.Roots)
+		case movesTag:
+			decodeMoves(&r, s)
 		}
 		if r.Err() != nil {
 			record.Fail()
@@ -92,6 +103,56 @@ func decodeReversal(r *wire.Reader) snap.Reversal {
 		r.Fail()
 	}
 	return reversal
+}
+
+func encodeIdentities(w *wire.Writer, roots []snap.Root) {
+	for _, root := range roots {
+		w.Uint(root.Identity.Inode)
+		w.Int(root.Identity.Born)
+		w.String(root.Identity.Handle)
+	}
+}
+
+func decodeIdentities(r *wire.Reader, roots []snap.Root) {
+	for i := range roots {
+		identity := snap.Identity{Inode: r.Uint(), Born: r.Int(), Handle: r.String()}
+		if identity.Known() {
+			roots[i].Identity = identity
+		}
+	}
+}
+
+func encodeMoves(w *wire.Writer, s *snap.Snapshot) {
+	w.Count(len(s.Moves))
+	for _, move := range s.Moves {
+		w.String(move.Old)
+		w.String(move.New)
+	}
+	for _, root := range s.Roots {
+		for i := range root.Parts {
+			w.String(root.Parts[i].Origin)
+			w.String(string(root.Parts[i].Renames))
+		}
+	}
+}
+
+func decodeMoves(r *wire.Reader, s *snap.Snapshot) {
+	s.Moves = nil
+	for range r.Count(2) {
+		move := snap.Move{Old: r.String(), New: r.String()}
+		if !path.IsAbs(move.Old) || !path.IsAbs(move.New) {
+			r.Fail()
+		}
+		s.Moves = append(s.Moves, move)
+	}
+	if len(s.Moves) == 0 {
+		r.Fail()
+	}
+	for _, root := range s.Roots {
+		for i := range root.Parts {
+			root.Parts[i].Origin, root.Parts[i].Renames = r.String(), snap.Renames(r.String())
+		}
+	}
 }
 
 func encodeStrings[S ~string](w *wire.Writer, list []S) {

@@ -175,7 +175,7 @@ func (p Page) noSnapshotHint(e *history.NoSnapshotError) string {
 }
 
 func (p Page) renamedHint() string {
-	return "If it had another name then, its snapshots are under that name: " + p.command("status").String()
+	return "If it had another name then, find that with " + p.command("status").String() + ", and say so: " + p.command("moved", "OLD", "NEW").String()
 }
 
 func someIDs(ids []snap.ID) string {

@@ -1,0 +1,195 @@
+package moves
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/treecmp"
+	"github.com/snapguard/snapguard/internal/testing/world"
+)
+
+func TestEveryCommandWorksUnderTheNewName(t *testing.T) {
+	w, want := damaged(t)
+	session := w.List().Sessions[0].ID
+	w.Sh(`mv ~/proj ~/app`)
+	app := w.In("~/app")
+	app.Run("list").Says(session).Omits("~/proj")
+	app.Run("status").Says("~/app").Omits("~/proj")
+	app.Run("log", ".env").Says("deleted")
+	app.Run("show", "start", ".env").Says("secret")
+	w.In("~").Run("show", "start", "app/.env").Says("secret")
+	if changes := app.Diff().Changes; len(changes) == 0 || changes[len(changes)-1].Text != app.Path(".env") {
+		t.Fatalf("diff lists %+v", changes)
+	}
+	undoes(w, "~/app", want)
+	app.Run("redo", "--yes")
+	prints(app, `ls -A`, ".git src")
+	app.Restore("start", "--all")
+	treecmp.Check(t, want, app.Dir)
+	prints(app, `ls ~`, "app")
+	app.Wrap(`echo new >new`).Omits("moved", "deleted")
+	app.Run("verify")
+}
+
+func TestWaysToMoveAProject(t *testing.T) {
+	for name, c := range map[string]struct{ script, dir string }{
+		"into new directories":   {`mkdir -p ~/a/b; mv ~/proj ~/a/b/c`, "~/a/b/c"},
+		"out of home":            {`mv ~/proj ~/../app`, "~/../app"},
+		"with a link left":       {`mv ~/proj ~/app; ln -s app ~/proj`, "~/app"},
+		"into its own old path":  {`mv ~/proj ~/t; mkdir ~/proj; mv ~/t ~/proj/v1`, "~/proj/v1"},
+		"twice":                  {`mv ~/proj ~/b; snapguard -C ~/b snapshot; mv ~/b ~/c`, "~/c"},
+		"there and back":         {`mv ~/proj ~/b; snapguard -C ~/b snapshot ~; mv ~/b ~/proj`, "~/proj"},
+		"in exchange":            {`mkdir ~/b; snapguard -C ~/b wrap touch x; cd; mv proj t; mv b proj; mv t b`, "~/b"},
+		"where it is not sought": {`mkdir ~/.a; mv ~/proj ~/.a/b; snapguard -C ~ snapshot`, "~/.a/b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, want := damaged(t)
+			w.Sh(c.script)
+			undoes(w, c.dir, want)
+			w.In(c.dir).Run("status").Omits("mass deletion")
+		})
+	}
+}
+
+func TestDirectoryAboveIsMoved(t *testing.T) {
+	w := begin(t, `mkdir -p ~/code/{a,b}; echo a >~/code/a/f; echo b >~/code/b/f`)
+	w.In("~/code/a").Wrap(`rm f`)
+	w.In("~/code/b").Wrap(`rm f`)
+	w.Sh(`mv ~/code ~/src`)
+	w.In("~/src/a").Run("status").Says("~/src/a", "~/src/b").Omits("~/code")
+	w.In("~/src/a").Undo()
+	w.In("~/src/b").Undo()
+	prints(w, `cat ~/src/*/f`, "a b")
+}
+
+func TestSnapshotOfHomeShowsTheNewName(t *testing.T) {
+	w := begin(t, project)
+	w.Snapshot()
+	w.Sh(`echo later >later`)
+	want := w.Tree()
+	w.In("~").Snapshot()
+	w.Sh(`mv ~/proj ~/app; rm -r ~/app/src; mkdir ~/proj; echo other >~/proj/other`)
+	w.In("~/app").Restore("0s-ago")
+	treecmp.Check(t, want, w.Path("~/app"))
+	w.In("~").Restore("0s-ago")
+	prints(w, `ls -A ~/proj`, "other")
+}
+
+func TestAnotherDirectoryInheritsNothing(t *testing.T) {
+	t.Run("at the old path", func(t *testing.T) {
+		w, want := damaged(t)
+		w.Sh(`mv ~/proj ~/app; mkdir ~/proj; echo mine >~/proj/mine`)
+		hasNoSession(w, "~/proj")
+		w.Try("restore", "--yes", "0s-ago").Exits(1)
+		w.Wrap(`true`)
+		undoes(w, "~/app", want)
+		prints(w, `ls -A ~/proj`, "mine")
+	})
+	t.Run("with the same inode", func(t *testing.T) {
+		w, _ := damaged(t)
+		// Where inodes are reused, one of these soon gets the project's.
+		dir := w.Sh(`inode=$(stat -c %i .); cd; rm -rf proj; mkdir new{1..100}; find ~/new* -inum $inode | grep . || echo ~/new1`)
+		hasNoSession(w, dir)
+	})
+	t.Run("in the trash", func(t *testing.T) {
+		w, _ := damaged(t)
+		want := w.Tree()
+		w.Wrap(`mkdir -p ~/.local/share/Trash/files; mv ~/proj ~/.local/share/Trash/files`)
+		w.In("~").Run("-C", w.Work, "undo", "--yes")
+		w.Check(want)
+	})
+}
+
+func TestDirectoryMadeAnewKeepsTheHistoryOfItsPath(t *testing.T) {
+	w, want := damaged(t)
+	w.Sh(`cd; rm -rf proj; mkdir proj`)
+	w.Restore("start")
+	w.Check(want)
+	w.Sh(`rm -r src; mv ~/proj ~/app`)
+	w.In("~/app").Restore("start")
+	treecmp.Check(t, want, w.Path("~/app"))
+}
+
+func TestReadingNeedsNoWrite(t *testing.T) {
+	w, _ := damaged(t)
+	files := w.Store + "/sealed/store"
+	t.Cleanup(func() { w.In("~").Sh(`chmod -R u+w "$1"`, files) })
+	w.Sh(`mv ~/proj ~/app; chmod -R a-w "$1"`, files)
+	w.In("~/app").Run("show", "start", ".env").Says("secret")
+	w.In("~/app").Run("undo", "--dry-run").Says(".env")
+}
+
+func TestRenameIsNoDamageInAnotherSession(t *testing.T) {
+	for name, target := range map[string]string{"in home": "~/app", "out of home": "~/../app"} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := damaged(t)
+			w.Sh(`mkdir ~/other`)
+			other := w.In("~/other")
+			other.Wrap(`mv ~/proj `+target).Says("~/proj was moved to").Omits("deleted", "Bring it all back")
+			other.Undo("--all")
+			prints(other, `ls `+target+`; test ! -e ~/proj`, "src")
+			other.Run("status").Omits("mass deletion")
+		})
+	}
+}
+
+func TestDaemonFollowsARename(t *testing.T) {
+	w, _ := damaged(t)
+	w.Configure("[schedule]\nworkspace = \"1s\"\nhome = \"1s\"\n")
+	home := w.In("~")
+	daemon := home.Start(home.Command("snapguard", "daemon"))
+	w.Sh(`mv ~/proj ~/app; echo new >~/app/new`)
+	isScheduled := func(s world.Snapshot) bool { return s.Trigger == "schedule" && s.Roots[0].Path == w.Path("~/app") }
+	// Asked from home, list does not look for the project itself.
+	for deadline := time.Now().Add(time.Minute); !slices.ContainsFunc(home.List("--all").Snapshots, isScheduled); {
+		if time.Now().After(deadline) {
+			t.Fatal("the daemon takes no snapshot under the new name")
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	testenv.Must(t, daemon.Cmd.Process.Signal(syscall.SIGTERM))
+	daemon.Wait().Omits("mass deletion")
+	home.Run("status").Omits("mass deletion", "~/proj")
+}
+
+func TestAgentRenamesItsWorkspace(t *testing.T) {
+	for name, from := range map[string]string{"undo in the new place": "~/app", "undo in the old place": "~/proj"} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, project)
+			want := w.Tree()
+			const advice = "mv -T ~/app ~/proj"
+			w.Wrap(`rm .env; mv ~/proj ~/app; echo new >new`).Says(advice).Omits("Bring it all back")
+			home := w.In("~")
+			home.Run("-C", w.Path(from), "undo", "--yes", "--all").Says(advice)
+			treecmp.Check(t, want, w.Path("~/app"))
+			home.Sh(advice)
+			w.Run("undo", "--yes").Says("Nothing to do").Omits("was moved")
+			w.Run("redo", "--yes")
+			prints(w, `ls -A`, ".git new src")
+		})
+	}
+}
+
+func TestAgentPutsAnotherDirectoryInItsWorkspacesPlace(t *testing.T) {
+	w := begin(t, project)
+	want := w.Tree()
+	w.Wrap(`cd; mv proj old; mkdir proj; echo new >proj/new`)
+	hasNoSession(w, "~/old")
+	undoes(w, "~/proj", want)
+}
+
+func TestLinkToTheWorkspaceComesBack(t *testing.T) {
+	for name, from := range map[string]string{"undo in the new directory": "~/link", "undo in the workspace": "~/../x"} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, `mkdir ~/../x; echo a >~/../x/a; ln -s ../x ~/link`)
+			w.In("~/link").Wrap(`rm a ~/link; mkdir ~/link; echo new >~/link/new`)
+			w.In(from).Undo()
+			prints(w, `readlink ~/link; ls ~/link/`, "../x a")
+			w.In("~/link").Run("redo", "--yes")
+			prints(w, `ls ~/link/`, "new")
+		})
+	}
+}
