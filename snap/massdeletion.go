@@ -144,7 +144,11 @@ func (h *history) deletions(facts Facts) (found []deletion, atRisk []capture) {
 			i++
 		}
 		lostWork := func(from, to int) bool {
-			return facts.LostWork == nil || facts.LostWork(h.root, c[from].Snapshot, c[to].Snapshot)
+			if facts.LostWork == nil {
+				// The counts are from before a directory that had left was found elsewhere.
+				return c[from].Root(h.root).Parts[0].Renames == c[to].Root(h.root).Parts[0].Renames
+			}
+			return facts.LostWork(h.root, c[from].Snapshot, c[to].Snapshot)
 		}
 		if lostWork(before, i) || lostWork(peaks[0], i) || lostWork(enough, after) {
 			found = h.record(found, c[before], c[after], c[i], c[peaks[0]])

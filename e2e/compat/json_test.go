@@ -157,8 +157,8 @@ func upkeepScene(s scene) {
 	s.Sh(`touch {1..30}; snapguard snapshot; rm {1..30}; snapguard snapshot`)
 	s.note("status")
 	s.World = s.In("~")
-	s.Sh(`rm -r proj`)
-	for _, line := range []string{"status", "purge --dry-run", "purge --yes"} {
+	s.Sh(`rm -r proj; mkdir copy`)
+	for _, line := range []string{"status", "moved --dry-run proj copy", "moved --yes proj copy", "purge --dry-run", "purge --yes"} {
 		s.note(line)
 	}
 }

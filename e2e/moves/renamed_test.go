@@ -113,10 +113,22 @@ func TestDirectoryMadeAnewKeepsTheHistoryOfItsPath(t *testing.T) {
 	treecmp.Check(t, want, w.Path("~/app"))
 }
 
+func TestExcludedPathsStayExcluded(t *testing.T) {
+	w := begin(t, project+`mkdir out; echo old >out/a`)
+	w.Configure(`exclude = ["/out"]`)
+	w.Wrap(`rm .env`)
+	w.Sh(`mv ~/proj ~/app; echo new >~/app/out/a; touch ~/app/out/b`)
+	app := w.In("~/app")
+	app.Try("show", "start", "out/a").Exits(1).Says("excluded")
+	app.Snapshot()
+	app.Restore("start", "--all")
+	prints(app, `cat .env out/a; ls out`, "secret new a b")
+}
+
 func TestReadingNeedsNoWrite(t *testing.T) {
 	w, _ := damaged(t)
 	files := w.Store + "/sealed/store"
-	t.Cleanup(func() { w.In("~").Sh(`chmod -R u+w "$1"`, files) })
+	defer w.In("~").Sh(`chmod -R u+w "$1"`, files)
 	w.Sh(`mv ~/proj ~/app; chmod -R a-w "$1"`, files)
 	w.In("~/app").Run("show", "start", ".env").Says("secret")
 	w.In("~/app").Run("undo", "--dry-run").Says(".env")
@@ -128,17 +140,22 @@ func TestRenameIsNoDamageInAnotherSession(t *testing.T) {
 			w, _ := damaged(t)
 			w.Sh(`mkdir ~/other`)
 			other := w.In("~/other")
-			other.Wrap(`mv ~/proj `+target).Says("~/proj was moved to").Omits("deleted", "Bring it all back")
+			script := `touch ~/proj/x; mv ~/proj ` + target
+			if name == "out of home" { // It is not sought there, but found when it is next used.
+				script += `; snapguard snapshot ` + target
+			}
+			other.Wrap(script).Says("~/proj was moved to").Omits("deleted", "Bring it all back")
 			other.Undo("--all")
-			prints(other, `ls `+target+`; test ! -e ~/proj`, "src")
+			prints(other, `ls `+target+`; test ! -e ~/proj`, "src x")
 			other.Run("status").Omits("mass deletion")
+			w.In("~").Run("diff", "0s-ago").Omits("mass deletion", "last good")
 		})
 	}
 }
 
 func TestDaemonFollowsARename(t *testing.T) {
 	w, _ := damaged(t)
-	w.Configure("[schedule]\nworkspace = \"1s\"\nhome = \"1s\"\n")
+	w.Configure("[schedule]\nworkspace = \"@every 1s\"\nhome = \"@every 1s\"\n")
 	home := w.In("~")
 	daemon := home.Start(home.Command("snapguard", "daemon"))
 	w.Sh(`mv ~/proj ~/app; echo new >~/app/new`)
