@@ -46,6 +46,20 @@ func TestMoveIsTakenBackThoughTheOldDirectoryIsGone(t *testing.T) {
 	w.Check(want)
 }
 
+func TestMoveToAnotherDiskIsNoMassDeletion(t *testing.T) {
+	w, want := damaged(t)
+	home := w.In("~")
+	home.Sh(`cp -a proj ../app; rm -rf proj`)
+	runDaemonUntilSnapshotOf(home, "~/proj")
+	home.Snapshot()
+	home.Run("status").Says("mass deletion")
+	home.Run("moved", "--yes", "proj", "../app")
+	home.Run("moved", "--yes", "proj", "../app").Says("Nothing to do")
+	home.Run("status").Omits("mass deletion")
+	w.In("~/../app").Restore("0s-ago")
+	undoes(w, "~/../app", want)
+}
+
 func TestMovedAfterAPlainRename(t *testing.T) {
 	w, want := damaged(t)
 	w.Sh(`mv ~/proj ~/app; cd ~/app; snapguard moved --yes ~/proj .`)

@@ -2,9 +2,13 @@
 package moves
 
 import (
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/internal/testing/world"
 )
@@ -41,6 +45,23 @@ func undoes(w *world.World, dir string, want treecmp.Tree) {
 func hasNoSession(w *world.World, dir string) {
 	w.T.Helper()
 	w.In(dir).Try("undo", "--yes").Exits(1)
+}
+
+// runDaemonUntilSnapshotOf returns what the daemon has said by then.
+func runDaemonUntilSnapshotOf(w *world.World, dir string) world.Result {
+	w.T.Helper()
+	w.Configure("[schedule]\nworkspace = '@every 1s'\nhome = '@every 1s'\n")
+	daemon := w.Start(w.Command("snapguard", "daemon"))
+	isOfDir := func(s world.Snapshot) bool { return s.Trigger == "schedule" && s.Roots[0].Path == w.Path(dir) }
+	deadline := time.Now().Add(time.Minute)
+	for !slices.ContainsFunc(w.List("--all").Snapshots, isOfDir) {
+		if time.Now().After(deadline) {
+			w.T.Fatalf("the daemon takes no snapshot of %s", dir)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	testenv.Must(w.T, daemon.Cmd.Process.Signal(syscall.SIGTERM))
+	return daemon.Wait()
 }
 
 func prints(w *world.World, script, want string) {

@@ -1,14 +1,9 @@
 package moves
 
 import (
-	"slices"
-	"syscall"
 	"testing"
-	"time"
 
-	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
-	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
 func TestEveryCommandWorksUnderTheNewName(t *testing.T) {
@@ -155,20 +150,9 @@ func TestRenameIsNoDamageInAnotherSession(t *testing.T) {
 
 func TestDaemonFollowsARename(t *testing.T) {
 	w, _ := damaged(t)
-	w.Configure("[schedule]\nworkspace = \"@every 1s\"\nhome = \"@every 1s\"\n")
 	home := w.In("~")
-	daemon := home.Start(home.Command("snapguard", "daemon"))
 	w.Sh(`mv ~/proj ~/app; echo new >~/app/new`)
-	isScheduled := func(s world.Snapshot) bool { return s.Trigger == "schedule" && s.Roots[0].Path == w.Path("~/app") }
-	// Asked from home, list does not look for the project itself.
-	for deadline := time.Now().Add(time.Minute); !slices.ContainsFunc(home.List("--all").Snapshots, isScheduled); {
-		if time.Now().After(deadline) {
-			t.Fatal("the daemon takes no snapshot under the new name")
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	testenv.Must(t, daemon.Cmd.Process.Signal(syscall.SIGTERM))
-	daemon.Wait().Omits("mass deletion")
+	runDaemonUntilSnapshotOf(home, "~/app").Omits("mass deletion")
 	home.Run("status").Omits("mass deletion", "~/proj")
 }
 

@@ -71,6 +71,9 @@ func (r *Repo) Move(ctx context.Context, move snap.Move) (MovePlan, error) {
 		}
 		all := foundMove{Move: move, until: len(c.Snapshots), inProject: newFinder(r, c.Snapshots).inProject(move)}
 		moved := relocate(c.Snapshots, []foundMove{all})
+		for i := range afterLeaving(c.Snapshots, move.Old) {
+			moved[i] = c.Snapshots[i]
+		}
 		adopt(moved, c.Snapshots, plan.Roots)
 		c.Snapshots = moved
 		return true, nil
@@ -115,7 +118,11 @@ func decideMove(snapshots []snap.Snapshot, move snap.Move, newExists bool, live 
 	// last holds, by its new path, the position of each root's last record.
 	last := map[string]int{}
 	sessions := map[snap.ID]bool{}
+	staying := afterLeaving(snapshots, move.Old)
 	for i := range snapshots {
+		if staying[i] {
+			continue
+		}
 		s := &snapshots[i]
 		isMoved := false
 		for _, root := range s.Roots {
@@ -147,7 +154,7 @@ func decideMove(snapshots []snap.Snapshot, move snap.Move, newExists bool, live 
 	for i := range snapshots {
 		isEarlier := func(root snap.Root) bool {
 			position, isTaken := last[root.Path]
-			return isTaken && i <= position && (snapshots[i].Trigger != snap.Schedule || holdsFiles(&root))
+			return isTaken && i <= position && !saysGone(&snapshots[i])
 		}
 		if slices.ContainsFunc(snapshots[i].Roots, isEarlier) {
 			earlier = append(earlier, snapshots[i].ID)
@@ -162,10 +169,26 @@ func decideMove(snapshots []snap.Snapshot, move snap.Move, newExists bool, live 
 	return plan, nil
 }
 
-// holdsFiles is false for a record that only says that a root is gone or empty.
-func holdsFiles(root *snap.Root) bool {
-	totals := root.Totals()
-	return !totals.Counted || totals.Files > 0
+// saysGone reports whether a record is only the daemon's note that a root is gone or empty.
+func saysGone(s *snap.Snapshot) bool {
+	totals := s.Roots[0].Totals()
+	return s.Trigger == snap.Schedule && totals.Counted && totals.Files == 0
+}
+
+// afterLeaving returns the positions of the records that end the history of a root
+// in dir by saying that it is gone. They are true of the old path, and stay with it.
+func afterLeaving(snapshots []snap.Snapshot, dir string) map[int]bool {
+	positions := map[int]bool{}
+	wasThere := map[string]bool{}
+	for i := range slices.Backward(snapshots) {
+		path := snapshots[i].Roots[0].Path
+		if snap.Within(path, dir) && !wasThere[path] && saysGone(&snapshots[i]) {
+			positions[i] = true
+		} else {
+			wasThere[path] = true
+		}
+	}
+	return positions
 }
 
 // wasMoved reports whether a record has been through a move, or through the part of

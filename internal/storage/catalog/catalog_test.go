@@ -28,7 +28,9 @@ func sample() snap.Snapshot {
 		Step:    snap.Step{Prompt: "p", Tool: "t", Call: "c", Number: 2, Continues: true, Missed: 1, Hooked: true, PromptNumber: 3, Dir: "/w/d"},
 		Began:   time.Unix(9, 1), Named: []string{"/w/*.go", "/\xff"},
 		Reversal: snap.Reversal{Kind: snap.ByUndo, Source: "from", Undone: []snap.ID{"a", "b"}, Partial: true, AgentOnly: true, Finished: time.Unix(8, 2)},
-		Roots: []snap.Root{{Path: "/w", Role: snap.Workspace, Parts: []snap.Part{{
+		Moves:    []snap.Move{{Old: "/v", New: "/w"}},
+		Roots: []snap.Root{{Path: "/w", Role: snap.Workspace, Identity: snap.Identity{Inode: 1, Born: 2, Handle: "h"}, Parts: []snap.Part{{
+			Origin: "/v/m", Renames: "/a\x00/b\x00",
 			Path: "/w/m", Backend: snap.Copy, Mount: true, Ref: magic, Digest: snap.Digest{1}, Gone: 3, Fallback: "f",
 			Totals: snap.Totals{Counted: true, Files: 1, Bytes: 2, Gaps: 3, Mounts: 4, Pending: 5, PendingBytes: 6, Volatile: 7},
 		}}}},
