@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/internal/testing/world"
 )
@@ -98,7 +99,11 @@ func TestBackendsMixAndCoverTheSame(t *testing.T) {
 		treecmp.Populate(t, l.Work, 4, 30)
 		l.root(`cd "$1"; chown -hR "$2" .; echo x >foreign; mkdir closed; chmod 700 foreign closed`, l.Work, owner())
 		l.Sh(`mkdir build; echo 1 | tee a.log build/o mine locked; touch empty; chmod 000 locked empty`)
-		best := world.Decode[world.Snapshot](l.Try("snapshot", "--json").Exits(3))
+		status := 3
+		if testenv.Privileged() {
+			status = 0 // Root can read them all.
+		}
+		best := world.Decode[world.Snapshot](l.Try("snapshot", "--json").Exits(status))
 		copied := l.snapshot("--backend", "copy")
 		l.wantParts(best, ".="+backend)
 		l.wantParts(copied, ".=copy")
@@ -116,7 +121,7 @@ func TestBackendsMixAndCoverTheSame(t *testing.T) {
 		// What a rule left out stays unknown when the rule is gone.
 		l.Configure(``)
 		l.Sh(`echo 2 >a.log`)
-		l.Try("restore", "--yes", best.ID).Exits(0)
+		l.Try("restore", "--yes", best.ID).Exits(status)
 		if l.Read("mine") != "1\n" || l.Read("a.log") != "2\n" {
 			t.Errorf("after the restore: mine %q, a.log %q", l.Read("mine"), l.Read("a.log"))
 		}

@@ -3,6 +3,8 @@
 // imports only snap and workpool.
 package native
 
+import "slices"
+
 // A Cause is why a filesystem that has snapshots does not give us one, or does
 // not take one back.
 type Cause int
@@ -33,5 +35,8 @@ type Refusal struct {
 	Wraps []error
 }
 
-func (r *Refusal) Error() string   { return r.Text }
-func (r *Refusal) Unwrap() []error { return r.Wraps }
+func (r *Refusal) Error() string { return r.Text }
+
+// Is reports whether target is one of Wraps. An Unwrap would make a Refusal look
+// like the result of errors.Join, which callers take apart.
+func (r *Refusal) Is(target error) bool { return slices.Contains(r.Wraps, target) }
