@@ -11,9 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-	anchored "github.com/rogpeppe/go-internal/diff"
-
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -123,19 +120,4 @@ func gitQuote(name string) string {
 		return name
 	}
 	return `"` + b.String() + `"`
-}
-
-// hunks is the unified diff of two texts, without its header. Both algorithms
-// take near-linear time. The first is minimal, but gives up after a hundred
-// lines and replaces the rest; the second never does.
-func hunks(before, after string) string {
-	body := func(diff string) string { return diff[strings.Index(diff, "\n@@")+1:] }
-	minimal := body(udiff.Unified("", "", before, after))
-	if before == "" || after == "" || strings.Count(minimal, "\n") < 100 {
-		return minimal
-	}
-	if other := body(string(anchored.Diff("", []byte(before), "", []byte(after)))); len(other) < len(minimal) {
-		return other
-	}
-	return minimal
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/merge"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/term"
@@ -14,7 +15,7 @@ import (
 
 // MaxPatchFile is the size of the largest file that a patch shows, since both
 // versions are held in memory.
-const MaxPatchFile = 16 << 20
+const MaxPatchFile = merge.MaxSize
 
 // PatchOptions say how a patch is written.
 type PatchOptions struct {
@@ -112,7 +113,7 @@ func (p *Patcher) Write(w io.Writer, c *snap.Change) error {
 	switch {
 	case err != nil:
 		return err
-	case p.Hide != nil && (p.Hide(c.Path) || risks.HoldsKey([]byte(before.data)) || risks.HoldsKey([]byte(after.data))):
+	case p.hides(c.Path, before, after):
 		p.Hidden = append(p.Hidden, c.Path)
 		return p.comment(w, c, "it may hold a secret")
 	case why != "":
@@ -126,6 +127,23 @@ func (p *Patcher) Write(w io.Writer, c *snap.Change) error {
 		before = blob{}
 	}
 	return p.blobs(w, name, before, after)
+}
+
+func (p *Patcher) hides(path string, before, after blob) bool {
+	return p.Hide != nil && (p.Hide(path) || risks.HoldsKey([]byte(before.data)) || risks.HoldsKey([]byte(after.data)))
+}
+
+// TextEdit returns the lines that Write would show for a text file that was
+// modified. It returns nil for any other change, and for what Write leaves out.
+func (p *Patcher) TextEdit(c *snap.Change) (*TextEdit, error) {
+	if c.Type != snap.Modified || c.Before.Kind != snap.File || c.After.Kind != snap.File {
+		return nil, nil
+	}
+	before, after, why, err := p.read(c)
+	if err != nil || why != "" || before.data == after.data || before.binary() || after.binary() || p.hides(c.Path, before, after) {
+		return nil, err
+	}
+	return newTextEdit(before, after)
 }
 
 // read returns both versions of a file, or why a patch cannot hold them.
@@ -167,7 +185,11 @@ func (p *Patcher) blobs(w io.Writer, name string, before, after blob) error {
 		return p.print(w, head, "")
 	case !before.binary() && !after.binary():
 		head += "--- " + before.label("a/"+name) + "\n+++ " + after.label("b/"+name) + "\n"
-		return p.print(w, head, hunks(before.data, after.data))
+		edit, err := newTextEdit(before, after)
+		if err != nil {
+			return err
+		}
+		return p.print(w, head, edit.unified())
 	case p.Style.Terminal:
 		return p.print(w, head, fmt.Sprintf("Binary file: %s → %s\n", textfmt.Size(int64(len(before.data))), textfmt.Size(int64(len(after.data)))))
 	}
@@ -185,16 +207,7 @@ func (p *Patcher) print(w io.Writer, head, body string) error {
 		b.WriteString(p.Style.Bold(textfmt.Clean(strings.TrimSuffix(line, "\n"))) + "\n")
 	}
 	for line := range strings.Lines(body) {
-		text := textfmt.Clean(strings.TrimSuffix(line, "\n"))
-		switch line[0] {
-		case '+':
-			text = p.Style.Green(text)
-		case '-':
-			text = p.Style.Red(text)
-		case '@':
-			text = p.Style.Dim(text)
-		}
-		b.WriteString(text + "\n")
+		b.WriteString(PaintLine(p.Style, strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	_, err := io.WriteString(w, b.String())
 	return err

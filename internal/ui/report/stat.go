@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"strings"
 
 	"github.com/snapguard/snapguard/snap"
 )
@@ -28,21 +27,19 @@ func CountLines(ctx context.Context, from, to snap.View, changes []snap.Change) 
 		if err != nil {
 			return nil, err
 		}
-		switch {
-		case why != "" || before.data == after.data || before.binary() || after.binary():
-		case before.data == "" || after.data == "":
-			counts[c.Path] = LineCount{lineCount(after.data), lineCount(before.data)}
-		default:
-			diff := hunks(before.data, after.data)
-			counts[c.Path] = LineCount{int64(strings.Count(diff, "\n+")), int64(strings.Count(diff, "\n-"))}
+		if why != "" || before.data == after.data || before.binary() || after.binary() {
+			continue
 		}
+		edit, err := newTextEdit(before, after)
+		if err != nil {
+			return nil, err
+		}
+		var count LineCount
+		for _, hunk := range edit.Hunks {
+			count.Added += int64(hunk.After.Count)
+			count.Removed += int64(hunk.Before.Count)
+		}
+		counts[c.Path] = count
 	}
 	return counts, nil
-}
-
-func lineCount(text string) int64 {
-	if text == "" {
-		return 0
-	}
-	return int64(strings.Count(text[:len(text)-1], "\n")) + 1
 }
