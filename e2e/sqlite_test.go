@@ -79,3 +79,59 @@ func TestDatabaseCapturedWhileItIsWritten(t *testing.T) {
 		})
 	}
 }
+
+func TestUndoOfADatabaseThatWasClosedSince(t *testing.T) {
+	// The session leaves its row in the log, as a server that outlives it does.
+	const logTwo = `sqlite3 app.db '.dbconfig no_ckpt_on_close on' 'insert into t values (2)'; test -s app.db-wal`
+	const closeIt = `sqlite3 app.db 'select * from t'; test ! -e app.db-wal`
+	const emptyLog = `sqlite3 app.db '.dbconfig no_ckpt_on_close on' 'pragma wal_checkpoint(truncate)'; test -e app.db-wal`
+	for name, later := range map[string]string{"log removed": closeIt, "log emptied": emptyLog} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, database)
+			w.Wrap(logTwo)
+			w.Sh(later)
+			w.Undo()
+			checkRows(w, "1")
+		})
+	}
+	t.Run("it had a log before", func(t *testing.T) {
+		w := begin(t, database)
+		logRow(w, "0")
+		w.Wrap(logTwo)
+		w.Sh(closeIt)
+		w.Undo()
+		checkRows(w, "1,0") // This closes it once more.
+		if again := w.Undo(); len(again.Written)+len(again.Removed) > 0 {
+			t.Errorf("the same undo did more: %+v", again)
+		}
+	})
+	t.Run("the session made it", func(t *testing.T) {
+		w := begin(t, ``)
+		w.Wrap(database + logTwo)
+		w.Sh(closeIt)
+		w.Undo()
+		if w.Exists("app.db") {
+			t.Error("the database is still there")
+		}
+	})
+	t.Run("the session left it alone", func(t *testing.T) {
+		w := begin(t, database+logTwo)
+		w.Wrap(`touch other`)
+		w.Sh(closeIt)
+		if done := w.Undo(); len(done.Written) > 0 {
+			t.Errorf("it wrote %+v", done.Written)
+		}
+		checkRows(w, "1,2")
+	})
+	for name, later := range map[string]string{"closed": ``, "still in the log": `'.dbconfig no_ckpt_on_close on'`} {
+		t.Run("a later write, "+name, func(t *testing.T) {
+			w := begin(t, database)
+			w.Wrap(logTwo)
+			w.Sh(`sqlite3 app.db ` + later + ` 'insert into t values (3)'`)
+			partly(w, "app.db", "conflict", "undo")
+			checkRows(w, "1,2,3")
+			w.Undo("--force")
+			checkRows(w, "1")
+		})
+	}
+}

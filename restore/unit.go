@@ -10,7 +10,8 @@ import (
 )
 
 // findUnits returns the members of each SQLite database in a directory that has
-// a sidecar file, by the database's name.
+// a sidecar file, by the database's name. In an undo, a log that the undone work left
+// counts even if it is gone: closing the database has moved its rows to the file.
 func findUnits(l *listings, names []string) map[string][]string {
 	isFile := func(name string) bool {
 		want, have := l.want.Get(name).Kind, l.have.Get(l.liveName(name)).Kind
@@ -19,11 +20,18 @@ func findUnits(l *listings, names []string) map[string][]string {
 	var units map[string][]string
 	for _, name := range names {
 		db := snap.Database(name)
-		if db == name || snap.Database(db) != db || !isFile(name) || !isFile(db) {
+		var files []snap.Node
+		if db == name {
+			leftLog := l.since.Get(l.liveName(db) + logSuffix)
+			if !leftLog.Present() || leftLog.Kind != snap.File {
+				continue
+			}
+			files = append(files, leftLog)
+		}
+		if snap.Database(db) != db || !isFile(name) || !isFile(db) {
 			continue
 		}
 		members := slices.DeleteFunc(snap.Unit(db), func(name string) bool { return !isFile(name) })
-		var files []snap.Node
 		for _, member := range members {
 			// What a rule excludes can still be read on disk.
 			files = append(files, l.want.Get(member), l.have.Get(l.liveName(member)).WithGap(0))
@@ -52,9 +60,24 @@ func (p *planner) unit(dir planPath, l *listings, members []string) ([]*op, erro
 	if !inScope || p.limit(db) >= IfMissing && db.have.Kind != snap.Absent {
 		return nil, nil
 	}
-	var ops []*op
 	for i := range paths {
 		paths[i].inScope, paths[i].policy = true, db.policy
+	}
+	switch p.judgeDatabase(paths[0], p.child(dir, l, db.name+logSuffix)) {
+	case byFiles:
+	case nothingToUndo:
+		return nil, nil
+	case writtenAgain:
+		return p.replaceUnit(paths, []*op{db.skipped(snap.Conflict)})
+	case takeBackWhole:
+		for i := range paths {
+			if !strings.HasSuffix(paths[i].name, "-journal") {
+				paths[i].since = paths[i].have
+			}
+		}
+	}
+	var ops []*op
+	for i := range paths {
 		if i > 0 && db.want.Present() && logDiffers(paths[i]) {
 			ops = append(ops, paths[i].op(remove))
 			continue
