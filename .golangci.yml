@@ -104,8 +104,15 @@ linters:
             - $gostd
             - golang.org/x/sys
             - github.com/snapguard/snapguard/internal/gitdir
+            - github.com/snapguard/snapguard/internal/sqlitewal
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/snap
+        sqlitewal:
+          list-mode: strict
+          files: ["**/internal/sqlitewal/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/zeebo/blake3
         repo:
           list-mode: strict
           files: ["**/internal/repo/*.go", "!$test"]
@@ -293,7 +300,6 @@ linters:
             - charm.land/bubbletea/v2
             - github.com/aymanbagabas/go-udiff
             - github.com/charmbracelet/x
-            - github.com/rogpeppe/go-internal
             - golang.org/x/sys
             - github.com/snapguard/snapguard/backends$
             - github.com/snapguard/snapguard/internal/agents

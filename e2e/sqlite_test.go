@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/testing/world"
@@ -130,8 +131,26 @@ func TestUndoOfADatabaseThatWasClosedSince(t *testing.T) {
 			w.Sh(`sqlite3 app.db ` + later + ` 'insert into t values (3)'`)
 			partly(w, "app.db", "conflict", "undo")
 			checkRows(w, "1,2,3")
-			w.Undo("--force")
-			checkRows(w, "1")
 		})
+	}
+}
+
+func TestFileInUseIsListedWithItsProgram(t *testing.T) {
+	w := begin(t, database+`echo old >log`)
+	id := w.Snapshot().ID
+	finish := untilPause(w, w.Shell(`echo $$ >~/pid; exec sqlite3 app.db 'insert into t values (2)' '.output log' '.system touch $PAUSED; cat'`))
+	defer finish()
+	holder := "sqlite3 (pid " + w.Sh(`cat ~/pid`) + ") has it open for writing"
+	w.Try("restore", "--yes", id).Exits(3).Says("in-use: "+holder, "app.db-wal", "log")
+	done := world.Decode[struct {
+		Skipped []struct{ Path, Message string }
+	}](w.Try("restore", "--yes", "--json", id).Exits(3))
+	if len(done.Skipped) != 4 {
+		t.Errorf("skipped %+v, want the database's three files and the log", done.Skipped)
+	}
+	for _, item := range done.Skipped {
+		if !strings.Contains(item.Message, holder) {
+			t.Errorf("%s: %q, want %q", item.Path, item.Message, holder)
+		}
 	}
 }

@@ -154,6 +154,9 @@ func (s applyPath) skipOn(err error) error {
 		return err
 	}
 	s.op.skip = reasonFor(err)
+	if inUse, ok := errors.AsType[*inUseError](err); ok {
+		s.op.holder = inUse.holder
+	}
 	if s.op.skip == 0 {
 		return fmt.Errorf("%w%s: %w", errBelow, s.path, err)
 	}

@@ -69,6 +69,9 @@ func (p *planner) visit(at planPath) (*op, error) {
 	if why := snap.GapOf(err); why != 0 {
 		return p.unknownOnDisk(at, why), nil
 	}
+	if o != nil && o.skip == snap.InUse {
+		o.holder = p.writers.holder(at.have.Entry)
+	}
 	return o, err
 }
 

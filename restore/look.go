@@ -13,7 +13,6 @@ var (
 	errChanged  = &snap.GapError{Reason: snap.Conflict, Err: errors.New("changed since it was saved")}
 	errUnsaved  = &snap.GapError{Reason: snap.Unsaved, Err: errors.New("could not be saved")}
 	errOnlyCopy = &snap.GapError{Reason: snap.Moved, Err: errors.New("could not be put back under its old name")}
-	errInUse    = &snap.GapError{Reason: snap.InUse, Err: errors.New("open for writing")}
 )
 
 // look is the last check before a path is replaced or removed. It passes only
@@ -44,7 +43,7 @@ func (a *applier) look(s applyPath) error {
 			return err
 		}
 		if inUse {
-			return errInUse
+			return &snap.GapError{Reason: snap.InUse, Err: &inUseError{a.writers.holder(&now)}}
 		}
 	}
 	if saved.Untouched(&now) {

@@ -101,6 +101,8 @@ type op struct {
 	action action
 	// skip says why the path is not restored. Apply sets it too.
 	skip snap.Reason
+	// holder has the file open, if skip is InUse.
+	holder Program
 	// want and have are the kinds in the source and on disk.
 	want, have snap.Kind
 	// torn says that the source was changing while it was captured.

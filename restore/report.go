@@ -17,6 +17,16 @@ type Item struct {
 	// Reason is set for skipped paths, and is Changing for a written file that may
 	// be a mix of two versions.
 	Reason snap.Reason
+	// Holder is, for a path that is skipped as InUse, a program that has it open, or
+	// another file of its database. It is zero if none is known.
+	Holder Program
+}
+
+// A Program is a running process.
+type Program struct {
+	// Name is the one that ps shows. It is untrusted, and at most 15 bytes long.
+	Name string
+	PID  int
 }
 
 // A Report lists paths in the order of snap.ComparePaths.
@@ -29,7 +39,7 @@ func (p *Plan) Report() (r Report) {
 		switch {
 		case o.action == sweep:
 		case o.skip != 0:
-			r.Skipped = append(r.Skipped, Item{Path: path, Reason: o.skip})
+			r.Skipped = append(r.Skipped, Item{Path: path, Reason: o.skip, Holder: o.holder})
 		case o.respell:
 			oldPath := strings.TrimSuffix(path, o.name) + o.liveName
 			r.Removed = append(r.Removed, Item{Path: oldPath, Was: o.have, Change: snap.Deleted})

@@ -162,8 +162,14 @@ func (p *planner) replaceUnit(paths []planPath, planned []*op) (ops []*op, err e
 		o.unit, o.orphaned = snap.Database(o.name), orphaned
 		ops = append(ops, o)
 	}
+	var holder Program
+	for _, at := range paths {
+		if why == snap.InUse && at.have.Kind == snap.File {
+			holder = cmp.Or(holder, p.writers.holder(at.have.Entry))
+		}
+	}
 	for _, o := range ops {
-		o.skip = why
+		o.skip, o.holder = why, holder
 		if why != 0 {
 			o.children = nil
 		}

@@ -66,20 +66,39 @@ func (p Page) NotRestored(r *revert.Plan, skipped []restore.Item) string {
 		return ""
 	}
 	notes := r.Notes()
-	var conflicts []restore.Item
+	var conflicts, held []restore.Item
 	var gaps []snap.Gap
 	for _, item := range skipped {
-		if item.Reason == snap.Conflict {
+		switch {
+		case item.Reason == snap.Conflict:
 			conflicts = append(conflicts, item)
-		} else {
+		case item.Holder.PID != 0:
+			held = append(held, item)
+		default:
 			gaps = append(gaps, snap.Gap{Path: item.Path, Reason: item.Reason})
 		}
 	}
 	var out lines
 	out.addf("NOT restored: %s.", count(len(skipped), "path"))
 	p.listConflicts(&out, r, conflicts, notes)
+	p.listHeld(&out, held, notes)
 	p.listGaps(&out, gaps)
 	return out.String()
+}
+
+// listHeld lists a few files in use, below the programs that have them open.
+func (p Page) listHeld(out *lines, held []restore.Item, notes revert.Notes) {
+	const listed = 8
+	slices.SortStableFunc(held, func(a, b restore.Item) int { return a.Holder.PID - b.Holder.PID })
+	for i, item := range held[:min(len(held), listed)] {
+		if i == 0 || item.Holder != held[i-1].Holder {
+			out.addf("  %s: %s", item.Reason, p.Skipped(item, notes))
+		}
+		out.add("    " + p.path(item.Path))
+	}
+	if len(held) > listed {
+		out.addf("  and %s in use (--json lists them all)", count(len(held)-listed, "more file"))
+	}
 }
 
 // DamageOutside tells of the damage outside the workspace.

@@ -144,6 +144,9 @@ func workName(work history.Work) string {
 
 // Skipped says why one path was not restored, with whatever the notes know of it.
 func (p Page) Skipped(item restore.Item, notes revert.Notes) string {
+	if item.Holder.PID != 0 {
+		return fmt.Sprintf("%s (pid %d) has it open for writing; end that, or use --force", textfmt.Quote(item.Holder.Name), item.Holder.PID)
+	}
 	conflict := notes.Conflicts[item.Path]
 	if item.Reason != snap.Conflict || conflict == nil {
 		return p.Reason(item.Reason)
