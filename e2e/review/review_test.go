@@ -4,6 +4,7 @@ package review
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,8 +14,13 @@ import (
 
 func TestMain(m *testing.M) { world.Main(m) }
 
-// agent runs each of its arguments as Claude Code runs a tool call.
+// agent runs each of its arguments as Claude Code runs a tool call, or takes it as
+// a prompt if it begins with #.
 const agent = `for call; do
+	case $call in '#'*)
+		printf '{"hook_event_name":"UserPromptSubmit","session_id":"s","cwd":"%s","prompt":"%s"}' "$PWD" "${call:1}" | snapguard hook claude
+		continue
+	esac
 	event() { printf '{"hook_event_name":"%s","session_id":"s","cwd":"%s","tool_name":"Bash","tool_input":{"command":"%s"}}' \
 		$1 "$PWD" "$call" | snapguard hook claude; }
 	event PreToolUse; eval "$call"; event PostToolUse
@@ -35,12 +41,14 @@ type screen struct {
 	socket string
 }
 
-func open(t *testing.T, w *world.World, args string) screen {
+func open(t *testing.T, w *world.World, args string) screen { return run(t, w, "review "+args) }
+
+func run(t *testing.T, w *world.World, args string) screen {
 	s := screen{t, w.With("LANG=C.UTF-8", "SHELL=/bin/sh"), testenv.Dir(t) + "/tmux"}
 	s.w.Start(s.w.Command("tmux", "-f", "/dev/null", "-S", s.socket, "-D"))
 	testenv.Eventually(t, "tmux", func() bool { return s.w.TrySh(`tmux -N -S "$1" list-commands`, s.socket).Code == 0 })
 	s.tmux("new-session", "-d", "-x", "80", "-y", "24",
-		`bash -c 'modes=$(stty -g); snapguard review `+args+`; status=$?; [ $(stty -g) = $modes ] && echo ended with $status; read'`)
+		`bash -c 'modes=$(stty -g); snapguard `+args+`; status=$?; [ $(stty -g) = $modes ] && echo ended with $status; read'`)
 	return s
 }
 
@@ -86,11 +94,11 @@ func TestBrowse(t *testing.T) {
 	if shown := s.press("Down").sees("Patch", "left out", "Press s"); strings.Contains(shown, "hunter2") {
 		t.Error("a secret is shown")
 	}
-	s.press("s").sees("-KEY=hunter2 +KEY=swordfish")
-	if !strings.Contains(s.tmux("capture-pane", "-pe"), "\x1b[32m+KEY") {
+	s.press("s").sees("-KEY=hunter2", "+KEY=swordfish")
+	if !regexp.MustCompile(`\x1b\[32m(\x1b\[49m)?\+KEY`).MatchString(s.tmux("capture-pane", "-pe")) {
 		t.Error("the patch has no colour")
 	}
-	s.press("]").sees("Changes", "modified a", "-one +two")
+	s.press("]").sees("Changes", "modified a", "-one", "+two")
 	s.press("] ]").sees(">[ ] ", "mv b c", "Changes", "~/proj/ 2 paths", "moved to c", "Patch")
 	s.press("G").sees(">[ ] added c moved from b")
 	s.press("u").sees("Nothing is marked")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,10 +36,11 @@ step that ID names. Flagged changes come first. What you mark is taken back as u
 would: it shows its plan and asks, and saves whatever it replaces first.
 
 Keys:
-  up, down, j, k   move               space   mark a step, directory or file
+  up, down, j, k   move               space   mark a prompt, step, path or hunk
   left, right      close, open        u       take back what is marked
-  tab              next pane          s       show or hide secrets
-  [ and ]          other steps        q       quit
+  tab              next pane          /       search; n and N go on
+  [ and ]          other steps        ?       all the keys
+  { and }          other hunks        q       quit
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
 		Example: `  snapguard review
@@ -50,6 +52,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	flags.BoolVar(&o.secrets, "secrets", false, "show the contents of secrets from the start")
 	flags.BoolVar(&o.Touch, "touch", false, "give rewritten files the current time, as make needs")
 	flags.BoolVar(&o.Force, "force", false, "also replace conflicts and files in use, and go on past damaged data")
+	flags.BoolVar(&o.AgentOnly, "agent-only", false, "keep what changed while no tool call ran")
+	flags.BoolVar(&o.Markers, "markers", false, "write lines that conflict between git's conflict markers")
+	cmd.MarkFlagsMutuallyExclusive("markers", "force")
 	o.addFlags(cmd)
 	return cmd
 }
@@ -63,21 +68,18 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 		return err
 	}
 	named, err := a.findWork(h, a.locate(h).Scope(), id)
-	h.Close() // The screen may be left open for hours.
 	if err != nil {
+		h.Close()
 		return err
 	}
 	rows := reviewRows(named.Session)
-	screen := review.Options{Title: a.page(h.Env).ReviewTitle(named.Session.Span), Secrets: o.secrets}
-	for i, row := range rows {
-		step := review.Step{ID: row.ID(), Call: text.WholeSession, Load: a.loader(h.Env, row.Span)}
-		if row.Step != nil {
-			step.Call, step.Prompt = text.ReviewStep(*row.Step), row.Step.Prompt
-			if id != "" && strings.HasPrefix(string(step.ID), strings.ToLower(id)) {
-				screen.First = i
-			}
-		}
-		screen.Steps = append(screen.Steps, step)
+	screen := review.Options{
+		Title: a.page(h.Env).ReviewTitle(named.Session.Span), Secrets: o.secrets,
+		Steps: reviewSteps(h.Timeline, rows), Load: a.loader(h.Env, rows),
+	}
+	h.Close() // The screen may be left open for hours.
+	if named.Step != nil {
+		screen.First = max(0, slices.IndexFunc(rows, func(row history.Work) bool { return row.ID() == named.ID() }))
 	}
 	marked, err := review.Run(ctx, a.stdin, asFile(a.stdout), screen)
 	if err != nil || len(marked) == 0 {
@@ -87,14 +89,69 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 		req := o.UndoRequest
 		req.Scope = a.locate(h).Scope()
 		for _, mark := range marked {
-			work, err := h.Refresh(rows[mark.Step])
+			work, err := h.Refresh(joinRows(rows, mark.First, mark.Last))
 			if err != nil {
 				return req, err
 			}
-			req.Picks = append(req.Picks, revert.Pick{Work: work, Paths: mark.Paths})
+			req.Picks = append(req.Picks, revert.Pick{Work: work, Paths: mark.Paths, Hunks: pickedHunks(mark)})
 		}
 		return req, nil
 	})
+}
+
+// joinRows returns one row, made to last until the end of another.
+func joinRows(rows []history.Work, first, last int) history.Work {
+	work := rows[first]
+	work.To = rows[last].To
+	return work
+}
+
+// pickedHunks returns nil if there are none, as a revert.Pick of a whole step needs.
+func pickedHunks(mark review.Pick) map[string]revert.Hunks {
+	if len(mark.Hunks) == 0 {
+		return nil
+	}
+	picked := map[string]revert.Hunks{}
+	for path, hunks := range mark.Hunks {
+		picked[path] = revert.Hunks(hunks)
+	}
+	return picked
+}
+
+func reviewSteps(t *history.Timeline, rows []history.Work) []review.Step {
+	undos := t.Undos(rows[0].Session)
+	var steps []review.Step
+	for _, row := range rows {
+		step := review.Step{ID: row.ID(), Call: text.WholeSession}
+		if row.Step != nil {
+			step.Call = text.ReviewStep(*row.Step)
+		}
+		// As for undo --last-prompt, what changed between calls is no prompt's work.
+		if row.Step != nil && row.Step.Tool != "" {
+			step.Prompt, step.PromptNumber = row.Step.Prompt, row.Step.PromptNumber
+		}
+		for _, undo := range undos {
+			step.Undone = max(step.Undone, howFarUndone(t, undo, row))
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// howFarUndone says how much of a session or a step one of the session's undos was of.
+func howFarUndone(t *history.Timeline, undo history.Undo, row history.Work) review.Undone {
+	how, isSession := undo.Safety.Reversal, row.Step == nil
+	isNamed := slices.Contains(how.Undone, row.ID())
+	isKept := how.AgentOnly && (isSession || row.Step.Tool == "")
+	wentOn := t.Position(row.To) > t.Position(undo.Safety) && (row.To != nil || row.Session.Live)
+	switch {
+	case t.Covers(undo, row.Span) && !how.Partial && !isKept && !wentOn && !how.Finished.IsZero():
+		return review.WhollyUndone
+	case isSession || isNamed:
+		return review.PartlyUndone
+	default:
+		return review.NotUndone
+	}
 }
 
 // reviewRows returns the whole session, and then each of its steps.
@@ -112,14 +169,14 @@ func reviewRows(whole *history.Session) []history.Work {
 
 // loader holds the store's lock only while it compares. A patch whose data has
 // been pruned since shows an error.
-func (a *app) loader(e *env.Env, span history.Span) func(context.Context) (review.Diff, error) {
-	return func(ctx context.Context) (review.Diff, error) {
+func (a *app) loader(e *env.Env, rows []history.Work) func(context.Context, int, int) (review.Diff, error) {
+	return func(ctx context.Context, first, last int) (review.Diff, error) {
 		h, err := history.OpenReadOnly(ctx, e)
 		if err != nil {
 			return review.Diff{}, a.explain(err)
 		}
 		defer h.Close()
-		c, err := h.CompareAll(ctx, span)
+		c, err := h.CompareAll(ctx, joinRows(rows, first, last).Span)
 		if err != nil {
 			return review.Diff{}, a.explain(err)
 		}

@@ -19,31 +19,25 @@ const (
 	panes
 )
 
-// A step is a Step with what is known of it so far.
-type step struct {
-	Step
-	whole bool
-	// marks counts the tree's. A tree without any is dropped when the user moves on.
-	tree  *tree
-	marks int
-	// brief and flagged outlast the tree.
-	loaded, flagged bool
-	brief           string
-	err             error
-}
-
 type model struct {
 	ctx     context.Context
 	title   string
 	style   term.Style
 	secrets bool
 
-	focus  pane
-	steps  []step
-	cursor list
-	patch  patch
-	notice string
-	picks  []Pick
+	steps []Step
+	load  func(ctx context.Context, first, last int) (Diff, error)
+	// whole says which steps are marked whole.
+	whole []bool
+
+	focus   pane
+	entries []entry
+	cursor  list
+	patch   patch
+	search  search
+	helping bool
+	notice  string
+	picks   []Pick
 
 	// One step and one patch at most are read at a time, so that a key held
 	// down queues no work. Each holds reading shared.
@@ -52,21 +46,22 @@ type model struct {
 }
 
 func newModel(ctx context.Context, o Options, style term.Style) *model {
-	m := &model{ctx: ctx, title: o.Title, style: style, secrets: o.Secrets, focus: changesPane, cursor: list{at: o.First}}
-	for _, s := range o.Steps {
-		m.steps = append(m.steps, step{Step: s})
+	entries := newEntries(o.Steps)
+	return &model{
+		ctx: ctx, title: o.Title, style: style, secrets: o.Secrets,
+		steps: o.Steps, load: o.Load, whole: make([]bool, len(o.Steps)),
+		focus: changesPane, entries: entries, cursor: list{at: entryOf(entries, o.First)},
 	}
-	return m
 }
 
 type loaded struct {
-	step  int
+	entry int
 	tree  *tree
 	brief string
 	err   error
 }
 
-func (m *model) step() *step { return &m.steps[m.cursor.at] }
+func (m *model) entry() *entry { return &m.entries[m.cursor.at] }
 
 func (m *model) Init() tea.Cmd { return m.loadStep() }
 
@@ -78,14 +73,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			m.style.Width, m.style.Height = msg.Width, msg.Height
 		}
 	case tea.KeyPressMsg:
-		m.notice = ""
-		cmd = m.press(msg.String())
+		cmd = m.handleKey(msg)
+	case tea.PasteMsg:
+		if m.search.typing {
+			m.search.insert(msg.Content)
+		}
 	case loaded:
-		s := &m.steps[msg.step]
-		m.loading, s.loaded, s.brief, s.err = false, true, msg.brief, msg.err
-		s.flagged = msg.tree != nil && len(msg.tree.Flags.Lines) > 0
-		if msg.step == m.cursor.at {
-			s.tree = msg.tree
+		e := &m.entries[msg.entry]
+		m.loading, e.loaded, e.brief, e.err = false, true, msg.brief, msg.err
+		e.flagged = msg.tree != nil && len(msg.tree.Flags.Lines) > 0
+		if msg.entry == m.cursor.at {
+			e.tree = msg.tree
 		}
 	case patch:
 		m.patching, m.patch = false, msg
@@ -108,9 +106,9 @@ func (m *model) read(work func() tea.Msg) tea.Cmd {
 // loadStep reads the step under the cursor, and then the others in sight.
 func (m *model) loadStep() tea.Cmd {
 	next := m.cursor.at
-	if s := m.step(); s.tree != nil || s.err != nil {
-		from, to := m.cursor.window(m.heights()[stepsPane], len(m.steps))
-		for next = from; next < to && m.steps[next].loaded; {
+	if e := m.entry(); e.tree != nil || e.err != nil {
+		from, to := m.cursor.window(m.heights()[stepsPane], len(m.entries))
+		for next = from; next < to && m.entries[next].loaded; {
 			next++
 		}
 		if next == to {
@@ -121,24 +119,12 @@ func (m *model) loadStep() tea.Cmd {
 		return nil
 	}
 	m.loading = true
-	load := m.steps[next].Load
+	first, last := m.entries[next].steps[0], m.entries[next].last()
 	return m.read(func() tea.Msg {
-		d, err := load(m.ctx)
+		d, err := m.load(m.ctx, first, last)
 		if err != nil {
-			return loaded{step: next, err: err}
+			return loaded{entry: next, err: err}
 		}
 		return loaded{next, newTree(d), cmp.Or(d.Brief(), "no changes"), nil}
 	})
-}
-
-func (m *model) marks() (picks []Pick) {
-	for i, s := range m.steps {
-		if s.whole {
-			picks = append(picks, Pick{Step: i})
-		}
-		if s.marks > 0 {
-			picks = append(picks, Pick{i, s.tree.markedPaths()})
-		}
-	}
-	return picks
 }

@@ -1,6 +1,6 @@
 // Package review is the terminal screen on which a user browses a session's
 // steps and changes, and picks what to take back. It only picks: the caller
-// plans, asks and applies. It may import snap, report, flags and term.
+// plans, asks and applies.
 package review
 
 import (
@@ -15,14 +15,25 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A Step is one row of the top pane. Its text is untrusted.
+// A Step is the whole session, or one of its steps. Its text is untrusted.
 type Step struct {
 	ID snap.ID
-	// Call says what was done, and Prompt what it was done for.
+	// Call says what was done, and Prompt, if set, what it was done for.
 	Call, Prompt string
-	// Load compares the step's two ends. No two calls overlap.
-	Load func(context.Context) (Diff, error)
+	// PromptNumber tells apart two prompts that have the same text.
+	PromptNumber int
+	Undone       Undone
 }
+
+// Undone says how much of a step has been taken back already.
+type Undone uint8
+
+// The values of Undone.
+const (
+	NotUndone Undone = iota
+	PartlyUndone
+	WhollyUndone
+)
 
 // A Diff is what changed in a step, with the views to read patches from.
 type Diff struct {
@@ -30,20 +41,33 @@ type Diff struct {
 	From, To snap.View
 }
 
-// A Pick is what the user marked in one step.
+// A Pick is something that the user marked. If it has neither Paths nor Hunks, it
+// is a whole step.
 type Pick struct {
-	// Step is a position in Options.Steps.
-	Step int
-	// Paths are the changed paths to take back. Nil stands for the whole step.
+	// First and Last are positions in Options.Steps. They differ only for hunks
+	// of what a prompt's steps changed together.
+	First, Last int
+	// Paths are changed paths, and Hunks the files of which only some lines are marked.
 	Paths []string
+	Hunks map[string]Hunks
+}
+
+// Hunks are some of the changes to a text file.
+type Hunks struct {
+	// Left is the text that the step left, and Wanted that text without those changes.
+	Left, Wanted []byte
 }
 
 // Options say what to review.
 type Options struct {
 	Title string
-	// Steps has at least one. First is the position of the one to begin at.
+	// Steps are the whole session, and then its steps in order. First is the
+	// position of the one to begin at.
 	Steps []Step
 	First int
+	// Load compares the beginning of one step with the end of another, or of the
+	// same. No two calls overlap.
+	Load func(ctx context.Context, first, last int) (Diff, error)
 	// Secrets shows their contents from the start.
 	Secrets bool
 }

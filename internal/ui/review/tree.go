@@ -19,7 +19,8 @@ type node struct {
 	changes []int
 	flagged bool
 	open    bool
-	// children are made when the node is first opened.
+	parent  *node
+	// children are made when they are first needed.
 	children []*node
 }
 
@@ -29,13 +30,15 @@ type tree struct {
 	tops   []*node
 	rows   []*node
 	cursor list
-	marked []bool
+	// marked and partial go by position in the diff. No change is in both.
+	marked  []bool
+	partial map[int]*hunkMarks
 	// partner links the two ends of each rename, which are marked together.
 	partner map[int]int
 }
 
 func newTree(d Diff) *tree {
-	t := &tree{Diff: d, marked: make([]bool, len(d.Changes.Changes)), partner: map[int]int{}}
+	t := &tree{Diff: d, marked: make([]bool, len(d.Changes.Changes)), partial: map[int]*hunkMarks{}, partner: map[int]int{}}
 	for i := range d.Flags.Lines {
 		n := &node{path: d.Flags.Lines[i].Path, within: d.Workspace, line: &d.Flags.Lines[i], flagged: true}
 		for _, path := range n.line.Paths {
@@ -68,7 +71,7 @@ func newTree(d Diff) *tree {
 		if root := roots[dir]; root != nil {
 			delete(roots, dir)
 			t.tops = append(t.tops, root)
-			t.unfold(root)
+			root.open = !t.isLeaf(root)
 		}
 	}
 	t.layOut()
@@ -92,10 +95,11 @@ func (t *tree) own(n *node) *snap.Change {
 
 func (t *tree) isLeaf(n *node) bool { return len(n.changes) == 1 && t.own(n) != nil }
 
-// unfold opens a node. A chain of directories that only lead to one thing takes one row.
-func (t *tree) unfold(n *node) {
-	if n.open = !t.isLeaf(n); !n.open || n.children != nil {
-		return
+// children returns the rows below a node. A chain of directories that only lead to
+// one thing takes one row.
+func (t *tree) children(n *node) []*node {
+	if t.isLeaf(n) || n.children != nil {
+		return n.children
 	}
 	rest := n.changes
 	if t.own(n) != nil {
@@ -103,7 +107,7 @@ func (t *tree) unfold(n *node) {
 	}
 	for len(rest) > 0 {
 		first := t.change(rest[0]).Path
-		child := &node{path: below(n.path, first), within: n.path, depth: n.depth + 1}
+		child := &node{path: below(n.path, first), within: n.path, depth: n.depth + 1, parent: n}
 		count := 0
 		for ; count < len(rest) && snap.Within(t.change(rest[count]).Path, child.path); count++ {
 			child.flagged = child.flagged || len(t.Flags.Of(t.change(rest[count]).Path)) > 0
@@ -116,6 +120,7 @@ func (t *tree) unfold(n *node) {
 	}
 	rank := map[bool]int{false: 1}
 	slices.SortStableFunc(n.children, func(a, b *node) int { return cmp.Compare(rank[a.flagged], rank[b.flagged]) })
+	return n.children
 }
 
 // below returns the child of dir that leads to path.
@@ -131,8 +136,9 @@ func (t *tree) layOut() {
 	var add func(nodes []*node)
 	add = func(nodes []*node) {
 		for _, n := range nodes {
-			if t.rows = append(t.rows, n); n.open {
-				add(n.children)
+			t.rows = append(t.rows, n)
+			if n.open {
+				add(t.children(n))
 			}
 		}
 	}
@@ -147,54 +153,30 @@ func (t *tree) current() *node {
 	return t.rows[t.cursor.at]
 }
 
-// parent returns the position of the row that row i is a child of, or i for a top one.
-func (t *tree) parent(i int) int {
-	for at := i; at >= 0; at-- {
-		if t.rows[at].depth < t.rows[i].depth {
-			return at
+// allNodes returns the rows that there would be with every directory open, and the
+// cursor's position among them. A flagged line that is closed stays so, since its
+// paths are below their roots too.
+func (t *tree) allNodes() (all []*node, cursor int) {
+	var add func(nodes []*node)
+	add = func(nodes []*node) {
+		for _, n := range nodes {
+			all = append(all, n)
+			if n.line == nil || n.open {
+				add(t.children(n))
+			}
 		}
 	}
-	return i
+	add(t.tops)
+	return all, slices.Index(all, t.current())
 }
 
-func (t *tree) countMarked(n *node) (count int) {
-	for _, i := range n.changes {
-		if t.marked[i] {
-			count++
-		}
+// reveal opens what is above a node, and puts the cursor on it.
+func (t *tree) reveal(n *node) {
+	for above := n.parent; above != nil; above = above.parent {
+		above.open = true
 	}
-	return count
-}
-
-// toggle marks all of a node or, if that is done, none. Applications' state is
-// passed over unless the node itself is such, or it is gone.
-func (t *tree) toggle(n *node) {
-	isState := func(path string) bool { _, owned := t.State.Owner(path); return owned }
-	changes := n.changes
-	if t.State != nil && !isState(n.path) {
-		changes = slices.DeleteFunc(slices.Clone(changes), func(i int) bool {
-			return t.change(i).Type != snap.Deleted && isState(t.change(i).Path)
-		})
-	}
-	mark := slices.ContainsFunc(changes, func(i int) bool { return !t.marked[i] })
-	if !mark {
-		changes = n.changes
-	}
-	for _, i := range changes {
-		t.marked[i] = mark
-		if other, renamed := t.partner[i]; renamed {
-			t.marked[other] = mark
-		}
-	}
-}
-
-func (t *tree) markedPaths() (paths []string) {
-	for i, marked := range t.marked {
-		if marked {
-			paths = append(paths, t.change(i).Path)
-		}
-	}
-	return paths
+	t.layOut()
+	t.cursor.at = slices.Index(t.rows, n)
 }
 
 // A list is a position among rows, and the first of them on the screen.

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -20,10 +21,10 @@ func (m *model) heights() (h [panes]int) {
 	room := max(m.style.Height-frame, int(panes))
 	switch m.focus {
 	case stepsPane:
-		h[stepsPane] = min(len(m.steps), max(1, room/2))
+		h[stepsPane] = min(len(m.entries), max(1, room/2))
 		h[changesPane] = max(1, (room-h[stepsPane])*2/3)
 	case changesPane:
-		h[stepsPane] = min(len(m.steps), max(1, room/5))
+		h[stepsPane] = min(len(m.entries), max(1, room/5))
 		h[changesPane] = max(1, (room-h[stepsPane])*3/5)
 	default:
 		h[stepsPane], h[changesPane] = 1, 1
@@ -33,7 +34,21 @@ func (m *model) heights() (h [panes]int) {
 }
 
 func (m *model) View() tea.View {
-	h, t := m.heights(), m.step().tree
+	lines := m.helpLines()
+	if !m.helping {
+		lines = m.paneLines()
+	}
+	screen := make([]string, m.style.Height)
+	for i := range min(len(screen), len(lines)) {
+		screen[i] = ansi.Truncate(lines[i], m.style.Width, "…")
+	}
+	view := tea.NewView(strings.Join(screen, "\n"))
+	view.AltScreen = true
+	return view
+}
+
+func (m *model) paneLines() []string {
+	h, t := m.heights(), m.entry().tree
 	lines := []string{m.style.Bold(m.title)}
 	add := func(p pane, heading string, rows []string) {
 		heading = "── " + heading + " " + strings.Repeat("─", max(0, m.style.Width-textfmt.Width(heading)-4))
@@ -42,12 +57,15 @@ func (m *model) View() tea.View {
 		} else {
 			heading = m.style.Dim(heading)
 		}
-		lines = append(append(lines, heading), append(rows, make([]string, h[p])...)[:h[p]]...)
+		lines = append(lines, heading)
+		for _, row := range append(rows, make([]string, h[p])...)[:h[p]] {
+			lines = append(lines, m.highlight(ansi.Truncate(row, m.style.Width, "…")))
+		}
 	}
-	add(stepsPane, "Steps"+position(m.cursor.at, len(m.steps), h[stepsPane]), m.stepRows(h[stepsPane]))
+	add(stepsPane, "Steps"+position(m.cursor.at, len(m.entries), h[stepsPane]), m.stepRows(h[stepsPane]))
 	switch {
-	case m.step().err != nil:
-		add(changesPane, "Changes", m.wrap(textfmt.Clean(m.step().err.Error())))
+	case m.entry().err != nil:
+		add(changesPane, "Changes", m.wrap(textfmt.Clean(m.entry().err.Error())))
 	case t == nil:
 		add(changesPane, "Changes", []string{"Comparing…"})
 	default:
@@ -55,19 +73,13 @@ func (m *model) View() tea.View {
 	}
 	switch {
 	case m.focus == stepsPane:
-		add(patchPane, "This step", m.stepDetail())
+		add(patchPane, "In full", m.stepDetail())
 	case m.patchIsCurrent():
-		add(patchPane, "Patch"+position(m.patch.top, len(m.patch.lines), h[patchPane]), m.patchRows(h[patchPane]))
+		add(patchPane, m.patchHeading(h[patchPane]), m.patchRows(h[patchPane]))
 	default:
 		add(patchPane, "Patch", nil)
 	}
-	lines = append(lines, m.footer())
-	for i, line := range lines {
-		lines[i] = ansi.Truncate(line, m.style.Width, "…")
-	}
-	view := tea.NewView(strings.Join(lines[:min(len(lines), m.style.Height)], "\n"))
-	view.AltScreen = true
-	return view
+	return append(lines, m.footer())
 }
 
 // position is empty where every row is in sight.
@@ -85,10 +97,10 @@ func (t *tree) uncompared() string {
 	return " (" + textfmt.Count(int64(len(t.Gaps)), "path") + " not compared)"
 }
 
-// A row is a line of the two upper panes. Of its parts, marked are marked.
+// A row is a line of the two upper panes.
 type row struct {
 	current, flagged bool
-	marked, parts    int
+	marking          marking
 	text, note       string
 }
 
@@ -103,14 +115,9 @@ func (m *model) table(rows []row) (lines []string) {
 		}
 	}
 	for _, r := range rows {
-		cursor, box, flag, note := " ", m.style.Dim("[ ]"), " ", m.style.Dim(r.note)
+		cursor, flag, note := " ", " ", m.style.Dim(r.note)
 		if r.current {
 			cursor = m.style.Bold(">")
-		}
-		if r.marked == r.parts {
-			box = m.style.Bold("[x]")
-		} else if r.marked > 0 {
-			box = m.style.Bold("[-]")
 		}
 		if r.flagged {
 			flag, note = m.style.Yellow("!"), r.note
@@ -120,31 +127,44 @@ func (m *model) table(rows []row) (lines []string) {
 			text = ansi.Truncate(text, width-min(textfmt.Width(r.note), width/3), "…")
 			text += strings.Repeat(" ", 2+max(0, min(column, width-textfmt.Width(r.note))-ansi.StringWidth(text))) + note
 		}
-		lines = append(lines, cursor+box+" "+flag+" "+text)
+		lines = append(lines, cursor+m.box(r.marking)+" "+flag+" "+text)
 	}
 	return lines
 }
 
+func (m *model) box(how marking) string {
+	switch how {
+	case fullyMarked:
+		return m.style.Bold("[x]")
+	case partlyMarked:
+		return m.style.Bold("[-]")
+	default:
+		return m.style.Dim("[ ]")
+	}
+}
+
+// undoneNotes come before the rest of a row's note, so that they are never cut off.
+var undoneNotes = map[Undone]string{PartlyUndone: "(partly undone) ", WhollyUndone: "(undone) "}
+
 func (m *model) stepRows(height int) []string {
 	var rows []row
-	from, to := m.cursor.window(height, len(m.steps))
+	from, to := m.cursor.window(height, len(m.entries))
 	for i := from; i < to; i++ {
-		s := &m.steps[i]
-		marked := min(s.marks, 1)
-		if s.whole {
-			marked = 2
-		}
-		call := textfmt.Clean(strings.Join(strings.Fields(s.Call), " "))
-		rows = append(rows, row{i == m.cursor.at, s.flagged, marked, 2, m.style.Dim(string(s.ID)) + "  " + call, s.brief})
+		e := &m.entries[i]
+		rows = append(rows, row{i == m.cursor.at, e.flagged, m.entryMarking(i), m.label(e), undoneNotes[m.undone(e)] + e.brief})
 	}
 	return m.table(rows)
 }
 
 func (m *model) stepDetail() []string {
-	s := m.step()
-	text := textfmt.Clean(s.Call)
-	if s.Prompt != "" {
-		text += "\n" + m.style.Dim("Prompt: ") + textfmt.Clean(s.Prompt)
+	e := m.entry()
+	step := m.steps[e.steps[0]]
+	text := textfmt.Clean(step.Call)
+	if e.isPrompt {
+		text = textfmt.Count(int64(len(e.steps)), "step")
+	}
+	if step.Prompt != "" {
+		text += "\n" + m.style.Dim("Prompt: ") + textfmt.Clean(step.Prompt)
 	}
 	return m.wrap(text)
 }
@@ -162,7 +182,7 @@ func (m *model) changeRows(t *tree, height int) []string {
 	for i := from; i < to; i++ {
 		n := t.rows[i]
 		text, note := m.describe(t, n)
-		rows = append(rows, row{i == t.cursor.at, n.flagged, t.countMarked(n), len(n.changes), text, note})
+		rows = append(rows, row{i == t.cursor.at, n.flagged, t.marking(n), text, note})
 	}
 	return m.table(rows)
 }
@@ -202,39 +222,87 @@ func (m *model) describe(t *tree, n *node) (text, note string) {
 	return verb + " " + strings.Repeat("  ", min(n.depth, m.style.Width/8)) + fold + name, note
 }
 
+func (m *model) patchHeading(height int) string {
+	p := &m.patch
+	heading := "Patch" + position(p.cursor.at, len(p.lines), height)
+	if p.edit == nil {
+		return heading
+	}
+	if hunk := p.lines[p.cursor.at].hunk; hunk != report.NoHunk && m.focus == patchPane {
+		return fmt.Sprintf("%s, hunk %d of %d", heading, hunk+1, len(p.edit.Hunks))
+	}
+	return heading + ", " + textfmt.Count(int64(len(p.edit.Hunks)), "hunk")
+}
+
+// hunkGutter is the width of what stands before a line of a patch that has hunks.
+const hunkGutter = len(">[x] ")
+
+// gutter shows the cursor, and each hunk's mark with a bar down the rest of its lines.
+func (m *model) gutter(line int) string {
+	p, cursor := &m.patch, " "
+	if line == p.cursor.at && m.focus == patchPane {
+		cursor = m.style.Bold(">")
+	}
+	hunk := p.lines[line].hunk
+	switch {
+	case p.edit == nil:
+		return cursor
+	case hunk == report.NoHunk:
+		return textfmt.Pad(cursor, hunkGutter)
+	case !p.beginsHunk(line) && line != p.cursor.top:
+		return cursor + m.style.Dim(" │  ")
+	case m.entry().tree.isHunkMarked(p.of.changes[0], hunk):
+		return cursor + m.box(fullyMarked) + " "
+	default:
+		return cursor + m.box(unmarked) + " "
+	}
+}
+
 func (m *model) patchRows(height int) (rows []string) {
-	for _, line := range m.patch.lines[m.patch.top:min(m.patch.top+height, len(m.patch.lines))] {
+	p := &m.patch
+	from, to := p.cursor.window(height, len(p.lines))
+	for i := from; i < to; i++ {
+		gutter, text := m.gutter(i), p.lines[i].text
+		end := p.column + m.style.Width - textfmt.Width(gutter)
 		// No column takes this many bytes, and one line can be megabytes long.
-		line = line[:min(len(line), 16*(m.patch.column+m.style.Width))]
-		rows = append(rows, ansi.TruncateLeft(ansi.Truncate(line, m.patch.column+m.style.Width, "…"), m.patch.column, "")+ansi.ResetStyle)
+		text = text[:min(len(text), 16*(p.column+m.style.Width))]
+		rows = append(rows, gutter+ansi.TruncateLeft(ansi.Truncate(text, end, "…"), p.column, "")+ansi.ResetStyle)
 	}
 	return rows
 }
 
+// footer offers as many keys as fit, the most needed first.
 func (m *model) footer() string {
+	if m.search.typing {
+		return "/" + ansi.TruncateLeft(m.search.query, textfmt.Width(m.search.query)+2-m.style.Width, "") + "█"
+	}
 	if m.notice != "" {
 		return m.style.Yellow(m.notice)
 	}
-	var steps, paths int64
-	for i := range m.steps {
-		if paths += int64(m.steps[i].marks); m.steps[i].whole {
-			steps++
+	key := func(key, does string) string { return m.style.Bold(key) + " " + does }
+	keys := []string{key("u", strings.TrimSpace("take back "+m.tally().String())), key("q", "quit"), key("?", "keys")}
+	if m.patchIsCurrent() && m.patch.edit != nil {
+		keys = append(keys, key("{ }", "hunk"))
+	}
+	footer := key("space", "mark")
+	for _, next := range append(keys, key("tab", "pane"), key("/", "search"), key("[ ]", "step")) {
+		if textfmt.Width(footer+"  "+next) > m.style.Width {
+			break
+		}
+		footer += "  " + next
+	}
+	return footer
+}
+
+func (t tally) String() string {
+	var parts []string
+	add := func(count int, noun string) {
+		if count > 0 {
+			parts = append(parts, textfmt.Count(int64(count), noun))
 		}
 	}
-	var marked []string
-	if steps > 0 {
-		marked = append(marked, textfmt.Count(steps, "step"))
-	}
-	if paths > 0 {
-		marked = append(marked, textfmt.Count(paths, "path"))
-	}
-	key := func(key, does string) string { return m.style.Bold(key) + " " + does + "  " }
-	keys := key("space", "mark") + key("u", strings.TrimSpace("take back "+strings.Join(marked, ", "))) + key("q", "quit") + key("tab", "pane")
-	if len(marked) < 2 {
-		keys += key("↑↓←→", "move")
-	}
-	if len(marked) == 0 {
-		keys += key("[ ]", "step") + key("s", "secrets")
-	}
-	return strings.TrimSpace(keys)
+	add(t.steps, "step")
+	add(t.paths, "path")
+	add(t.hunks, "hunk")
+	return strings.Join(parts, ", ")
 }
