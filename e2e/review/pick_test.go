@@ -35,7 +35,7 @@ func TestTakeBackOneHunkOfTwo(t *testing.T) {
 			s := run(t, w, "undo -p")
 			s.sees("modified f")
 			s.press("]").sees(">[ ]", "Bash: sed", "modified f", "2 hunks", "+two")
-					s.press("} } Space").sees("[-] ", "hunk 2 of 2", "[ ] -2", ">[x] -8", "take back 1 hunk")
+			s.press("} } Space").sees("[-] ", "hunk 2 of 2", "[ ] -2", ">[x] -8", "take back 1 hunk")
 			s.takeBack("0")
 			checkLines(w, "f", c.want)
 			open(t, w, "").sees("the whole session (partly undone)", "Bash: sed", "(partly undone)")
