@@ -334,9 +334,11 @@ linters:
             - github.com/snapguard/snapguard/internal/capture
             - github.com/snapguard/snapguard/internal/config
             - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/gitundo
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/revert
             - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/session/
             - github.com/snapguard/snapguard/internal/storage/counters

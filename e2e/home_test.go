@@ -80,7 +80,7 @@ func TestUndoAllBringsBackDeletionsAndRevertsFlaggedFiles(t *testing.T) {
 	w := begin(t, home)
 	w.Wrap(`rm -r ~/Google; echo 'alias ls=true' >>~/.bashrc; echo other program | tee ~/Documents/{thesis,new}`)
 	w.Undo("--all")
-	holds(w, "~/Google/drive", "old", "~/.bashrc", "old", "~/Documents/thesis", "other program", "~/Documents/new", "other program")
+	holds(w, "~/Google/drive", "old", "~/.bashrc", "old", "~/Documents/thesis", "old", "~/Documents/new", "other program")
 }
 
 func TestApplicationStateIsRestoredOnlyWhenNamedOrGone(t *testing.T) {

@@ -38,7 +38,7 @@ func TestJSON(t *testing.T) {
 	t.Parallel()
 	scenes := map[string]func(scene){
 		"session": sessionScene, "steps": stepsScene, "gaps": gapsScene, "risks": risksScene, "odd-names": oddNamesScene,
-		"upkeep": upkeepScene, "damage": damageScene, "set-up": setUpScene,
+		"marks": marksScene, "upkeep": upkeepScene, "damage": damageScene, "set-up": setUpScene,
 	}
 	for name, play := range scenes {
 		t.Run(name, func(t *testing.T) {
@@ -96,6 +96,21 @@ func stepsScene(s scene) {
 	s.note("delete --yes " + steps[1].ID) // The step before takes it in.
 	s.note("list")
 	s.note("log a")
+}
+
+// marksScene has work that was undone, changes by others, and an empty session.
+func marksScene(s scene) {
+	s.Sh(`mkdir ~/other; echo old | tee a b ~/note`)
+	s.Wrap(`echo new | tee a b ~/note`)
+	s.Wrap(`true`)
+	earlier := s.List().Sessions[0].ID
+	s.note("diff")
+	for _, named := range []string{"-- a", ""} {
+		s.Wrap(`snapguard undo --yes ` + earlier + " " + named + `; cd ~/other; snapguard wrap --no-home touch theirs$RANDOM`)
+		for _, line := range []string{"diff", "diff " + earlier, "list", "log a"} {
+			s.note(line)
+		}
+	}
 }
 
 func gapsScene(s scene) {

@@ -29,7 +29,7 @@ func TestWrongUsageIsRefusedBeforeAnythingIsDone(t *testing.T) {
 		{[]string{"restore", "--", "f"}, "say when"},
 		{[]string{"restore", "--all", "start", "f"}, "takes no paths"},
 		{[]string{"restore", "start", "--to", ""}, "--to needs a directory"},
-		{[]string{"undo", "a", "b"}, "takes one id"},
+		{[]string{"undo", "a.."}, "a step at each end"},
 		{[]string{"undo", "", "--", "f"}, "cannot be empty"},
 		{[]string{"show", "start"}, "say when and what"},
 		{[]string{"log"}, "name one path"},

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -12,9 +13,11 @@ import (
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/session"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
@@ -29,6 +32,8 @@ type diffArgs struct {
 type diffOptions struct {
 	diffArgs
 	full, stat, patch, secrets bool
+	// typedFlags are those of the above that are set.
+	typedFlags []string
 }
 
 func newDiff(a *app) *cobra.Command {
@@ -64,6 +69,7 @@ Exit status: 0 done, whether or not anything changed, 1 failed, 2 wrong usage,
 }
 
 func (o *diffOptions) read(cmd *cobra.Command, args []string) error {
+	o.typedFlags = flagsSet(cmd, "full", "stat", "patch", "secrets")
 	whens := args
 	dash := cmd.ArgsLenAtDash()
 	if dash >= 0 {
@@ -99,8 +105,13 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 	if err != nil {
 		return a.withPathHint(e, err, o.From, o.To)
 	}
-	d := text.Diff{Comparison: c, Changes: session.Describe(ctx, e, c), IsStep: o.Step != ""}
-	d.Running = c.Work.IsSession() && c.Work.Session.Live
+	d := a.describeDiff(ctx, h, c)
+	d.IsStep = o.Step != ""
+	var hidden *text.Hidden
+	isBare := o.From == "" && o.Step == ""
+	if isBare && len(o.Paths) == 0 && c.Work.IsSession() && session.IsEmpty(c.Work.Session, c, d.Changes) {
+		hidden = a.findHidden(ctx, h, c.Work.Session)
+	}
 	if o.stat {
 		d.Changes.Lines, err = report.CountLines(ctx, c.Before, c.After, c.Changes)
 	}
@@ -112,11 +123,61 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 		return err
 	case o.patch:
 		err = a.printPatch(ctx, a.page(e), d, o.secrets)
-		return h.CutShort(err, c.From, c.To)
+		err = h.CutShort(err, c.From, c.To)
 	case a.json:
-		return jsonout.Diff(a.stdout, c.Span, d.Changes)
+		err = jsonout.Diff(a.stdout, d, hidden)
+	default:
+		err = a.answer(a.page(e).Diff(d, o.full))
 	}
-	return a.answer(a.page(e).Diff(d, o.full))
+	if err != nil || hidden == nil {
+		return err
+	}
+	return a.offerDiff(ctx, a.page(e), *hidden, o)
+}
+
+// describeDiff gathers the facts about a comparison. For a session or a step, they
+// say whose each change is, and what has been taken back.
+func (a *app) describeDiff(ctx context.Context, h *history.History, c *history.Comparison) text.Diff {
+	d := text.Diff{Comparison: c}
+	if c.Work == nil {
+		d.Changes = session.Describe(ctx, h.Env, c)
+		return d
+	}
+	var err error
+	d.Changes, err = session.DescribeWork(ctx, h, c.Work.Session, c)
+	if err != nil {
+		a.warn(a.page(h.Env).OwnersUnknown(err))
+		d.Changes = session.Describe(ctx, h.Env, c)
+	}
+	marks := h.Marks(c.Work.Session)
+	d.Running = c.Work.IsSession() && c.Work.Session.Live
+	d.Undone, d.Left = marks.Of(ctx, *c.Work), marks.Left(*c.Work, d.Changes.Changes)
+	if d.Undone == history.WhollyUndone {
+		own := c.Work.Session.OwnPaths()
+		d.Left = slices.DeleteFunc(d.Left, func(change snap.Change) bool { return paths.WithinAny(change.Path, own) })
+	}
+	return d
+}
+
+// offerDiff names the session that an empty one hides and, at a terminal, offers to show it.
+func (a *app) offerDiff(ctx context.Context, page text.Page, hidden text.Hidden, o diffOptions) error {
+	out := a.forPeople()
+	if o.patch {
+		out = a.stderr
+	}
+	fmt.Fprint(out, "\n"+page.Hidden(hidden)+page.SeeHidden(hidden, o.typedFlags))
+	if a.json || !term.IsTerminal(a.stdin) || !isTerminal(a.stdout) {
+		return nil
+	}
+	err := a.confirm(ctx, &consent{}, text.AskToShowHidden)
+	if errors.Is(err, errDeclined) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	o.From = string(hidden.Session.ID)
+	return a.diff(ctx, o)
 }
 
 func (a *app) compare(ctx context.Context, h *history.History, args diffArgs) (*history.Comparison, error) {
@@ -167,7 +228,7 @@ func (a *app) printPatch(ctx context.Context, page text.Page, d text.Diff, withS
 		a.say(page.DiffTitle(d))
 	}
 	out := bufio.NewWriter(a.stdout)
-	err := patcher.WriteAll(ctx, out, c.Changes)
+	err := patcher.WriteAll(ctx, out, d.OwnNetChanges())
 	err = errors.Join(err, out.Flush())
 	if err != nil {
 		return err
@@ -175,6 +236,11 @@ func (a *app) printPatch(ctx context.Context, page text.Page, d text.Diff, withS
 	inBase := func(path string) bool { return snap.Within(path, options.Base) }
 	left := text.LeftOut{
 		Base: options.Base, Outside: slices.DeleteFunc(d.Changes.Listed(), inBase), Secrets: patcher.Hidden, Omitted: patcher.Omitted,
+	}
+	for _, others := range d.Changes.Others {
+		for _, change := range others.Changes {
+			left.Others = append(left.Others, change.Path)
+		}
 	}
 	for _, message := range page.PatchLeavesOut(left) {
 		a.say(message)

@@ -56,10 +56,15 @@ func (a *app) list(ctx context.Context, ids []string, all bool) error {
 	}
 	var page string
 	var snapshots []jsonout.Listed
+	var undone map[snap.ID]history.Undone
+	sessions := h.Sessions()
+	if only != nil {
+		sessions = []*history.Session{only}
+	}
 	stop := a.bar(text.ReadingSnapshots)
 	switch {
 	case a.json:
-		snapshots = withGaps(ctx, h, only)
+		snapshots, undone = withGaps(ctx, h, only), marksOf(ctx, h, sessions)
 	case only != nil:
 		page = a.page(h.Env).ListSession(a.timelineOf(ctx, h), only)
 	default:
@@ -72,22 +77,36 @@ func (a *app) list(ctx context.Context, ids []string, all bool) error {
 		return ctx.Err()
 	case !a.json:
 		return a.answer(page)
-	case only != nil:
-		return jsonout.List(a.stdout, snapshots, []*history.Session{only})
 	}
-	return jsonout.List(a.stdout, snapshots, h.Sessions())
+	return jsonout.List(a.stdout, snapshots, sessions, undone)
+}
+
+// marksOf returns, by id, the marks of those sessions and steps that have been undone.
+func marksOf(ctx context.Context, h *history.History, sessions []*history.Session) map[snap.ID]history.Undone {
+	undone := map[snap.ID]history.Undone{}
+	for _, s := range sessions {
+		marks := h.Marks(s)
+		undone[s.ID] = marks.Of(ctx, history.Work{Span: s.Span, Session: s})
+		if undone[s.ID] == "" {
+			continue
+		}
+		for _, step := range s.Steps() {
+			undone[step.From.ID] = marks.Of(ctx, history.Work{Span: step.Span, Session: s, Step: &step})
+		}
+	}
+	return undone
 }
 
 // timelineOf returns a timeline that can be used until h is closed.
 func (a *app) timelineOf(ctx context.Context, h *history.History) text.Timeline {
 	return text.Timeline{
 		Snapshots: h.Snapshots, Sessions: h.Sessions(), Workspace: a.locate(h).Workspace,
-		Changes: func(span history.Span) (*report.Changes, error) {
-			c, err := h.CompareWorkspace(ctx, span)
-			if err != nil {
-				return nil, err
+		Open: func(s *history.Session) text.SessionFacts {
+			steps, marks := session.StepsOf(h, s), h.Marks(s)
+			return text.SessionFacts{
+				Changes: func(span history.Span) (*report.Changes, error) { return steps.Describe(ctx, span) },
+				Undone:  func(work history.Work) history.Undone { return marks.Of(ctx, work) },
 			}
-			return session.Describe(ctx, h.Env, c), nil
 		},
 	}
 }

@@ -3,12 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
+	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // undoArgs say what to undo, as the user typed it.
@@ -19,6 +23,8 @@ type undoArgs struct {
 	ids        []string
 	paths      []string
 	lastPrompt bool
+	// typedFlags are the flags to repeat in a command for another session.
+	typedFlags []string
 }
 
 func newUndo(a *app) *cobra.Command {
@@ -71,6 +77,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 
 func (u *undoArgs) read(cmd *cobra.Command, args []string) error {
 	u.ids = args
+	u.typedFlags = flagsSet(cmd, "last-prompt", "agent-only", "markers", "all", "touch", "force")
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		u.ids, u.paths = args[:dash], args[dash:]
 	}
@@ -88,39 +95,99 @@ func (u *undoArgs) read(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// undo takes back what the arguments name.
+// undo takes back what the arguments name. If they name no session and the last one
+// changed nothing, it names the last that did. Only a person who is shown that one's
+// plan, and agrees, gets it taken back.
 func (a *app) undo(ctx context.Context, agree *consent, args undoArgs) error {
-	return a.undoPicks(ctx, agree, func(h *history.History) (revert.UndoRequest, error) {
-		req := args.UndoRequest
-		var err error
-		req.Scope, err = a.scope(h, args.paths...)
+	var hidden *text.Hidden
+	var scope history.Scope
+	err := a.undoPlanned(ctx, agree, func(h *history.History, agentOnly bool) (*revert.Plan, error) {
+		req, err := a.undoRequest(h, args)
 		if err != nil {
-			return req, err
+			return nil, err
 		}
-		works, err := a.worksToUndo(h, req.Scope, args)
-		for _, work := range works {
-			req.Picks = append(req.Picks, revert.Pick{Work: work})
+		req.AgentOnly, scope = req.AgentOnly || agentOnly, req.Scope
+		plan, err := revert.PlanUndo(ctx, h, req)
+		if err != nil || len(args.ids) > 0 || !onlyResetsMetadata(plan) {
+			return plan, err
 		}
-		return req, err
+		hidden = a.findHidden(ctx, h, req.Picks[0].Session)
+		if hidden != nil && plan.Outside == nil && a.willAsk(agree) && !agree.dryRun && !a.json {
+			plan.Close()
+			return nil, errOfferHidden
+		}
+		return plan, nil
 	})
+	if hidden == nil {
+		return err
+	}
+	offer := errors.Is(err, errOfferHidden)
+	page := a.page(a.env)
+	if offer {
+		err = nil
+	} else {
+		a.print("\n")
+	}
+	a.print(page.Hidden(*hidden))
+	if hidden.Undone == history.WhollyUndone && !args.All {
+		return err
+	}
+	var named []string
+	if scope.Named {
+		named = scope.Paths
+	}
+	a.print(page.UndoHidden(*hidden, args.typedFlags, named))
+	if !offer {
+		return err
+	}
+	a.print("\n")
+	args.ids = []string{string(hidden.Session.ID)}
+	return a.undo(ctx, agree, args)
 }
 
-// undoPicks carries out an undo. If the user answers that only the agent's work is
-// to go, that is planned, shown and asked about in turn.
+// errOfferHidden ends the undo of an empty session, for that of an earlier one to be offered.
+var errOfferHidden = errors.New("an earlier session is to be offered")
+
+// onlyResetsMetadata reports whether a plan changes no content. Even that of an empty
+// session may reset some mtimes.
+func onlyResetsMetadata(plan *revert.Plan) bool {
+	planned := plan.Report()
+	changesContent := func(item restore.Item) bool { return item.Change != snap.Metadata }
+	return len(planned.Removed) == 0 && !slices.ContainsFunc(planned.Written, changesContent)
+}
+
+func (a *app) undoRequest(h *history.History, args undoArgs) (revert.UndoRequest, error) {
+	req := args.UndoRequest
+	var err error
+	req.Scope, err = a.scope(h, args.paths...)
+	if err != nil {
+		return req, err
+	}
+	works, err := a.worksToUndo(h, req.Scope, args)
+	for _, work := range works {
+		req.Picks = append(req.Picks, revert.Pick{Work: work})
+	}
+	return req, err
+}
+
+// undoPicks carries out the undo that request asks for.
 func (a *app) undoPicks(ctx context.Context, agree *consent, request func(*history.History) (revert.UndoRequest, error)) error {
-	agentOnly := false
-	plan := func(h *history.History) (*revert.Plan, error) {
+	return a.undoPlanned(ctx, agree, func(h *history.History, agentOnly bool) (*revert.Plan, error) {
 		req, err := request(h)
 		if err != nil {
 			return nil, err
 		}
 		req.AgentOnly = req.AgentOnly || agentOnly
 		return revert.PlanUndo(ctx, h, req)
-	}
-	err := a.takeBack(ctx, agree, plan)
+	})
+}
+
+// undoPlanned carries out an undo. If the user answers that only the agent's work is
+// to go, that is planned, shown and asked about in turn.
+func (a *app) undoPlanned(ctx context.Context, agree *consent, plan func(h *history.History, agentOnly bool) (*revert.Plan, error)) error {
+	err := a.takeBack(ctx, agree, func(h *history.History) (*revert.Plan, error) { return plan(h, false) })
 	if errors.Is(err, errAgentOnly) {
-		agentOnly = true
-		return a.takeBack(ctx, agree, plan)
+		return a.takeBack(ctx, agree, func(h *history.History) (*revert.Plan, error) { return plan(h, true) })
 	}
 	return err
 }

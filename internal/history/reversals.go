@@ -8,7 +8,9 @@ import (
 
 // Standing returns the safety snapshots of the restores, undos and redos that have
 // not themselves been taken back since, oldest first.
-func (t *Timeline) Standing() []*snap.Snapshot {
+func (t *Timeline) Standing() []*snap.Snapshot { return t.standing() }
+
+func (t *Timeline) findStanding() []*snap.Snapshot {
 	var standing []*snap.Snapshot
 	takenBack := map[snap.ID]bool{}
 	for i := range slices.Backward(t.Snapshots) {
@@ -75,4 +77,24 @@ func (t *Timeline) Contains(outer, inner Span) bool {
 func (t *Timeline) Covers(undo Undo, span Span) bool {
 	holds := func(w Work) bool { return t.Contains(w.Span, span) }
 	return t.Position(span.From) < t.Position(undo.Safety) && slices.ContainsFunc(undo.Works, holds)
+}
+
+// ReversalCommand returns the words of the command that made a safety snapshot,
+// without its flags and paths. It is nil for other snapshots, and in older records.
+func ReversalCommand(s *snap.Snapshot) []string {
+	var ids []snap.ID
+	switch s.Reversal.Kind {
+	case snap.ByUndo:
+		ids = s.Reversal.Undone
+	case snap.ByRestore:
+		ids = []snap.ID{s.Reversal.Source}
+	case snap.ByRedo:
+	default:
+		return nil
+	}
+	words := []string{string(s.Reversal.Kind)}
+	for _, id := range ids {
+		words = append(words, string(id))
+	}
+	return words
 }

@@ -18,6 +18,7 @@ type Timeline struct {
 	positions  func() map[snap.ID]int
 	sessions   func() sessionIndex
 	workspaces func() []string
+	standing   func() []*snap.Snapshot
 }
 
 // NewTimeline returns the timeline of snapshots, given the sessions that are running.
@@ -26,6 +27,7 @@ func NewTimeline(snapshots []snap.Snapshot, live map[snap.ID]bool) *Timeline {
 	t.positions = sync.OnceValue(t.indexPositions)
 	t.sessions = sync.OnceValue(t.indexSessions)
 	t.workspaces = sync.OnceValue(t.findWorkspaces)
+	t.standing = sync.OnceValue(t.findStanding)
 	return t
 }
 

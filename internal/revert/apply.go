@@ -117,6 +117,9 @@ func (p *Plan) saveFirst(ctx context.Context, reader *repo.Reader) (map[*job]sna
 	}
 	e := p.history.Env
 	safety := snap.Snapshot{Time: e.Now(), Trigger: snap.BeforeRestore, Reversal: p.reversal}
+	if p.Undone != nil && len(p.Report().Skipped) > 0 {
+		safety.Reversal.Partial = true
+	}
 	if err := reader.SaveTouched(ctx, &safety, touched, e.Progress); err != nil {
 		return nil, err
 	}

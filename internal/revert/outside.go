@@ -66,6 +66,7 @@ func (p *Plan) lookAround(ctx context.Context, span history.Span, workspace stri
 	e := p.history.Env
 	s.flagged = risks.Check(ctx, risks.Input{
 		Diff: s.Diff, Before: s.Before, After: s.After, Workspace: workspace, Home: e.Home, Config: e.Config.Path,
+		OtherProjects: p.history.OtherProjects(span),
 	}, e.Agents)
 	return s, nil
 }

@@ -20,8 +20,10 @@ type historyCheck struct {
 	*check
 	*repo
 	was, now gitdir.State
-	lines    []Line
-	news     []string
+	// othersRefs holds the refs that only others changed.
+	othersRefs map[string]bool
+	lines      []Line
+	news       []string
 }
 
 // histories fills in the result's repositories, and returns their flagged lines.
@@ -33,7 +35,7 @@ func (c *check) histories(files []file) (lines []Line) {
 			continue
 		}
 		seen[dir] = true
-		s := historyCheck{check: c, repo: c.repo(dir)}
+		s := historyCheck{check: c, repo: c.repo(dir), othersRefs: map[string]bool{}}
 		s.describe(files[i].Path)
 		if len(s.lines) > maxLines {
 			s.lines[maxLines-1].Message = fmt.Sprintf("and %s to history", textfmt.Count(int64(len(s.lines)-maxLines+1), "more change"))
@@ -64,6 +66,7 @@ func (s *historyCheck) describe(firstChange string) {
 		s.news = append(s.news, "its branches could not be read")
 	default:
 		s.describeDamage(firstChange)
+		s.leaveOutOthers()
 		s.describeRefs()
 		s.describeStashes()
 		s.describeRest()
@@ -141,6 +144,9 @@ func (s *historyCheck) describeRefs() {
 	followed, fetched := 0, false
 	for _, ref := range slices.Compact(names) {
 		old, now, words := s.was.Refs[ref], s.now.Refs[ref], refWords(ref)
+		if s.othersRefs[ref] {
+			continue
+		}
 		if old == now || words == "" {
 			fetched = fetched || old != now && strings.HasPrefix(ref, "refs/remotes/")
 			continue

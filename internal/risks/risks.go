@@ -27,10 +27,11 @@ const (
 	Secret       Rule = "secret"
 	Gutted       Rule = "gutted"
 	NotInGit     Rule = "not-in-git"
+	Overwritten  Rule = "overwritten"
 )
 
 // byImportance orders the flags of a path, and the lines.
-var byImportance = []Rule{MassDeletion, History, Access, Shadows, RunsLater, Secret, Gutted, NotInGit}
+var byImportance = []Rule{MassDeletion, History, Access, Shadows, RunsLater, Secret, Gutted, NotInGit, Overwritten}
 
 // A Flag says why a change deserves a look. Message is safe to print.
 type Flag struct {
@@ -66,6 +67,10 @@ type Input struct {
 	Workspace, Home string
 	// Config is the path of snapguard's configuration file, if that is not the usual one.
 	Config string
+	// Shared is set where Diff is one session's part of what differs between the views.
+	Shared Shared
+	// OtherProjects are the workspaces of the other sessions that ran meanwhile.
+	OtherProjects []string
 }
 
 // A Result is what the rules make of a diff.
@@ -100,6 +105,7 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 	c := &check{
 		changes: in.Diff.Changes, before: in.Before, after: in.After,
 		workspace: in.Workspace, home: in.Home, config: in.Config, agents: agents,
+		shared: in.Shared, otherProjects: in.OtherProjects,
 		result: &Result{flags: map[string][]Flag{}, secrets: map[string]bool{}},
 		here:   in.cursors(), nearby: in.cursors(), far: in.cursors(),
 		state:  exclude.NewAppState(in.Home, os.Getenv, agents),
@@ -120,7 +126,11 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 		if ctx.Err() != nil {
 			return c.result
 		}
-		files[i].applyRules()
+		if ends, isShared := c.shared.Files[files[i].Path]; isShared {
+			files[i].applyRulesBetween(ends)
+		} else {
+			files[i].applyRules()
+		}
 	}
 	lines := slices.Concat(fold(files, c.result), c.histories(files), c.massDeletions(files))
 	slices.SortStableFunc(lines, func(a, b Line) int { return a.rank() - b.rank() })
@@ -134,6 +144,8 @@ type check struct {
 	before, after           snap.View
 	workspace, home, config string
 	agents                  []footprint.Program
+	shared                  Shared
+	otherProjects           []string
 
 	result *Result
 	// Moving a cursor closes directories, and listing one again is slow. So here

@@ -94,6 +94,7 @@ var rows = []*row{
 	{Secret, own | built, credentials, secretLost},
 	{Gutted, own, "", gutted},
 	{NotInGit, own, "", notInGit},
+	{Overwritten, own, "", overwritten},
 }
 
 // written gives a reason for a file that has new content or became executable.

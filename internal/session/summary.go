@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/capture"
-	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -20,16 +20,6 @@ import (
 	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
-
-// Describe flags a comparison's changes, and readies them to be shown.
-func Describe(ctx context.Context, e *env.Env, c *history.Comparison) *report.Changes {
-	return &report.Changes{
-		Diff: c.Diff, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
-		Flags: risks.Check(ctx, risks.Input{
-			Diff: c.Diff, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: e.Home, Config: e.Config.Path,
-		}, e.Agents),
-	}
-}
 
 // summarise compares the session's start with its end or, if that is nil, with now.
 func (h *helper) summarise(ctx context.Context, k *keeper, end *capture.Taken, style term.Style) (Outcome, error) {
@@ -46,10 +36,17 @@ func (h *helper) summarise(ctx context.Context, k *keeper, end *capture.Taken, s
 	if err != nil {
 		return Outcome{}, err
 	}
-	changes := Describe(ctx, h.env, c)
+	changes, err := DescribeWork(ctx, past, session, c)
+	if err != nil {
+		h.warn(h.page().OwnersUnknown(err))
+		changes = Describe(ctx, h.env, c)
+	}
+	steps := StepsOf(past, session)
+	location := history.Location{Dir: session.Workspace, Workspace: session.Workspace}
 	summary := text.Summary{
 		Session: k.Session.Session, Changes: changes, Wiped: h.wiped(changes),
-		Causes: h.causes(ctx, past, session.Steps(), changes.Damage()),
+		Causes: h.causes(ctx, steps, changes.Damage()), BetweenCalls: h.betweenCalls(ctx, steps, changes),
+		Overtaken: past.LastSession(location.Scope()) != session,
 	}
 	h.addRemarks(&summary, k, end)
 
@@ -73,33 +70,60 @@ func (h *helper) wiped(c *report.Changes) bool {
 }
 
 // causes returns the few tool calls that did the most of the damage.
-func (h *helper) causes(ctx context.Context, past *history.History, steps []history.Step, damage []report.Damage) (causes []report.Cause) {
+func (h *helper) causes(ctx context.Context, steps *Steps, damage []report.Damage) (causes []report.Cause) {
 	const named = 3
 	type scored struct {
 		*history.Comparison
+		split revert.Split
 		step  history.Step
 		score int
 	}
 	var found []scored
-	for _, step := range steps {
+	for _, step := range steps.session.Steps() {
 		if step.Tool == "" || len(damage) == 0 {
 			continue
 		}
-		c, err := past.CompareWorkspace(ctx, step.Span)
+		c, split, err := steps.split(ctx, step.Span)
 		if err != nil {
 			h.warn(h.page().StepUnreadable(step.From.ID, err))
 			continue
 		}
-		if score := harm(c.Changes, damage); score > 0 {
-			found = append(found, scored{c, step, score})
+		if score := harm(split.Own, damage); score > 0 {
+			found = append(found, scored{c, split, step, score})
 			slices.SortStableFunc(found, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
 			found = found[:min(len(found), named)]
 		}
 	}
 	for _, f := range found {
-		causes = append(causes, report.Cause{ID: f.step.From.ID, Step: f.step.Step, Changed: Describe(ctx, h.env, f.Comparison).Brief()})
+		causes = append(causes, report.Cause{ID: f.step.From.ID, Step: f.step.Step, Changed: describe(ctx, h.env, f.Comparison, f.split, nil).Brief()})
 	}
 	return causes
+}
+
+// betweenCalls counts the session's changed files that changed while no tool call
+// ran. Git's own do not count, since undo keeps such changes anyway.
+func (h *helper) betweenCalls(ctx context.Context, steps *Steps, all *report.Changes) int {
+	if !steps.session.Hooked() {
+		return 0
+	}
+	changed := map[string]bool{}
+	for _, step := range steps.session.Steps() {
+		if !step.IsPause() || step.Missed > 0 {
+			continue
+		}
+		_, split, err := steps.split(ctx, step.Span)
+		if err != nil {
+			h.warn(h.page().StepUnreadable(step.From.ID, err))
+		}
+		for _, change := range split.Own {
+			_, lasted := snap.Search(all.Changes, change.Path)
+			_, isState := h.env.AppState.Owner(change.Path)
+			if lasted && !isState && change.Kind() != snap.Dir && revert.GitDirOf(steps.session, change.Path) == "" {
+				changed[change.Path] = true
+			}
+		}
+	}
+	return len(changed)
 }
 
 // harm counts a step's share in the damage. A step that only edited what another

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -20,6 +20,9 @@ type changeObject struct {
 	LinesAdded    *int64          `json:"lines_added,omitempty"`
 	LinesRemoved  *int64          `json:"lines_removed,omitempty"`
 	Flags         []flagObject    `json:"flags"`
+	// Session is set if another session made the change, and ByUndo if an undo or a redo did.
+	Session snap.ID `json:"session,omitempty"`
+	ByUndo  bool    `json:"by_undo,omitempty"`
 }
 
 type flagObject struct {
@@ -29,14 +32,23 @@ type flagObject struct {
 
 // Diff writes what changed in a span, with every path on a line of its own. It
 // encodes one path at a time, so a large diff is not held in memory twice.
-func Diff(w io.Writer, span history.Span, c *report.Changes) error {
+// hidden may be nil.
+func Diff(w io.Writer, d text.Diff, hidden *text.Hidden) error {
+	span, c := d.Comparison.Span, d.Changes
 	to := now
 	if span.To != nil {
 		to = span.To.ID
 	}
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, `{"from":%q,"to":%q,"changes":`, span.From.ID, to)
-	err := streamList(out, c.Changes, func(change snap.Change) changeObject { return newChange(c, change) })
+	fmt.Fprintf(out, `{"from":%q,"to":%q,`, span.From.ID, to)
+	if d.Undone != "" {
+		fmt.Fprintf(out, `"undone":%q,`, d.Undone)
+	}
+	if hidden != nil {
+		fmt.Fprintf(out, `"earlier_session":%q,`, hidden.Session.ID)
+	}
+	fmt.Fprint(out, `"changes":`)
+	err := streamList(out, d.Comparison.Changes, func(change snap.Change) changeObject { return newChange(c, change) })
 	if err != nil {
 		return err
 	}
@@ -56,6 +68,11 @@ func newChange(all *report.Changes, c snap.Change) changeObject {
 		pathFields: newPath(c.Path), Change: c.Type, Kind: c.Kind().String(),
 		OldPath: c.OldPath, OldPathBase64: bytesIfNotUTF8(c.OldPath),
 		Flags: listOf(all.Flags.Of(c.Path), newFlag),
+	}
+	for _, others := range all.Others {
+		if _, isTheirs := snap.Search(others.Changes, c.Path); isTheirs {
+			object.Session, object.ByUndo = others.Session, others.Session == ""
+		}
 	}
 	lines, counted := all.Lines[c.Path]
 	if counted {

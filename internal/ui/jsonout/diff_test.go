@@ -8,6 +8,7 @@ import (
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -19,7 +20,8 @@ func TestDiffListsEveryPathExactly(t *testing.T) {
 	}}
 	changes := &report.Changes{Diff: diff, Flags: risks.Check(t.Context(), risks.Input{Diff: diff, Workspace: "/w"}, nil)}
 	var out strings.Builder
-	if err := Diff(&out, history.Span{From: &snap.Snapshot{ID: "kqzt"}}, changes); err != nil {
+	compared := &history.Comparison{Diff: diff, Span: history.Span{From: &snap.Snapshot{ID: "kqzt"}}}
+	if err := Diff(&out, text.Diff{Comparison: compared, Changes: changes}, nil); err != nil {
 		t.Fatal(err)
 	}
 	var got struct {

@@ -14,16 +14,17 @@ type listObject struct {
 }
 
 type sessionObject struct {
-	ID              snap.ID      `json:"id"`
-	Workspace       string       `json:"workspace"`
-	WorkspaceBase64 []byte       `json:"workspace_base64,omitempty"`
-	Command         []string     `json:"command"`
-	State           sessionState `json:"state"`
-	Began           time.Time    `json:"began"`
-	Ended           time.Time    `json:"ended,omitzero"`
-	Start           snap.ID      `json:"start,omitempty"`
-	End             snap.ID      `json:"end,omitempty"`
-	Steps           []stepObject `json:"steps"`
+	ID              snap.ID        `json:"id"`
+	Workspace       string         `json:"workspace"`
+	WorkspaceBase64 []byte         `json:"workspace_base64,omitempty"`
+	Command         []string       `json:"command"`
+	State           sessionState   `json:"state"`
+	Began           time.Time      `json:"began"`
+	Ended           time.Time      `json:"ended,omitzero"`
+	Start           snap.ID        `json:"start,omitempty"`
+	End             snap.ID        `json:"end,omitempty"`
+	Undone          history.Undone `json:"undone,omitempty"`
+	Steps           []stepObject   `json:"steps"`
 }
 
 type sessionState string
@@ -44,6 +45,8 @@ type stepObject struct {
 	Call   string    `json:"call,omitempty"`
 	Missed int       `json:"missed,omitempty"`
 	Merged bool      `json:"merged,omitempty"`
+	// Undone is set only by list.
+	Undone history.Undone `json:"undone,omitempty"`
 }
 
 // A Listed is a snapshot and, if GapsKnown, the paths that it does not cover.
@@ -53,9 +56,17 @@ type Listed struct {
 	GapsKnown bool
 }
 
-// List writes snapshots and sessions.
-func List(w io.Writer, snapshots []Listed, sessions []*history.Session) error {
-	return write(w, listObject{Snapshots: listOf(snapshots, newListed), Sessions: listOf(sessions, newSession)})
+// List writes snapshots and sessions. undone holds the marks of sessions and steps, by id.
+func List(w io.Writer, snapshots []Listed, sessions []*history.Session, undone map[snap.ID]history.Undone) error {
+	object := listObject{Snapshots: listOf(snapshots, newListed), Sessions: listOf(sessions, newSession)}
+	for i := range object.Sessions {
+		session := &object.Sessions[i]
+		session.Undone = undone[session.ID]
+		for j := range session.Steps {
+			session.Steps[j].Undone = undone[session.Steps[j].ID]
+		}
+	}
+	return write(w, object)
 }
 
 func newListed(l Listed) snapshotObject {

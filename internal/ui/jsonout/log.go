@@ -22,6 +22,8 @@ type versionObject struct {
 	Reason  snap.Reason     `json:"reason,omitempty"`
 	Session snap.ID         `json:"session,omitempty"`
 	Step    *stepObject     `json:"step,omitempty"`
+	// Command is that which made a safety snapshot.
+	Command []string `json:"command,omitempty"`
 }
 
 // Log writes the versions of a path.
@@ -34,6 +36,7 @@ func newVersion(path string, v history.Version) versionObject {
 	object := versionObject{ID: now, Reason: v.Entry.Gap}
 	if v.Snapshot != nil {
 		object.ID, object.Time = v.Snapshot.ID, v.Snapshot.Time.UTC()
+		object.Command = history.ReversalCommand(v.Snapshot)
 	}
 	switch {
 	case len(v.Changes) == 0:

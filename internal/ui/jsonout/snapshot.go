@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -14,6 +15,8 @@ type snapshotObject struct {
 	Label   string       `json:"label,omitempty"`
 	Pinned  bool         `json:"pinned,omitempty"`
 	Session snap.ID      `json:"session,omitempty"`
+	// Command is that which made a safety snapshot.
+	Command []string     `json:"command,omitempty"`
 	Roots   []rootObject `json:"roots"`
 	// Uncovered is nil, and left out, where it is not known.
 	Uncovered []gapObject `json:"uncovered,omitzero"`
@@ -47,7 +50,7 @@ func Snapshot(w io.Writer, s *snap.Snapshot, gaps []snap.Gap) error {
 func newSnapshot(s *snap.Snapshot) snapshotObject {
 	return snapshotObject{
 		ID: s.ID, Time: s.Time.UTC(), Trigger: s.Trigger, Label: s.Label, Pinned: s.Pinned, Session: s.Session.ID,
-		Roots: listOf(s.Roots, newRoot),
+		Command: history.ReversalCommand(s), Roots: listOf(s.Roots, newRoot),
 	}
 }
 
@@ -71,8 +74,12 @@ type briefSnapshot struct {
 	Label   string       `json:"label,omitempty"`
 	Session snap.ID      `json:"session,omitempty"`
 	Pinned  bool         `json:"pinned"`
+	Command []string     `json:"command,omitempty"`
 }
 
 func newBriefSnapshot(s snap.Snapshot) briefSnapshot {
-	return briefSnapshot{ID: s.ID, Time: s.Time.UTC(), Trigger: s.Trigger, Label: s.Label, Session: s.Session.ID, Pinned: s.Pinned}
+	return briefSnapshot{
+		ID: s.ID, Time: s.Time.UTC(), Trigger: s.Trigger, Label: s.Label, Session: s.Session.ID, Pinned: s.Pinned,
+		Command: history.ReversalCommand(&s),
+	}
 }

@@ -30,6 +30,10 @@ type Changes struct {
 	Plan bool
 	// Lines, if set, holds the lines added and removed in each file.
 	Lines map[string]LineCount
+	// Others is what was changed meanwhile, and not by the session that Diff is of.
+	Others []Others
+	// MovedTo gives the new path of each gap that is gone because it was moved.
+	MovedTo map[string]string
 }
 
 // A section is what changed in one root.

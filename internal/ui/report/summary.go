@@ -61,14 +61,19 @@ func (c *Changes) Summary(style term.Style, s Summary) string {
 	p := &page{style: style, suggest: s.Suggest}
 	title := "snapguard: session " + SessionName(s.Session, s.Lasted) + " ended."
 	sections, gone := c.sections(false), c.gone(style, false)
-	if len(sections)+len(gone) == 0 {
+	switch {
+	case len(sections)+len(gone)+len(c.Others) == 0:
 		p.wrap("", title+" Nothing changed.")
-	} else {
+	case len(sections)+len(gone) == 0:
+		p.wrap("", title+" It changed nothing.")
+		c.othersInShort(p)
+	default:
 		p.wrap("", title+" During it:")
 		c.flagged(p, flaggedLines)
 		p.gap()
 		c.totals(p, sections)
 		p.table(gone)
+		c.othersInShort(p)
 		p.gap()
 	}
 	for _, cause := range s.Causes {

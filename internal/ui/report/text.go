@@ -80,8 +80,14 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 		p.line("No changes.")
 	}
 	p.gap()
+	if o.Full {
+		c.othersInFull(p)
+	} else {
+		c.othersInShort(p)
+	}
+	p.gap()
 	c.uncovered(p, o.Full)
-	if p.folded && !c.Plan {
+	if (p.folded || len(c.Others) > 0 && !o.Full) && !c.Plan {
 		o.Hints = append([]Hint{{"Every path", "add --full"}}, o.Hints...)
 	}
 	p.hints(o.Hints)
@@ -210,7 +216,8 @@ func (c *Changes) uncovered(p *page, full bool) {
 
 func (c *Changes) gone(style term.Style, full bool) (table []cells) {
 	const named = 3
-	gone := slices.DeleteFunc(slices.Clone(c.Gaps), func(g snap.Gap) bool { return !g.Gone })
+	table = c.movedUnsaved(full)
+	gone := slices.DeleteFunc(slices.Clone(c.Gaps), func(g snap.Gap) bool { return !g.Gone || c.MovedTo[g.Path] != "" })
 	// What a rule left out is missed least.
 	slices.SortStableFunc(gone, func(a, b snap.Gap) int {
 		return boolOrder(a.Reason == snap.Excluded) - boolOrder(b.Reason == snap.Excluded)
@@ -220,6 +227,18 @@ func (c *Changes) gone(style term.Style, full bool) (table []cells) {
 			return append(table, cells{style.Red("gone    "), textfmt.Count(int64(len(gone)-i), "more path"), "not saved either"})
 		}
 		table = append(table, cells{style.Red("gone    "), c.name(gap.Path, c.Workspace, false), "was not saved (" + gap.Reason.String() + ")"})
+	}
+	return table
+}
+
+// movedUnsaved tells where the files are now that were not saved under their old names.
+func (c *Changes) movedUnsaved(full bool) (table []cells) {
+	const named = 3
+	for i, from := range slices.SortedFunc(maps.Keys(c.MovedTo), snap.ComparePaths) {
+		if !full && i == named-1 && len(c.MovedTo) > named {
+			return append(table, cells{"moved   ", textfmt.Count(int64(len(c.MovedTo)-i), "more file"), ""})
+		}
+		table = append(table, cells{"moved   ", c.name(from, c.Workspace, false) + " → " + c.name(c.MovedTo[from], c.Workspace, false), ""})
 	}
 	return table
 }

@@ -20,6 +20,19 @@ type Diff struct {
 	IsStep bool
 	// Running is set if the comparison is of a session that has not ended yet.
 	Running bool
+	// Undone is the mark of the session or the step, and Left are those of its
+	// changes that have not been taken back.
+	Undone history.Undone
+	Left   []snap.Change
+}
+
+// OwnNetChanges returns how the paths that the session changed differ between the
+// comparison's ends, with whatever others did to those same paths.
+func (d Diff) OwnNetChanges() []snap.Change {
+	return slices.DeleteFunc(slices.Clone(d.Comparison.Changes), func(change snap.Change) bool {
+		_, isOwn := snap.Search(d.Changes.Changes, change.Path)
+		return !isOwn
+	})
 }
 
 // Diff is the page of the diff command. Unless full, it is folded to fit the screen.
@@ -45,6 +58,12 @@ func (p Page) DiffTitle(d Diff) string {
 		title = append(title, "From snapshot "+p.describe(c.From)+" to now:")
 	default:
 		title = append(title, "From snapshot "+p.describe(c.From)+" to snapshot "+p.describe(c.To)+":")
+	}
+	switch d.Undone {
+	case history.WhollyUndone:
+		title = append(title, p.Style.Yellow("What it did in the workspace has since been undone."))
+	case history.PartlyUndone:
+		title = append(title, p.Style.Yellow("It has since been partly undone."))
 	}
 	for _, m := range c.Moments {
 		title = append(title, p.alternatives(m, c.Named)...)
@@ -74,7 +93,7 @@ func (p Page) sessionName(whole history.Span) string {
 
 func (p Page) diffHints(d Diff) []report.Hint {
 	c := d.Comparison
-	if len(c.Changes) == 0 {
+	if len(d.Changes.Changes) == 0 {
 		return nil
 	}
 	if !c.Work.IsSession() && !d.IsStep {
@@ -88,20 +107,26 @@ func (p Page) diffHints(d Diff) []report.Hint {
 		id = c.From.Session.ID
 	}
 	undo := p.command("undo").ID(id)
+	if len(d.Left) == 0 {
+		return nil
+	}
 	if len(c.Named) > 0 {
 		return []report.Hint{{Label: "Take it back", Command: undo.PathsAfterDashes(c.Named...).String()}}
 	}
-	return undoHints(d.Changes, undo)
+	return undoHints(d.Changes, d.Left, undo)
 }
 
-// undoHints returns the ways to take some changes back.
-func undoHints(c *report.Changes, undo suggest.Command) []report.Hint {
+// undoHints returns the ways to take back those of some changes that are left.
+func undoHints(c *report.Changes, left []snap.Change, undo suggest.Command) []report.Hint {
+	isLeft := func(dir string) bool {
+		first, _ := snap.Search(left, dir)
+		return first < len(left) && snap.Within(left[first].Path, dir)
+	}
 	var hints []report.Hint
-	first, _ := snap.Search(c.Changes, c.Workspace)
-	if first < len(c.Changes) && snap.Within(c.Changes[first].Path, c.Workspace) {
+	if isLeft(c.Workspace) {
 		hints = append(hints, report.Hint{Label: "Take it back", Command: undo.String()})
 	}
-	isOutside := func(d report.Damage) bool { return !snap.Within(d.Path, c.Workspace) }
+	isOutside := func(d report.Damage) bool { return !snap.Within(d.Path, c.Workspace) && isLeft(d.Path) }
 	if slices.ContainsFunc(c.Damage(), isOutside) {
 		hints = append(hints, report.Hint{Label: "Take back the damage outside the workspace too", Command: undo.Words("--all").String()})
 	}
@@ -119,6 +144,8 @@ type LeftOut struct {
 	Base    string
 	Outside []string
 	Secrets []string
+	// Others are those that were changed meanwhile, and not by the session.
+	Others []string
 	// Omitted are those that have a comment in the patch in their place.
 	Omitted []string
 }
@@ -137,6 +164,7 @@ func (p Page) PatchLeavesOut(left LeftOut) []string {
 		messages = append(messages, "the patch leaves out "+what+": "+why)
 	}
 	add(left.Outside, "not in "+p.path(left.Base)+"; name such a path after --")
+	add(left.Others, "changed meanwhile, and not by this session")
 	add(left.Secrets, "secrets are shown only with --secrets")
 	add(left.Omitted, "a comment in the patch says why")
 	return messages

@@ -77,7 +77,7 @@ func describeVersion(path string, v history.Version) string {
 		words = append(words, textfmt.Size(v.Entry.Size))
 	}
 	if v.Snapshot != nil && history.IsSafety(v.Snapshot) {
-		words = append(words, savedBeforeARestore)
+		words = append(words, savedBefore(v.Snapshot))
 	}
 	return strings.Join(words, ", ")
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/gitundo"
 	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -111,7 +112,7 @@ func (p Page) refMoves(verb string, moves []revert.Move) string {
 			others++
 			continue
 		}
-		out.addf("Branch %s %s from %s to %s in %s.", textfmt.Quote(branch), verb, shortCommit(m.From), shortCommit(m.To), p.path(m.GitDir))
+		out.addf("Branch %s %s from %s to %s in %s.", textfmt.Quote(branch), verb, refValue(m.From), refValue(m.To), p.path(m.GitDir))
 	}
 	if others > 0 {
 		out.addf("%s %s too (tags, remote branches, the stash).", count(others, "other ref"), verb)
@@ -119,9 +120,13 @@ func (p Page) refMoves(verb string, moves []revert.Move) string {
 	return out.String()
 }
 
-func shortCommit(id string) string {
-	if id == "" {
+func refValue(v gitundo.Value) string {
+	if v.ID == "" {
 		return "nothing"
 	}
+	return gitValue(v)
+}
+
+func shortCommit(id string) string {
 	return id[:min(len(id), 8)]
 }

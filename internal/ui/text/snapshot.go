@@ -24,12 +24,23 @@ func (p Page) describe(s *snap.Snapshot) string {
 	case s.Trigger == snap.Checkpoint:
 		details += "; during session " + string(s.Session.ID)
 	case history.IsSafety(s):
-		details += "; " + savedBeforeARestore
+		details += "; " + savedBefore(s)
 	}
 	return string(s.ID) + " (" + details + ")"
 }
 
-const savedBeforeARestore = "saved before a restore"
+// savedBefore says which command made a safety snapshot.
+func savedBefore(safety *snap.Snapshot) string {
+	const mostWords = 4
+	words := history.ReversalCommand(safety)
+	switch {
+	case len(words) == 0:
+		return "saved before a restore"
+	case len(words) > mostWords:
+		words = []string{words[0], words[1], "and", number(len(words) - 2), "more"}
+	}
+	return "saved before " + strings.Join(words, " ")
+}
 
 // alternatives returns lines about the snapshots that the user may have meant
 // instead of the one chosen. paths are those that the user asked about.

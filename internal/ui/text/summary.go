@@ -16,6 +16,11 @@ type Summary struct {
 	Changes *report.Changes
 	// Causes are the steps behind the damage, the worst first.
 	Causes []report.Cause
+	// BetweenCalls counts the files that changed while no tool call ran.
+	BetweenCalls int
+	// Overtaken is set if another session has begun in the workspace since, so that
+	// commands must name this one.
+	Overtaken bool
 	// Wiped is set after a mass deletion that reaches beyond a project's own files.
 	Wiped bool
 	// ChangedConfig is the path of snapguard's configuration, if that changed.
@@ -40,13 +45,21 @@ type Summary struct {
 
 // Summary is the page that wrap ends with.
 func (p Page) Summary(s Summary) string {
+	diff, undo := p.command("diff"), p.command("undo")
+	if s.Overtaken {
+		diff, undo = diff.ID(s.Session.ID), undo.ID(s.Session.ID)
+	}
 	var hints []report.Hint
 	switch {
 	case s.Wiped:
 		hints = append(hints, report.Hint{Label: "Bring it all back", Command: p.command("undo").ID(s.Session.ID).Words("--all").String()})
 	case len(s.Changes.Changes) > 0:
-		hints = append(hints, report.Hint{Label: "See it", Command: p.command("diff").String()})
-		hints = append(hints, undoHints(s.Changes, p.command("undo"))...)
+		hints = append(hints, report.Hint{Label: "See it", Command: diff.String()})
+		hints = append(hints, undoHints(s.Changes, s.Changes.Changes, undo)...)
+		if s.BetweenCalls > 0 {
+			label := "Keep " + count(s.BetweenCalls, "file") + " changed while no tool call ran"
+			hints = append(hints, report.Hint{Label: label, Command: undo.Words("--agent-only").String()})
+		}
 	}
 	return s.Changes.Summary(p.Style, report.Summary{
 		Session: s.Session, Lasted: p.Now.Sub(s.Session.Began), Suggest: p.Suggest,

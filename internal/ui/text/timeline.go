@@ -30,9 +30,15 @@ type Timeline struct {
 	Sessions  []*history.Session
 	// Workspace is the current one.
 	Workspace string
-	// Changes returns what a session or a step changed in its workspace. It is
-	// called only for those that are shown.
+	// Open is called once for each session that is shown.
+	Open func(*history.Session) SessionFacts
+}
+
+// SessionFacts tell of a session and its steps. They are asked only about those that are shown.
+type SessionFacts struct {
+	// Changes returns what changed in the workspace.
 	Changes func(history.Span) (*report.Changes, error)
+	Undone  func(history.Work) history.Undone
 }
 
 // List is the page of the list command: the recent entries, or all of them.
@@ -42,14 +48,14 @@ func (p Page) List(t Timeline, all bool) string {
 	if !all {
 		shown = recent(entries, t.Workspace)
 	}
-	page := listPage{Page: p, changes: t.Changes, all: all}
+	page := listPage{Page: p, open: t.Open, all: all}
 	page.write(shown, len(entries)-len(shown))
 	return page.out.String()
 }
 
 // ListSession is list's page for one session, with all its steps.
 func (p Page) ListSession(t Timeline, s *history.Session) string {
-	page := listPage{Page: p, changes: t.Changes, all: true}
+	page := listPage{Page: p, open: t.Open, all: true}
 	page.write([]entry{{s.From, s}}, 0)
 	return page.out.String()
 }
@@ -106,9 +112,11 @@ func recent(entries []entry, workspace string) []entry {
 
 type listPage struct {
 	Page
-	changes func(history.Span) (*report.Changes, error)
-	all     bool
-	out     lines
+	open func(*history.Session) SessionFacts
+	// facts are those of the session that is being written.
+	facts SessionFacts
+	all   bool
+	out   lines
 	// hasSteps is set once a step has been shown.
 	hasSteps bool
 }
@@ -137,6 +145,7 @@ func (p *listPage) write(entries []entry, hidden int) {
 			p.snapshot(e.snapshot)
 			continue
 		}
+		p.facts = p.open(e.session)
 		p.session(e.session)
 		p.steps(e.session, p.all || sessionsLeft <= recentSessions)
 		sessionsLeft--
@@ -157,7 +166,7 @@ func (p *listPage) snapshot(s *snap.Snapshot) {
 	case snap.Schedule:
 		what = "timed snapshot"
 	case snap.BeforeRestore:
-		what = savedBeforeARestore
+		what = savedBefore(s)
 	}
 	if s.Label != "" {
 		what += " @" + textfmt.Quote(s.Label)
@@ -178,6 +187,9 @@ func (p *listPage) session(s *history.Session) {
 		state = textfmt.Span(s.To.Time.Sub(s.Began))
 	} else if s.Live {
 		state = "still running"
+	}
+	if undone := p.facts.Undone(history.Work{Span: s.Span, Session: s}); undone != "" {
+		state += ", " + p.Style.Yellow(undoneWords(undone))
 	}
 	p.row(p.Style.Bold(string(s.ID)), textfmt.Clock(s.From.Time, p.Now), "session in "+p.path(s.Workspace)+", "+state)
 	p.row(p.clip(underSession + "$ " + textfmt.Command(s.Command)))
@@ -222,7 +234,11 @@ func (p *listPage) steps(s *history.Session, listed bool) {
 			oneLine := strings.Join(strings.Fields(prompt), " ")
 			p.row(p.Style.Yellow(p.clip(underSession + "> " + textfmt.Quote(oneLine))))
 		}
-		p.step(step, cmp.Or(changed, "nothing so far"))
+		changed = cmp.Or(changed, "nothing so far")
+		if undone := p.facts.Undone(history.Work{Span: step.Span, Session: s, Step: &step}); undone != "" {
+			changed += "; " + undoneWords(undone)
+		}
+		p.step(step, changed)
 	}
 }
 
@@ -252,12 +268,16 @@ func (p *listPage) step(step history.Step, changed string) {
 
 // changed says in a few words what a span changed in the workspace, or "" if nothing.
 func (p *listPage) changed(span history.Span) string {
-	changes, err := p.changes(span)
+	changes, err := p.facts.Changes(span)
 	if err != nil {
 		return fmt.Sprintf("cannot be read (see %s)", p.command("verify"))
 	}
+	own, others := changes.Brief(), changes.OthersBrief()
 	if len(changes.Flags.Lines) > 0 {
-		return changes.Brief() + "; " + count(len(changes.Flags.Lines), "flag")
+		own += "; " + count(len(changes.Flags.Lines), "flag")
 	}
-	return changes.Brief()
+	if own != "" && others != "" {
+		return own + "; " + others
+	}
+	return own + others
 }

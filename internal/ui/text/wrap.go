@@ -78,6 +78,11 @@ func HelperStopped(pid int) string {
 	return fmt.Sprintf("waiting, because process %d, which takes the snapshots, is stopped\n  Ctrl-C ends the wait. Let the process go on with: kill -CONT %d", pid, pid)
 }
 
+// OwnersUnknown warns that other sessions' changes could not be set apart.
+func (p Page) OwnersUnknown(why error) string {
+	return "what others changed meanwhile counts as this session's, since a snapshot cannot be read: " + p.Cause(why)
+}
+
 // NoSummary is the message for a wrap that stopped waiting for its summary.
 func (p Page) NoSummary(why error) string {
 	return fmt.Sprintf("%v\n  See what changed with: %s", why, p.command("diff"))
