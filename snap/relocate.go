@@ -129,6 +129,27 @@ func (r Renames) list() []Move {
 	return list
 }
 
+// NestedPaths returns where the root's nested parts were captured and, for those in
+// a renamed directory, where they have gone.
+func (r *Root) NestedPaths() []string {
+	var paths []string
+	for _, part := range r.Parts[1:] {
+		paths = append(paths, part.Path)
+	}
+	for _, rename := range r.Parts[0].Renames.list() {
+		if rename.Old == "" || rename.New == "" {
+			continue
+		}
+		move := Moves{{Old: r.Path + rename.Old, New: r.Path + rename.New}}
+		for _, path := range slices.Clone(paths) {
+			if moved := move.Apply(path); !slices.Contains(paths, moved) {
+				paths = append(paths, moved)
+			}
+		}
+	}
+	return paths
+}
+
 // with adds a rename or, if that takes back the last one, drops that.
 func (r Renames) with(rename Move) Renames {
 	added := Renames(rename.Old + "\x00" + rename.New + "\x00")

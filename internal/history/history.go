@@ -62,9 +62,7 @@ func (h *History) LiveOptions(root *snap.Root) dirtree.Options {
 		Rules: h.Env.Rules(env.Target{Path: root.Path, Role: root.Role}, h.Workspaces),
 		Known: h.Reader.LastCapture(root.Path),
 	}
-	for _, part := range root.Parts[1:] {
-		opts.Parts = append(opts.Parts, part.Path)
-	}
+	opts.Parts = root.NestedPaths()
 	return opts
 }
 
