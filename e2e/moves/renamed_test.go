@@ -123,8 +123,9 @@ func TestExcludedPathsStayExcluded(t *testing.T) {
 func TestReadingNeedsNoWrite(t *testing.T) {
 	w, _ := damaged(t)
 	files := w.Store + "/sealed/store"
-	defer w.In("~").Sh(`chmod -R u+w "$1"`, files)
-	w.Sh(`mv ~/proj ~/app; chmod -R a-w "$1"`, files)
+	const chmod = `find "$1" -name btrfs -prune -o -exec chmod "$2" {} +`
+	defer w.In("~").Sh(chmod, files, "u+w")
+	w.Sh(`mv ~/proj ~/app; `+chmod, files, "a-w")
 	w.In("~/app").Run("show", "start", ".env").Says("secret")
 	w.In("~/app").Run("undo", "--dry-run").Says(".env")
 }
@@ -172,6 +173,18 @@ func TestAgentRenamesItsWorkspace(t *testing.T) {
 			prints(w, `ls -A`, ".git new src")
 		})
 	}
+}
+
+func TestCheckpointsFollowTheWorkspace(t *testing.T) {
+	w := begin(t, project)
+	want := w.Tree()
+	// A wrap inside a session takes a checkpoint.
+	w.Wrap(`rm .env; snapguard wrap true; mv ~/proj ~/../app; echo new >new; snapguard wrap true; rm src/f1`).Says("was moved to")
+	app := w.In("~/../app")
+	if list := app.List(); len(list.Sessions) != 1 || len(list.Snapshots) != 4 {
+		t.Fatalf("want one session of four snapshots, got %+v", list)
+	}
+	undoes(w, app.Dir, want)
 }
 
 func TestAgentPutsAnotherDirectoryInItsWorkspacesPlace(t *testing.T) {
