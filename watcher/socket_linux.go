@@ -3,57 +3,33 @@ package watcher
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/exclude"
-	"github.com/snapguard/snapguard/internal/sys/inode"
+	"github.com/snapguard/snapguard/internal/sys/socket"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // Serve answers Clients on a socket in the Watcher's directory, until stop is called.
 func (w *Watcher) Serve() (stop func(), err error) {
-	dir, address, err := socketIn(w.opts.Dir)
+	listener, err := socket.Listen(socketIn(w.opts.Dir))
 	if err != nil {
-		return nil, err
-	}
-	var listener net.Listener
-	// A socket that is there already is a dead process's.
-	err = os.Remove(address)
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		listener, err = net.Listen("unix", address)
-	}
-	if err != nil {
-		dir.Close()
 		return nil, fmt.Errorf("cannot make a socket in %q: %w", w.opts.Dir, err)
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			switch {
-			case err == nil:
-				serving.Go(func() { w.answer(conn) })
-			case errors.Is(err, net.ErrClosed):
-				return
-			default:
-				time.Sleep(patience) // Out of descriptors, for now.
-			}
-		}
+		listener.Serve(func(conn net.Conn) {
+			serving.Go(func() { w.answer(conn) })
+		})
 	})
 	return func() {
-		_ = listener.Close() // This removes the socket, by way of dir.
+		listener.Close()
 		serving.Wait()
-		dir.Close()
 	}, nil
 }
 
@@ -100,14 +76,9 @@ func (c Client) Since(ctx context.Context, path, token string) backends.Changes 
 }
 
 func (c Client) ask(ctx context.Context, q question) (backends.Changes, error) {
-	dir, address, err := socketIn(c.Dir)
-	if err != nil {
-		return backends.Changes{}, err
-	}
-	defer dir.Close()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", address)
+	conn, err := socket.Dial(ctx, socketIn(c.Dir))
 	if err != nil {
 		return backends.Changes{}, err
 	}
@@ -118,12 +89,4 @@ func (c Client) ask(ctx context.Context, q question) (backends.Changes, error) {
 	return readAnswer(conn)
 }
 
-// socketIn returns an address that fits in a sockaddr_un however long the
-// directory's path is. It is good until dir is closed.
-func socketIn(path string) (dir *os.File, address string, err error) {
-	dir, err = os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0)
-	if err != nil {
-		return nil, "", err
-	}
-	return dir, inode.FdPath(int(dir.Fd())) + "/socket", nil
-}
+func socketIn(dir string) string { return dir + "/socket" }

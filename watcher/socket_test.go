@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/sys/socket"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -58,26 +59,18 @@ func TestClientWalksWithoutAWholeAnswer(t *testing.T) {
 		"cut short": func(c net.Conn) { _, _ = c.Write([]byte("D/a\x00")) },
 		"garbled":   func(c net.Conn) { _, _ = c.Write([]byte("X/a\x00=token\x00")) },
 	} {
-		dir, address, err := socketIn(testenv.Dir(t))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer dir.Close()
+		dir := testenv.Dir(t)
 		if serve != nil {
-			listener, err := net.Listen("unix", address)
-			if err != nil {
-				t.Fatal(err)
-			}
-			go func() {
-				if conn, err := listener.Accept(); err == nil {
-					_, _ = readQuestion(conn)
-					serve(conn)
-					_ = conn.Close()
-				}
-			}()
-			defer listener.Close() //nolint:errcheck // The test is over.
+			listener, err := socket.Listen(socketIn(dir))
+			testenv.Must(t, err)
+			defer listener.Close()
+			go listener.Serve(func(conn net.Conn) {
+				_, _ = readQuestion(conn)
+				serve(conn)
+				_ = conn.Close()
+			})
 		}
-		if got := (Client{Dir: dir.Name()}).Since(t.Context(), "/a", "token"); !reflect.DeepEqual(got, backends.Changes{All: true}) {
+		if got := (Client{Dir: dir}).Since(t.Context(), "/a", "token"); !reflect.DeepEqual(got, backends.Changes{All: true}) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
