@@ -39,6 +39,7 @@ linters:
             - "**/internal/glob/*.go"
             - "**/internal/footprint/*.go"
             - "**/internal/paths/*.go"
+            - "**/internal/schedule/*.go"
             - "**/internal/textfmt/*.go"
             - "**/internal/version/*.go"
             - "!$test"
@@ -340,6 +341,7 @@ linters:
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/revert
             - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/schedule
             - github.com/snapguard/snapguard/internal/session/
             - github.com/snapguard/snapguard/internal/storage/counters
             - github.com/snapguard/snapguard/internal/storage/store
@@ -347,8 +349,8 @@ linters:
             - github.com/snapguard/snapguard/internal/textfmt
             - github.com/snapguard/snapguard/internal/ui/
             - github.com/snapguard/snapguard/internal/upkeep
-            - github.com/snapguard/snapguard/metrics
             - github.com/snapguard/snapguard/internal/writes
+            - github.com/snapguard/snapguard/metrics
             - github.com/snapguard/snapguard/snap
             - github.com/snapguard/snapguard/watcher
         cli:

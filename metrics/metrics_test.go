@@ -29,7 +29,7 @@ func scrape(t *testing.T) string {
 	counts.Snapshot(snap.Schedule, counters.Unchanged, at, time.Second, "/a\n\xff", "/not scheduled")
 	counts.Restore(counters.Partial)
 	counts.Verify(at, false)
-	counts.MassDeletion("one")
+	counts.MassDeletion()
 	hourly := func(t time.Time) time.Time { return t.Add(time.Hour) }
 	state := State{
 		Roots: []Root{

@@ -16,7 +16,6 @@ import (
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
-	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/watcher"
 )
@@ -36,7 +35,7 @@ type daemon struct {
 	Options
 	env      *env.Env
 	claim    *repo.Claim
-	tally    counters.File
+	memory   memory
 	watcher  *watcher.Watcher
 	server   server
 	warnings *warnings
@@ -47,10 +46,9 @@ type daemon struct {
 	running       map[*task]*run
 	finished      chan func()
 
-	// surveyed is when the catalog was last read, and attempts the tally's count then.
+	// surveyed is when the catalog was last read, and stamp is its stamp then.
 	surveyed time.Time
-	attempts uint64
-	reported map[string]bool
+	stamp    repo.Stamp
 
 	misses       uint64
 	configBroken bool
@@ -67,16 +65,16 @@ func Run(ctx context.Context, opts Options) error {
 	defer stop()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// Timers stand still during suspend, so none is set for when a task is due.
-	// The loop looks at the wall clock instead.
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for ready := false; ; ready = true {
+	ready := false
+	for {
 		if !d.claim.Holds() {
 			return errors.New("the store was removed while the daemon ran; start it again to begin a new one")
 		}
 		d.step(ctx)
 		if !ready {
+			ready = true
 			d.Log.Info("ready", "store", d.env.Repo.Path(), "roots", len(d.roots), "pid", os.Getpid())
 			d.tellSystemd(systemd.SdNotifyReady)
 		}
@@ -96,15 +94,19 @@ func Run(ctx context.Context, opts Options) error {
 func start(ctx context.Context, opts Options) (d *daemon, stop func(), err error) {
 	d = &daemon{
 		Options: opts, warnings: &warnings{log: opts.Log},
-		running: map[*task]*run{}, finished: make(chan func()), reported: map[string]bool{},
+		running: map[*task]*run{}, finished: make(chan func()),
 	}
 	warn := func(err error) { d.warnings.warn(pageOf(opts.Env).Explain(err).Message) }
 	d.env = opts.Env.With(func(e *env.Env) { e.Warn = warn })
-	if d.claim, err = d.env.Repo.ClaimDaemon(ctx); err != nil {
+	d.claim, err = d.env.Repo.ClaimDaemon(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	d.keepCopies()
-	d.tally = d.env.Repo.Counters()
+	d.memory = memoryNote.Read(d.env.Repo)
+	if d.memory.Looked == nil {
+		d.memory.Looked = map[string]time.Time{}
+	}
 	d.watcher = watcher.New(watcher.Options{Dir: d.env.Repo.DaemonDir()})
 	stopServing, err := d.watcher.Serve()
 	if err != nil {
@@ -117,6 +119,7 @@ func start(ctx context.Context, opts Options) (d *daemon, stop func(), err error
 		d.server.close()
 		stopServing()
 		d.awaitTasks()
+		d.saveMemory()
 		d.watcher.Close()
 		d.claim.Release()
 		d.Log.Info("stopped")
@@ -128,7 +131,8 @@ func (d *daemon) step(ctx context.Context) {
 	now := d.now()
 	d.survey(ctx, now)
 	d.startTask(ctx, now)
-	if d.publish() == nil {
+	healthErr := d.publish()
+	if healthErr == nil {
 		d.tellSystemd(systemd.SdNotifyWatchdog)
 	}
 	d.listen()
@@ -139,12 +143,14 @@ func (d *daemon) now() time.Time { return d.env.Now().Round(0) }
 
 func (d *daemon) reload() {
 	c, err := d.Load()
-	if d.configBroken = err != nil; err != nil {
+	d.configBroken = err != nil
+	if d.configBroken {
 		d.Log.Error("the configuration cannot be used; keeping the old one", "error", err)
 		return
 	}
 	// The running tasks keep the old one.
-	d.env, d.surveyed = d.env.With(func(e *env.Env) { e.Config = c }), time.Time{}
+	d.env = d.env.With(func(e *env.Env) { e.Config = c })
+	d.surveyed = time.Time{}
 	d.keepCopies()
 	d.Log.Info("configuration reloaded", "file", c.Path)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
@@ -187,6 +188,38 @@ func TestEveryShareIsVerifiedInTurn(t *testing.T) {
 		}
 	}
 	t.Error("the damage was never found")
+}
+
+func TestAnUnchangedRootIsNotDueAgainAfterARestart(t *testing.T) {
+	const toml = "schedule.workspace = '@every 24h'"
+	r := newRig(t, noon, toml)
+	r.pass(3 * day)
+	r.stop()
+	r.edit()
+	r.start(toml)
+	r.pass(time.Hour)
+	equal(r, "snapshots", len(r.scheduled(r.work)), 0)
+	equal(r, "verifies", r.logged("msg=verified"), 2)
+}
+
+func TestTheDaemonNeedsNoCounters(t *testing.T) {
+	r := newRig(t, noon, "")
+	r.sh("mkdir other; touch other/{1..100}; cd store/sealed/store; rm tally; mkdir tally")
+	other := env.Target{Path: r.top + "/other", Role: snap.Workspace}
+	_, err := capture.Snapshot(r.ctx, r.env, capture.Request{Targets: []env.Target{other}, Trigger: snap.Manual})
+	testenv.Must(t, err)
+	r.pass(time.Second)
+	equal(r, "roots, a second after a new one", len(r.roots), 3)
+
+	r.sh("rm other/*")
+	r.pass(time.Minute)
+	r.stop()
+	r.start("")
+	r.pass(time.Minute)
+	equal(r, "alarms", r.logged(`msg="mass deletion"`), 1)
+	r.pass(day)
+	equal(r, "verifies of the first share", r.logged("share=1 "), 1)
+	equal(r, "verifies of the second share", r.logged("share=2 "), 1)
 }
 
 func TestUncoveredFilesAreCounted(t *testing.T) {

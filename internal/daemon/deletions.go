@@ -21,7 +21,7 @@ const oldNews = 24 * time.Hour
 
 // reportMassDeletions tells of each one once, whichever process took the
 // snapshot that shows it. Retention keeps the last good one by the same rule.
-func (d *daemon) reportMassDeletions(ctx context.Context, reported []string, now time.Time) {
+func (d *daemon) reportMassDeletions(ctx context.Context, now time.Time) {
 	reader, err := d.env.Repo.Peek()
 	if err != nil {
 		return // The survey has told of it.
@@ -29,17 +29,16 @@ func (d *daemon) reportMassDeletions(ctx context.Context, reported []string, now
 	timeline := history.NewTimeline(reader.Snapshots, nil)
 	for _, deletion := range upkeep.MassDeletions(ctx, d.env, reader) {
 		name := string(deletion.After) + " " + counters.Label(deletion.Root)
-		if d.reported[name] || slices.Contains(reported, name) {
+		age := now.Sub(timeline.Snapshot(deletion.After).Time)
+		if age > oldNews || slices.Contains(d.memory.Reported, name) {
 			continue
 		}
-		d.reported[name] = true // The tally may not be writable.
-		after := timeline.Snapshot(deletion.After)
-		if now.Sub(after.Time) > oldNews {
-			continue
-		}
+		reported := append(d.memory.Reported, name)
+		d.memory.Reported = reported[max(len(reported)-maxReported, 0):]
 		alarm := d.alarm(deletion)
 		d.Log.Error("mass deletion", "root", deletion.Root, "files", deletion.Files, "last_good", deletion.Before, "restore", alarm.Command)
-		d.tally.MassDeletion(name)
+		d.env.Repo.Counters().MassDeletion()
+		d.saveMemory()
 		go func() {
 			if err := notifyDesktop(ctx, alarm.Title, alarm.Body); err != nil && ctx.Err() == nil {
 				d.warnings.warn("no desktop notification could be shown", "error", err)

@@ -9,6 +9,8 @@ import (
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/schedule"
+	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/snap"
@@ -33,13 +35,14 @@ type root struct {
 	counted   snap.Root
 }
 
-// survey follows the catalog. The tally tells cheaply when any process has taken a snapshot.
+// survey follows the catalog, whichever process writes to it. Workspaces also leave
+// the schedule as time passes, so it looks at least once a minute.
 func (d *daemon) survey(ctx context.Context, now time.Time) {
-	counts, _ := d.tally.Read() // Without it, the catalog is still read each minute.
-	if counts.Durations.Count == d.attempts && now.Sub(d.surveyed).Abs() < time.Minute {
+	stamp := d.env.Repo.Stamp()
+	if stamp == d.stamp && now.Sub(d.surveyed).Abs() < time.Minute {
 		return
 	}
-	d.surveyed, d.attempts = now, counts.Durations.Count
+	d.surveyed, d.stamp = now, stamp
 	timeline, err := history.Records(d.env.Repo)
 	if err != nil {
 		d.warnings.fail("the catalog cannot be read", pageOf(d.env).Explain(err))
@@ -53,20 +56,32 @@ func (d *daemon) survey(ctx context.Context, now time.Time) {
 		if old := slices.IndexFunc(d.roots, func(r *root) bool { return r.Path == target.Path }); old >= 0 {
 			roots[i] = d.roots[old]
 		} else {
-			roots[i] = d.newRoot(target, counts.LastSuccess(target.Path), now)
+			roots[i] = d.newRoot(target, d.lastLook(timeline, target.Path), now)
 		}
-		roots[i].Target, roots[i].next = target, scheduleOf(target.Role, d.env.Config.Schedule)
+		roots[i].Target = target
+		roots[i].Next = scheduleOf(target.Role, d.env.Config.Schedule)
 	}
 	for _, r := range d.roots {
 		if !slices.Contains(roots, r) {
 			d.Log.Info("no longer on the schedule", "root", r.Path)
+			delete(d.memory.Looked, counters.Label(r.Path))
 		}
 	}
 	d.roots = roots
 	if err := d.watcher.Watch(watched); err != nil {
 		d.warnings.warn("there is no journal, so every snapshot walks", "error", err)
 	}
-	d.reportMassDeletions(ctx, counts.Reported, now)
+	d.reportMassDeletions(ctx, now)
+}
+
+// lastLook returns when a root was last captured or found unchanged, or zero.
+func (d *daemon) lastLook(timeline *history.Timeline, path string) time.Time {
+	looked := d.memory.Looked[counters.Label(path)]
+	last := timeline.LastWhole(func(s *snap.Snapshot) bool { return history.RootAt(s, path) != nil })
+	if last != nil && last.Time.After(looked) {
+		return last.Time
+	}
+	return looked
 }
 
 // scheduleOf gives a configured root both schedules, since it may be like either.
@@ -82,16 +97,17 @@ func scheduleOf(role snap.Role, s config.Schedules) func(time.Time) time.Time {
 	}
 }
 
-func (d *daemon) newRoot(target env.Target, lastSuccess, now time.Time) *root {
+func (d *daemon) newRoot(target env.Target, lastLook, now time.Time) *root {
 	d.Log.Info("on the schedule", "root", target.Path, "role", target.Role)
 	r := &root{walked: now, walkEvery: minWalks}
-	r.task = task{name: "the snapshot of " + textfmt.Quote(target.Path), last: lastSuccess}
+	r.task = task{name: "the snapshot of " + textfmt.Quote(target.Path), Timer: schedule.Timer{Last: lastLook}}
 	r.prepare = func(now time.Time) work { return d.capture(r, now) }
 	return r
 }
 
 func (d *daemon) capture(r *root, now time.Time) work {
-	target, counted, walk := r.Target, r.counted, now.Sub(r.walked).Abs() >= r.walkEvery
+	target, counted := r.Target, r.counted
+	walk := now.Sub(r.walked).Abs() >= r.walkEvery
 	return func(ctx context.Context, e *env.Env) (func(), error) {
 		began := time.Now()
 		taken, missed, err := capture.Scheduled(ctx, e, target, walk)
@@ -107,6 +123,7 @@ func (d *daemon) capture(r *root, now time.Time) work {
 			uncovered = countUncovered(e, captured)
 		}
 		return func() {
+			d.memory.Looked[counters.Label(target.Path)] = now
 			d.misses += uint64(len(missed))
 			if walk {
 				r.walked, r.walkEvery = now, min(max(took*walkShare, minWalks), maxWalks)

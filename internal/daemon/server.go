@@ -31,7 +31,7 @@ type status struct {
 func (d *daemon) publish() error {
 	s := &status{at: time.Now(), stuck: d.stuck(), env: d.env, state: metrics.State{JournalMisses: d.misses, ConfigBroken: d.configBroken}}
 	for _, r := range d.roots {
-		s.state.Roots = append(s.state.Roots, metrics.Root{Path: r.Path, Next: r.next, Uncovered: r.uncovered})
+		s.state.Roots = append(s.state.Roots, metrics.Root{Path: r.Path, Next: r.Next, Uncovered: r.uncovered})
 	}
 	d.status.Store(s)
 	if s.stuck != nil {

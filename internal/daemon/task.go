@@ -8,6 +8,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/schedule"
 )
 
 const (
@@ -22,10 +23,8 @@ const (
 // A task is work that comes round again.
 type task struct {
 	name string
-	// next returns when the task is due if it last began at the given time, or
-	// zero for never.
-	next func(time.Time) time.Time
-	last time.Time
+	// The timer counts from when the task last began.
+	schedule.Timer
 	// alone marks work that needs the store to itself.
 	alone bool
 	// prepare runs in the loop, and returns the work.
@@ -43,16 +42,6 @@ type run struct {
 	done         int64
 }
 
-// due counts from when the task last began, so that any number of times missed
-// during a suspend make one run.
-func (t *task) due(now time.Time) (at time.Time, ok bool) {
-	if t.last.IsZero() || t.last.After(now) { // It is new, or the clock was set back.
-		return time.Time{}, true
-	}
-	at = t.next(t.last.In(now.Location()))
-	return at, !at.IsZero() && !at.After(now)
-}
-
 // startTask starts the task that is most overdue, unless it is another's turn.
 func (d *daemon) startTask(ctx context.Context, now time.Time) {
 	for _, r := range d.running {
@@ -60,6 +49,13 @@ func (d *daemon) startTask(ctx context.Context, now time.Time) {
 			return
 		}
 	}
+	if t := d.mostOverdue(now); t != nil {
+		d.launch(ctx, t, now)
+	}
+}
+
+// mostOverdue returns nil if no task that is due can start now.
+func (d *daemon) mostOverdue(now time.Time) *task {
 	var tasks []*task
 	for _, r := range d.roots {
 		tasks = append(tasks, &r.task)
@@ -67,20 +63,24 @@ func (d *daemon) startTask(ctx context.Context, now time.Time) {
 	var first *task
 	var firstAt time.Time
 	for _, t := range append(tasks, d.prune, d.verify) {
-		at, ok := t.due(now)
-		if ok && d.running[t] == nil && (!t.alone || len(d.running) == 0) && (first == nil || at.Before(firstAt)) {
+		at, isDue := t.Due(now)
+		mustWait := d.running[t] != nil || t.alone && len(d.running) > 0
+		if !isDue || mustWait {
+			continue
+		}
+		if first == nil || at.Before(firstAt) {
 			first, firstAt = t, at
 		}
 	}
-	if first != nil {
-		d.launch(ctx, first, now)
-	}
+	return first
 }
 
 func (d *daemon) launch(ctx context.Context, t *task, now time.Time) {
 	r := &run{began: time.Now(), moved: time.Now()}
-	t.last, d.running[t] = now, r
-	e, work := d.env.With(func(e *env.Env) { e.Progress = &r.progress }), t.prepare(now)
+	t.Last = now
+	d.running[t] = r
+	e := d.env.With(func(e *env.Env) { e.Progress = &r.progress })
+	work := t.prepare(now)
 	go func() {
 		apply, err := work(ctx, e)
 		if time.Since(r.began) > time.Second {
@@ -114,7 +114,8 @@ func (d *daemon) stuck() (err error) {
 }
 
 func (d *daemon) awaitTasks() {
-	for limit := time.After(stopWait); len(d.running) > 0; {
+	limit := time.After(stopWait)
+	for len(d.running) > 0 {
 		select {
 		case apply := <-d.finished:
 			apply()

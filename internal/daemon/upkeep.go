@@ -13,13 +13,14 @@ import (
 const shares = 14
 
 func (d *daemon) planUpkeep() {
-	d.prune = &task{name: "prune", alone: true, next: func(last time.Time) time.Time { return last.Add(time.Hour) }}
+	d.prune = &task{name: "prune", alone: true}
+	d.prune.Next = func(last time.Time) time.Time { return last.Add(time.Hour) }
 	d.prune.prepare = func(time.Time) work { return d.runPrune }
 
-	counts, _ := d.tally.Read() // Without it, a share is verified now.
-	d.verify = &task{name: "verify", alone: true, last: counts.LastVerify}
-	d.verify.prepare = func(time.Time) work { return d.runVerify }
-	d.verify.next = func(last time.Time) time.Time {
+	d.verify = &task{name: "verify", alone: true}
+	d.verify.prepare = d.verifyNextShare
+	d.verify.Last = d.memory.Verified
+	d.verify.Next = func(last time.Time) time.Time {
 		if d.verify.failing {
 			return last.Add(time.Hour)
 		}
@@ -42,14 +43,27 @@ func (d *daemon) logThinned(t upkeep.Thinned) {
 	}
 }
 
-// runVerify goes by the count of verifies and not by the date, so that a machine
-// that is off at weekends does not skip the same shares for ever.
-func (d *daemon) runVerify(ctx context.Context, e *env.Env) (func(), error) {
-	counts, _ := d.tally.Read() // Without it, any share will do.
-	share := int(counts.Verifies % shares)
+// verifyNextShare goes by the count of verifies and not by the date, so that a
+// machine that is off at weekends does not skip the same shares for ever.
+func (d *daemon) verifyNextShare(now time.Time) work {
+	share := d.memory.Shares % shares
+	return func(ctx context.Context, e *env.Env) (func(), error) {
+		if err := d.verifyShare(ctx, e, share); err != nil {
+			return nil, err
+		}
+		return func() {
+			d.memory.Verified = now
+			d.memory.Shares++
+			d.saveMemory()
+		}, nil
+	}
+}
+
+func (d *daemon) verifyShare(ctx context.Context, e *env.Env, share int) error {
 	v, err := upkeep.Verify(ctx, e, share, shares)
 	switch {
 	case err != nil:
+		return err
 	case !v.Sound():
 		d.Log.Error(pageOf(e).StoreDamaged(), "snapshots", len(v.Damaged)+v.LostRecords)
 	case len(v.Mended) > 0:
@@ -57,5 +71,5 @@ func (d *daemon) runVerify(ctx context.Context, e *env.Env) (func(), error) {
 	default:
 		d.Log.Info("verified", "share", share+1, "of", shares, "read", textfmt.Size(v.Bytes))
 	}
-	return nil, err
+	return nil
 }

@@ -33,6 +33,7 @@ func (w *warnings) isNews(text string) bool {
 	if time.Since(w.since) > time.Hour {
 		w.since, w.told = time.Now(), map[string]bool{}
 	}
-	defer func() { w.told[text] = true }()
-	return !w.told[text]
+	wasTold := w.told[text]
+	w.told[text] = true
+	return !wasTold
 }

@@ -29,7 +29,7 @@ const (
 // Buckets are the upper bounds of Durations, in seconds.
 var Buckets = [...]float64{.025, .1, .25, 1, 2.5, 10, 30, 120, 600}
 
-// maxListed bounds the file. The oldest roots and mass deletions go first.
+// maxListed bounds the file. The oldest roots go first.
 const maxListed = 200
 
 // Counts are everything that has been counted.
@@ -37,11 +37,9 @@ type Counts struct {
 	Snapshots map[snap.Trigger]map[Result]uint64
 	Durations Durations
 	Restores  map[Result]uint64
-	// MassDeletions is how many were reported, and Reported names the latest.
+	// MassDeletions is how many were reported.
 	MassDeletions uint64
-	Reported      []string
 	// LastVerify is zero if the store was never verified.
-	Verifies     uint64
 	LastVerify   time.Time `json:",omitzero"`
 	VerifyFailed bool
 	// Successes is keyed by Label.
@@ -100,19 +98,12 @@ func (f File) Restore(result Result) {
 // Verify notes that the store, or a share of it, was verified.
 func (f File) Verify(at time.Time, sound bool) {
 	f.update(func(c *Counts) {
-		c.Verifies++
 		c.LastVerify = at.UTC()
 		c.VerifyFailed = !sound
 	})
 }
 
-// MassDeletion counts one, under a name by which a later daemon knows it again.
-func (f File) MassDeletion(name string) {
-	f.update(func(c *Counts) {
-		c.MassDeletions++
-		c.Reported = append(c.Reported, name)
-		if len(c.Reported) > maxListed {
-			c.Reported = c.Reported[len(c.Reported)-maxListed:]
-		}
-	})
+// MassDeletion counts one that was reported.
+func (f File) MassDeletion() {
+	f.update(func(c *Counts) { c.MassDeletions++ })
 }
