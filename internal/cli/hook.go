@@ -15,6 +15,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/session"
+	"github.com/snapguard/snapguard/internal/session/child"
 	"github.com/snapguard/snapguard/internal/session/hook"
 	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/snap"
@@ -70,7 +71,8 @@ func (a *app) hook(words []string, deadline time.Duration) {
 		call.SessionStore = dirOf(absolute(top, where.dir, where.home))
 	}
 	for _, word := range append(words, "") {
-		if call.Agent, err = agents.Named(word); err == nil {
+		call.Agent, err = agents.Named(word)
+		if err == nil {
 			break
 		}
 	}
@@ -78,11 +80,11 @@ func (a *app) hook(words []string, deadline time.Duration) {
 		call.Store.NoteFailure(fmt.Errorf("snapguard hook was given none of %s", strings.Join(agents.Names(), ", ")))
 		return
 	}
-	call.Keeper = []string{"keep-session", call.Agent.Name, "--store", where.store, "--backend", a.backend}
+	call.HostArgs = []string{"keep-session", call.Agent.Name, "--store", where.store, "--backend", a.backend}
 	if path, named := a.configPath(where); named {
-		call.Keeper = append(call.Keeper, "--config", path)
+		call.HostArgs = append(call.HostArgs, "--config", path)
 	}
-	call.Keeper = append(call.Keeper, "-C")
+	call.HostArgs = append(call.HostArgs, "-C")
 	call.Run()
 }
 
@@ -95,17 +97,18 @@ func newKeeper(a *app) *cobra.Command {
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			const pipe = 3
 			syscall.CloseOnExec(pipe)
-			news := os.NewFile(pipe, "hook")
-			err := a.keepSession(ctx, args[0], news)
+			child.CloseInherited()
+			statusPipe := os.NewFile(pipe, "hook")
+			err := a.keepSession(ctx, args[0], statusPipe)
 			if err != nil {
-				fmt.Fprint(news, a.explain(err))
+				fmt.Fprint(statusPipe, a.explain(err))
 			}
 			return err
 		}),
 	}
 }
 
-func (a *app) keepSession(ctx context.Context, name string, news *os.File) error {
+func (a *app) keepSession(ctx context.Context, name string, statusPipe *os.File) error {
 	agent, err := agents.Named(name)
 	if err != nil {
 		return err
@@ -118,7 +121,7 @@ func (a *app) keepSession(ctx context.Context, name string, news *os.File) error
 	// There is no terminal to tell, so doctor does.
 	hooks := hook.In(e.Repo.Dir())
 	e.Warn = func(err error) { hooks.NoteFailure(fmt.Errorf("%s: %w", agent.Name, a.explain(err))) }
-	err = session.Host(ctx, a.sessionSetup(e), agent, a.dir, news)
+	err = session.Host(ctx, a.sessionSetup(e), agent, a.dir, statusPipe)
 	if err != nil {
 		e.Warn(err)
 	}

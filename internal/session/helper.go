@@ -8,12 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/capture"
@@ -63,9 +60,11 @@ type helper struct {
 // Help is the helper process, with the link to wrap as its standard input. The
 // end of ctx cuts short only what follows the end snapshot. An error of open's is told as it is.
 func Help(ctx context.Context, open func() (Setup, error)) {
-	closeInherited()
+	child.CloseInherited()
 	h := &helper{link: newLink[reply, order](os.Stdin), wrapPID: os.Getppid()}
-	if h.req = (<-h.in).Request; len(h.req.Command) == 0 {
+	first := <-h.in
+	h.req = first.Request
+	if len(h.req.Command) == 0 { // Wrap has gone without a word.
 		return
 	}
 	setup, err := open()
@@ -80,21 +79,10 @@ func Help(ctx context.Context, open func() (Setup, error)) {
 	}
 }
 
-// closeInherited lets go of the descriptors that wrap's caller passed down, or
-// whoever reads such a pipe would wait for the helper. Go's own close on exec.
-func closeInherited() {
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			unix.Close(fd)
-		}
-	}
-}
-
 func (h *helper) serve(ctx context.Context) error {
 	steady := context.WithoutCancel(ctx)
-	if outer := snap.ID(os.Getenv(Variable)); h.joins(steady, outer) {
+	outer := snap.ID(os.Getenv(Variable))
+	if h.join(steady, outer) {
 		h.release(h.command(outer, true))
 		return nil
 	}
@@ -106,7 +94,7 @@ func (h *helper) serve(ctx context.Context) error {
 	defer abandon()
 	hurry, ended := make(chan struct{}), make(chan *term.Style, 1)
 	go h.listen(sync.OnceFunc(func() { close(hurry) }), abandon, ended)
-	s, err := capture.Begin(starting, h.env, capture.BeginRequest{
+	runner, err := startSession(starting, h.env, capture.BeginRequest{
 		At: at, Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry,
 		Waiting:  func() { h.send(reply{Waiting: true}) },
 		Announce: h.announce,
@@ -114,22 +102,21 @@ func (h *helper) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	k := keep(h.env, s)
-	defer k.finish(ctx)
-	for _, message := range h.page().StartGaps(k.Start) {
+	defer runner.finish(ctx)
+	for _, message := range h.page().StartGaps(runner.Start) {
 		h.tell(message)
 	}
-	command := h.command(k.ID, false)
+	command := h.command(runner.ID, false)
 	if h.attached {
-		k.server.ExpectHook()
+		runner.server.ExpectHook()
 	}
-	k.server.AnswerDescendants(h.wrapPID)
+	runner.server.AnswerDescendants(h.wrapPID)
 	h.release(command)
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
 	style := <-ended
-	k.thin(steady)
-	end, failure := k.end(steady)
+	runner.thin(steady)
+	end, failure := runner.end(steady)
 	if style == nil {
 		return nil
 	}
@@ -137,17 +124,17 @@ func (h *helper) serve(ctx context.Context) error {
 		failure = fmt.Errorf("the end snapshot failed: %w", h.page().Explain(failure))
 		h.warn(failure.Error())
 	}
-	outcome, err := h.summarise(steady, k, end, *style)
+	outcome, err := h.summarise(steady, runner, end, *style)
 	if err != nil {
-		return fmt.Errorf("what changed during session %s is NOT known:\n  %w", k.ID, cmp.Or(failure, err))
+		return fmt.Errorf("what changed during session %s is NOT known:\n  %w", runner.ID, cmp.Or(failure, err))
 	}
 	h.send(reply{Outcome: &outcome})
 	return nil
 }
 
-// joins takes a checkpoint in an outer wrap's session, if that is still live and
+// join takes a checkpoint in an outer wrap's session, if that is still live and
 // in this workspace.
-func (h *helper) joins(ctx context.Context, outer snap.ID) bool {
+func (h *helper) join(ctx context.Context, outer snap.ID) (joined bool) {
 	if outer == "" {
 		return false
 	}
@@ -158,14 +145,18 @@ func (h *helper) joins(ctx context.Context, outer snap.ID) bool {
 	past.Close()
 	s, err := past.FindSession(string(outer))
 	here := past.Locate(h.setup.Dir, h.setup.ShellDir, h.env.Home)
-	return err == nil && s.Live && s.Workspace == here.Workspace && hook.In(h.env.Repo.Dir()).Checkpoint(outer) == nil
+	if err != nil || !s.Live || s.Workspace != here.Workspace {
+		return false
+	}
+	return hook.In(h.env.Repo.Dir()).Checkpoint(outer) == nil
 }
 
 // listen follows wrap's orders, and tells when the command has ended. If wrap
 // has gone by then, there is no style, and no one to summarise for.
 func (h *helper) listen(hurry, abandon func(), ended chan<- *term.Style) {
 	defer close(ended)
-	pid, p := 0, h.env.Progress
+	pid := 0
+	p := h.env.Progress
 	for o := range h.in {
 		switch {
 		case o.Poll:
@@ -247,18 +238,26 @@ func (h *helper) command(id snap.ID, nested bool) *begun {
 	environ := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, Variable+"=") })
 	b := &begun{Argv: h.req.Command, Env: append(environ, Variable+"="+string(id)), Nested: nested}
 	if agent := agents.Recognize(b.Argv); agent != nil && !h.req.NoHooks {
-		call := h.setup.Hook
-		if _, err := os.Stat(call.Binary); err != nil { // The disk was too small for a copy.
-			call.Binary, _ = os.Executable()
-		}
-		var err error
-		b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.env.Repo.Dir())), b.Argv, b.Env)
-		if h.agent, h.attached = agent, err == nil; err != nil && !errors.Is(err, agents.ErrNoAttach) {
-			h.warn(text.HookNotAttached(agent, err))
-			h.agent = nil
-		}
+		h.attach(agent, b)
 	}
 	return b
+}
+
+func (h *helper) attach(agent *agents.Agent, b *begun) {
+	call := h.setup.Hook
+	if !exists(call.Binary) { // The disk was too small for a copy.
+		call.Binary, _ = os.Executable()
+	}
+	var err error
+	b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.env.Repo.Dir())), b.Argv, b.Env)
+	switch {
+	case err == nil:
+		h.agent, h.attached = agent, true
+	case errors.Is(err, agents.ErrNoAttach):
+		h.agent = agent
+	default:
+		h.warn(text.HookNotAttached(agent, err))
+	}
 }
 
 // release lets wrap start the command.

@@ -10,11 +10,10 @@ import (
 	"github.com/snapguard/snapguard/internal/session/hook"
 )
 
-// Host keeps a session for an agent that no wrap has started, whose hooks name
-// dir, and returns when it has ended: at once, if another process keeps it. It
-// writes hook.Ready to news, and closes that when the session has begun.
-func Host(ctx context.Context, setup Setup, agent *agents.Agent, dir string, news io.WriteCloser) error {
-	closeInherited()
+// Host runs a session for an agent that no wrap has started, whose hooks name
+// dir, and returns when it has ended: at once, if another process runs it. It
+// writes hook.Ready to statusPipe, and closes that when the session has begun.
+func Host(ctx context.Context, setup Setup, agent *agents.Agent, dir string, statusPipe io.WriteCloser) error {
 	e := setup.Env
 	at, err := setup.locate()
 	if err != nil {
@@ -27,26 +26,28 @@ func Host(ctx context.Context, setup Setup, agent *agents.Agent, dir string, new
 	if err := e.Repo.Create(ctx); err != nil {
 		return err
 	}
-	door, err := hook.In(e.Repo.Dir()).Claim(agent, own[0].Path, dir)
+	socket, err := hook.In(e.Repo.Dir()).Claim(agent, own[0].Path, dir)
 	if err != nil {
 		return err
 	}
-	if fmt.Fprint(news, hook.Ready); door == nil {
+	fmt.Fprint(statusPipe, hook.Ready)
+	if socket == nil {
 		return nil
 	}
-	defer door.Close()
-	now := make(chan struct{})
-	close(now)
-	s, err := capture.Begin(ctx, e, capture.BeginRequest{At: at, Command: []string{agent.Name}, Hurry: now})
+	defer socket.Close()
+
+	dontWaitForHome := make(chan struct{})
+	close(dontWaitForHome)
+	runner, err := startSession(ctx, e, capture.BeginRequest{At: at, Command: []string{agent.Name}, Hurry: dontWaitForHome})
 	if err != nil {
 		return err
 	}
-	news.Close()
-	k := keep(e, s)
-	if !k.server.Host(ctx, door) {
+	statusPipe.Close()
+	storeExists := runner.server.ServeAgent(ctx, socket)
+	if !storeExists {
 		return nil // An end snapshot would bring the store back.
 	}
-	defer k.finish(ctx)
-	_, err = k.end(context.WithoutCancel(ctx))
+	defer runner.finish(ctx)
+	_, err = runner.end(context.WithoutCancel(ctx))
 	return err
 }

@@ -59,7 +59,8 @@ type Outcome struct {
 }
 
 // A link is one end of the socket between the two processes. Both are the same
-// program, so the format needs no version.
+// program, so the format needs no version. It is gob, since JSON would change an
+// argument that is not UTF-8.
 type link[Out, In order | reply] struct {
 	mu      sync.Mutex
 	encoder *gob.Encoder
@@ -71,7 +72,8 @@ func newLink[Out, In order | reply](socket io.ReadWriter) *link[Out, In] {
 	l := &link[Out, In]{encoder: gob.NewEncoder(socket), in: make(chan In)}
 	go func() {
 		defer close(l.in)
-		for decoder := gob.NewDecoder(socket); ; {
+		decoder := gob.NewDecoder(socket)
+		for {
 			var message In
 			if decoder.Decode(&message) != nil {
 				return

@@ -9,14 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/snapguard/snapguard/internal/session/child"
+	"github.com/snapguard/snapguard/internal/sys/socket"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/suggest"
 	"github.com/snapguard/snapguard/internal/ui/term"
@@ -59,16 +57,13 @@ type wrapper struct {
 }
 
 func startHelper(flags []string) (*wrapper, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	ours, theirs, err := socket.Pair()
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "helper"), os.NewFile(uintptr(pair[1]), "wrap")
 	defer theirs.Close()
-	helper := &exec.Cmd{
-		Path: child.Self, Args: append([]string{"snapguard", HelperCommand}, flags...),
-		Stdin: theirs, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
+	helper := child.Detached(append([]string{HelperCommand}, flags...)...)
+	helper.Stdin = theirs
 	if err := helper.Start(); err != nil {
 		return nil, err
 	}
@@ -81,9 +76,12 @@ func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 	w.work.Store(new(term.Work))
 	stopWatching := w.sayIfHelperStops()
 	defer stopWatching()
-	bar := func() func() { return term.StartBar(w.stderr, label, w.poll) }
-	stopBar, stopReading := bar(), func() {}
-	defer func() { stopBar(); stopReading() }()
+	stopBar := term.StartBar(w.stderr, label, w.poll)
+	stopReading := func() {}
+	defer func() {
+		stopBar()
+		stopReading()
+	}()
 	for {
 		var r reply
 		var open bool
@@ -100,7 +98,7 @@ func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 		case r.Say != "":
 			stopBar()
 			w.say(r.Say)
-			stopBar = bar()
+			stopBar = term.StartBar(w.stderr, label, w.poll)
 		case r.Waiting:
 			stopBar()
 			label = text.SavingHome
@@ -108,7 +106,7 @@ func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 				label = text.SavingHomeOrEnter
 				stopReading = w.hurryOnEnter()
 			}
-			stopBar = bar()
+			stopBar = term.StartBar(w.stderr, label, w.poll)
 		case r.Failure != "":
 			return r, errors.New(r.Failure)
 		default:
@@ -135,7 +133,9 @@ func (w *wrapper) hurryOnEnter() (stop func()) {
 		}
 	})
 	return func() {
-		if cancel(); !reader.Stop() {
+		cancel()
+		hasStarted := !reader.Stop()
+		if hasStarted {
 			<-done
 		}
 	}
@@ -165,9 +165,13 @@ func (w *wrapper) end(page text.Page) Outcome {
 // linger gives the helper a moment to prune and exit, so that a script's next
 // command usually finds the store at rest.
 func (w *wrapper) linger() {
-	for open, enough := true, time.After(time.Second); open; {
+	enough := time.After(time.Second)
+	for {
 		select {
-		case _, open = <-w.in:
+		case _, open := <-w.in:
+			if !open {
+				return
+			}
 		case <-enough:
 			return
 		}

@@ -1,11 +1,10 @@
 // Package child runs a command so that neither it nor its caller can tell that
 // snapguard stands in between: the same descriptors, process group and ignored
-// signals going in, and the same stops and manner of death coming out. It
-// imports only term.
+// signals going in, and the same stops and manner of death coming out. It also
+// starts snapguard's own background processes.
 package child
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapguard/snapguard/internal/sys/proc"
 	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
@@ -67,7 +67,8 @@ func Resolve(name string) (path string, err error) {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}
-		if why = runnable(path); why == nil {
+		why = runnable(path)
+		if why == nil {
 			return path, nil
 		}
 	}
@@ -176,11 +177,11 @@ func Running(pid int) bool {
 
 // state is the letter that ps(1) shows for a process, or 0 if there is none.
 func state(pid int) byte {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if end := bytes.LastIndexByte(stat, ')'); end >= 0 && end+2 < len(stat) {
-		return stat[end+2]
+	status, err := proc.Process(pid).Status()
+	if err != nil {
+		return 0
 	}
-	return 0
+	return status.State
 }
 
 // Exit ends this process as status says that the child ended.

@@ -17,14 +17,12 @@ func linkOfProcess(pid int) string { return fmt.Sprintf("pid-%d%s", pid, linkSuf
 // AnswerDescendants lets the hooks that run below a process find the session,
 // whatever their environment, until Close.
 func (s *Server) AnswerDescendants(pid int) {
-	link := s.dir.path(linkOfProcess(pid))
-	_ = os.Remove(link) // A session that was killed may have left it.
-	if err := os.Symlink(socketOf(s.session.ID), link); err != nil {
+	link := linkOfProcess(pid)
+	if err := s.dir.link(link, socketOf(s.session.ID)); err != nil {
 		return // Hooks that keep their environment still find the session.
 	}
-	s.done.Go(func() {
-		<-s.ctx.Done()
-		_ = os.Remove(link) // If it stays, it leads nowhere.
+	s.atClose(func() {
+		_ = os.Remove(s.dir.path(link)) // If it stays, it leads nowhere.
 	})
 }
 
@@ -47,7 +45,11 @@ func (c Call) wraps() iter.Seq2[Dir, string] {
 // ancestors yields this process's parent, that one's parent, and so on.
 func ancestors() iter.Seq[proc.Process] {
 	return func(yield func(proc.Process) bool) {
-		for p := proc.Process(os.Getppid()); p > 0 && yield(p); {
+		p := proc.Process(os.Getppid())
+		for p > 0 {
+			if !yield(p) {
+				return
+			}
 			status, err := p.Status()
 			if err != nil {
 				return

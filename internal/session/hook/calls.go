@@ -47,7 +47,7 @@ type call struct {
 
 // note takes in an event, and reports whether a new step begins with it.
 func (c *calls) note(e call) bool {
-	wasOpen := len(c.open) > 0
+	wasBusy := c.isBusy()
 	same := func(o call) bool {
 		return o.Conversation == e.Conversation && o.ID == e.ID && (e.ID != "" || o.Tool == e.Tool && o.Text == e.Text)
 	}
@@ -67,8 +67,11 @@ func (c *calls) note(e call) bool {
 		// Calls that overlap cannot be told apart, so their step ends with the last.
 		c.open = slices.DeleteFunc(c.open, same)
 	}
-	return wasOpen && len(c.open) == 0
+	return wasBusy && !c.isBusy()
 }
+
+// isBusy reports whether a call is running.
+func (c *calls) isBusy() bool { return len(c.open) > 0 }
 
 // notePrompt counts a prompt once, though two hooks may report it.
 func (c *calls) notePrompt(e agents.Event) {

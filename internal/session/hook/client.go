@@ -3,17 +3,19 @@ package hook
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/session/child"
+	"github.com/snapguard/snapguard/internal/sys/socket"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -30,8 +32,8 @@ type Call struct {
 	Session             snap.ID
 	// WorkDir stands in for a directory that the agent does not name.
 	WorkDir string
-	// Keeper is the arguments that make this program a keeper, less the directory.
-	Keeper   []string
+	// HostArgs make this program the host of a new session, once its directory is added.
+	HostArgs []string
 	Deadline time.Duration
 }
 
@@ -42,7 +44,8 @@ func (c Call) Run() {
 	r := &request{Sent: now, Deadline: now.Add(c.Deadline)}
 	timedOut := fmt.Errorf("no checkpoint was taken within %v", c.Deadline)
 	// A call to a session ends by itself at the deadline, and then needs a moment to mark it.
-	if err := within(c.Deadline+markGrace, timedOut, func() error { return c.deliver(r) }); err != nil {
+	err := within(c.Deadline+markGrace, timedOut, func() error { return c.deliver(r) })
+	if err != nil {
 		c.Store.NoteFailure(fmt.Errorf("%s: %w", c.Agent.Name, err))
 	}
 }
@@ -66,44 +69,53 @@ func within(limit time.Duration, timedOut error, work func() error) error {
 	}
 }
 
+// read returns a call of an unknown tool with its error, since what could not be
+// read may have been a call that writes.
 func (c Call) read() (agents.Event, error) {
-	var e agents.Event
-	err := within(c.Deadline/5, errors.New("the hook's input did not come to an end"), func() (err error) {
-		if e, err = c.Agent.Read(c.Input); err != nil {
+	var event agents.Event
+	err := within(c.Deadline/5, errors.New("the hook's input did not come to an end"), func() error {
+		var err error
+		event, err = c.Agent.Read(c.Input)
+		if err != nil {
 			_, _ = io.Copy(io.Discard, c.Input) // A broken pipe might upset the agent.
 		}
 		return err
 	})
-	if err != nil { // It may have been a call that writes.
+	if err != nil {
 		return agents.Event{Kind: agents.Before, Tool: agents.UnknownTool}, err
 	}
-	return e, nil
+	return event, nil
 }
 
-func (c Call) deliver(r *request) (err error) {
-	var unreadable error
-	if r.Event, unreadable = c.read(); r.Kind == agents.Other {
+// deliver tries the wraps that the hook runs under, then the agent's own session
+// in the directory, and last begins such a session.
+func (c Call) deliver(r *request) error {
+	event, readErr := c.read()
+	if event.Kind == agents.Other {
 		return nil
 	}
+	r.Event = event
 	for dir, name := range c.wraps() {
-		err = dir.send(name, r)
+		err := dir.send(name, r)
 		if !errors.Is(err, errNoSession) {
-			return cmp.Or(unreadable, err)
+			return cmp.Or(readErr, err)
 		}
 	}
+
 	r.PID = agentProcess()
 	dir := cmp.Or(r.Dir, c.WorkDir)
-	name := nameFor(c.Agent.Name, dir, linkSuffix)
-	err = c.Store.send(name, r)
+	sendToHost := func() error { return c.Store.send(nameFor(c.Agent.Name, dir, linkSuffix), r) }
+	err := sendToHost()
 	if !errors.Is(err, errNoSession) {
-		return cmp.Or(unreadable, err)
+		return cmp.Or(readErr, err)
 	}
-	if unreadable != nil || r.Kind == agents.After {
-		return unreadable
+	if readErr != nil || r.Kind == agents.After {
+		return readErr
 	}
-	// A keeper that is just ending, or just beginning, can spoil a try.
+	// A host that is just ending, or just beginning, can spoil a try.
 	for range 3 {
-		if err = c.startKeeper(dir, func() error { return c.Store.send(name, r) }); !errors.Is(err, errNoSession) {
+		err = c.startHost(dir, sendToHost)
+		if !errors.Is(err, errNoSession) {
 			break
 		}
 	}
@@ -113,13 +125,14 @@ func (c Call) deliver(r *request) (err error) {
 var errNoSession = errors.New("no session took the hook's call")
 
 func (d Dir) send(name string, r *request) error {
-	conn, err := d.dial(name)
+	conn, err := socket.Dial(context.Background(), d.path(name))
 	if err != nil {
 		return errNoSession
 	}
 	defer func() { _ = conn.Close() }()
 	mark := d.lateMark(name)
-	defer limitWait(conn, mark, r.Deadline)()
+	stopLimit := limitWait(conn, mark, r.Deadline)
+	defer stopLimit()
 	var answer reply
 	err = json.NewEncoder(conn).Encode(r)
 	if err == nil {
@@ -135,31 +148,31 @@ func (d Dir) send(name string, r *request) error {
 	return nil
 }
 
-// startKeeper calls send once a keeper for dir is listening. The keeper holds
-// the pipe open until its session has begun.
-func (c Call) startKeeper(dir string, send func() error) error {
-	out, in, err := os.Pipe()
+// startHost calls send once a host for dir is listening. The host keeps the status
+// pipe open until its session has begun.
+func (c Call) startHost(dir string, send func() error) error {
+	ours, theirs, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer out.Close()
-	keeper := exec.Command("/proc/self/exe", append(c.Keeper, dir)...)
-	keeper.Args[0], keeper.Dir, keeper.ExtraFiles = "snapguard", "/", []*os.File{in}
-	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = keeper.Start()
-	in.Close()
+	defer ours.Close()
+	host := child.Detached(slices.Concat(c.HostArgs, []string{dir})...)
+	host.Dir = "/"
+	host.ExtraFiles = []*os.File{theirs}
+	err = host.Start()
+	theirs.Close()
 	if err != nil {
 		return err
 	}
-	news := bufio.NewReader(out)
-	first, _ := news.ReadString('\n')
+	statusPipe := bufio.NewReader(ours)
+	first, _ := statusPipe.ReadString('\n') // A host that dies says nothing.
 	if first == Ready {
 		err = send()
 		if !errors.Is(err, errNoSession) {
 			return err
 		}
 	}
-	rest, _ := io.ReadAll(news)
+	rest, _ := io.ReadAll(statusPipe)
 	if failure := strings.TrimSpace(first + string(rest)); failure != "" {
 		return errors.New(failure)
 	}

@@ -15,7 +15,8 @@ func awaitExit(pid int) bool {
 	}
 	defer unix.Close(fd)
 	for {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+		_, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1)
+		if !errors.Is(err, unix.EINTR) {
 			return err == nil
 		}
 	}

@@ -3,7 +3,6 @@ package hook
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -18,23 +17,31 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
+const (
+	// maxWaiting is how many connections are accepted ahead of their answers.
+	maxWaiting = 512
+	// requestWait is how long a hook that has connected may take to send its request.
+	requestWait = 2 * time.Second
+)
+
 // A Server takes all the checkpoints of one session.
 type Server struct {
 	session *capture.Session
 	dir     Dir
 	home    string
 	warn    func(error)
+
+	// ctx ends at Close, which then waits for running.
 	ctx     context.Context
 	stop    context.CancelFunc
-	done    sync.WaitGroup
+	running sync.WaitGroup
 
-	// watch starts the journal, which only a session with hooks has a use for.
-	watch func()
-
+	// mu guards the rest, and is held for the whole of a checkpoint.
 	mu       sync.Mutex
 	recorder *capture.Recorder
 	calls    calls
 	activity Activity
+	watching bool
 }
 
 // Activity is what the hook did in a session.
@@ -45,139 +52,152 @@ type Activity struct {
 	Missed []string
 }
 
-func socketOf(session snap.ID) string { return string(session) + ".sock" }
-
 // Serve answers the hooks of a session that has just begun, until Close. If it
-// cannot, it warns, and still takes timed checkpoints.
+// cannot, it warns, and still takes timed checkpoints. The recorder is the
+// server's alone until then.
 func Serve(e *env.Env, session *capture.Session, recorder *capture.Recorder) *Server {
 	s := &Server{session: session, dir: In(e.Repo.Dir()), home: e.Home, warn: e.Warn, recorder: recorder}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	s.watch = sync.OnceFunc(func() {
-		stop := session.Watch(s.dir.path(string(session.ID)))
-		s.done.Go(func() {
-			<-s.ctx.Done()
-			stop()
-		})
-	})
 	l, err := s.dir.listen(socketOf(session.ID))
 	if err != nil {
 		e.Warn(fmt.Errorf("an agent's hook cannot reach this session, so it will have no steps: %w", err))
 		return s
 	}
-	// What is wrapped may be a shell or an editor, with agents in other workspaces.
-	s.accept(l, func(r *request) bool {
-		dir, err := filepath.EvalSymlinks(r.Dir)
-		return r.Dir == "" || err != nil || snap.Within(dir, session.Workspace) || snap.Within(r.Dir, session.Workspace)
-	})
+	s.accept(l, s.mayBeInWorkspace)
+	s.atClose(l.clearMark)
 	return s
+}
+
+// mayBeInWorkspace tells the session's agents from others. What is wrapped may be
+// a shell or an editor, which starts agents in other workspaces too.
+func (s *Server) mayBeInWorkspace(r *request) bool {
+	if r.Dir == "" || snap.Within(r.Dir, s.session.Workspace) {
+		return true
+	}
+	dir, err := filepath.EvalSymlinks(r.Dir)
+	return err != nil || snap.Within(dir, s.session.Workspace)
+}
+
+// atClose has Close call cleanUp, and wait for it.
+func (s *Server) atClose(cleanUp func()) {
+	s.running.Go(func() {
+		<-s.ctx.Done()
+		cleanUp()
+	})
 }
 
 // accept takes connections as they come, and answers them in that order. None is
 // left in the kernel's queue, where Close could not count it as missed. admit
-// says which requests are for this session.
+// says which requests are for this session, and is called with mu held.
 func (s *Server) accept(l *listener, admit func(*request) bool) {
-	s.done.Go(func() {
-		<-s.ctx.Done()
-		l.close()
-	})
-	queue := make(chan net.Conn, 512)
-	s.done.Go(func() {
+	s.atClose(l.Close)
+	queue := make(chan net.Conn, maxWaiting)
+	s.running.Go(func() {
 		defer close(queue)
-		for {
-			if conn, err := l.Accept(); err == nil {
-				queue <- conn
-			} else if errors.Is(err, net.ErrClosed) {
-				return
-			} else {
-				time.Sleep(10 * time.Millisecond) // Out of descriptors, for now.
-			}
-		}
+		l.Serve(func(conn net.Conn) { queue <- conn })
 	})
-	s.done.Go(func() {
+	s.running.Go(func() {
 		for conn := range queue {
 			l.clearMark()
 			s.answer(conn, admit)
+			_ = conn.Close() // The hook has its answer, or has left.
 		}
 	})
 }
 
 func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
-	defer func() { _ = conn.Close() }()
 	var r request
-	_ = conn.SetReadDeadline(time.Now().Add(2 * time.Second)) // It fails only once closed.
-	if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r) != nil {
+	_ = conn.SetReadDeadline(time.Now().Add(requestWait)) // It fails only once closed.
+	if err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r); err != nil {
 		return
 	}
-	say := func(what reply) bool { return json.NewEncoder(conn).Encode(what) == nil }
 	if r.Kind == tick {
 		_ = s.Tick(s.ctx) // The next timed one tries again.
-		say(reply{})
+		sendReply(conn, reply{})
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if (s.ctx.Err() != nil || !admit(&r)) && say(reply{Elsewhere: true}) {
-		return
+	isForThisSession := s.ctx.Err() == nil && admit(&r)
+	if !isForThisSession {
+		// If the hook is not there to be sent elsewhere, the call counts as missed here.
+		heard := sendReply(conn, reply{Elsewhere: true})
+		if heard {
+			return
+		}
 	}
-	if s.watch(); r.Kind != agents.After {
+	s.record(conn, &r)
+}
+
+// sendReply reports false if the hook is no longer there.
+func sendReply(conn net.Conn, answer reply) (heard bool) {
+	return json.NewEncoder(conn).Encode(answer) == nil
+}
+
+// record takes in an event, and lets the hook go once any checkpoint is taken.
+func (s *Server) record(conn net.Conn, r *request) {
+	s.watch()
+	s.recorder.HookReported()
+	if r.Kind != agents.After {
 		s.activity.Calls++
 	}
-	s.recorder.HookReported()
-	event := s.examine(&r)
-	if !s.calls.note(event) {
-		_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
-		say(reply{})
+	event := call{Event: r.Event, began: r.Sent}
+	if r.Kind == agents.Before {
+		event.dir, event.named = resolveCall(r.Input, s.session.Workspace, s.home)
+	}
+	beginsStep := s.calls.note(event)
+	if !beginsStep {
+		s.save()
+		sendReply(conn, reply{})
 		return
 	}
-	// Once the hook has given up, the tool runs, and a checkpoint would show some
-	// of its work. The reply fails if the hook is no longer there.
-	if time.Now().After(r.Deadline) || hasLeft(conn) || !s.begin(s.calls.label()) || !say(reply{}) {
+	if !s.beginStep(conn, r.Deadline) {
 		s.recorder.Retract()
 		if r.Kind == agents.Before {
 			s.miss(event)
 		}
-		say(reply{})
-		_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
+		sendReply(conn, reply{})
+		s.save()
 	}
 	if r.Kind == agents.Before {
 		s.calls.release(time.Now())
 	}
 }
 
-// examine finds out where a call runs and what it may write.
-func (s *Server) examine(r *request) call {
-	c := call{Event: r.Event, began: r.Sent}
-	if r.Kind == agents.Before {
-		c.dir, c.named = resolveCall(r.Input, s.session.Workspace, s.home)
+// watch starts the journal, which only a session with hooks has a use for.
+func (s *Server) watch() {
+	if !s.watching {
+		s.watching = true
+		stop := s.session.Watch(s.dir.path(string(s.session.ID)))
+		s.atClose(stop)
 	}
-	return c
 }
 
-func (s *Server) begin(label capture.Label) bool {
-	err := s.recorder.Begin(s.ctx, label)
-	if err != nil && s.ctx.Err() == nil {
-		s.warn(fmt.Errorf("a checkpoint failed: %w", err))
+// beginStep takes a checkpoint, and reports whether the hook waited for all of it.
+// Once the hook has given up, the tool runs, and a checkpoint would show some of its work.
+func (s *Server) beginStep(conn net.Conn, deadline time.Time) (inTime bool) {
+	if time.Now().After(deadline) || hasLeft(conn) {
+		return false
 	}
-	return err == nil
+	if err := s.recorder.Begin(s.ctx, s.calls.label()); err != nil {
+		if s.ctx.Err() == nil {
+			s.warn(fmt.Errorf("a checkpoint failed: %w", err))
+		}
+		return false
+	}
+	return sendReply(conn, reply{})
 }
 
 // miss adds a call to the step that its changes will be in.
-func (s *Server) miss(e call) {
-	joined := join(s.recorder.Current(), s.calls.labelOf(e))
+func (s *Server) miss(missed call) {
+	joined := join(s.recorder.Current(), s.calls.labelOf(missed))
 	joined.Missed++
 	s.recorder.Relabel(joined)
-	s.activity.Missed = append(s.activity.Missed, strings.TrimSuffix(e.Tool+": "+e.Text, ": "))
+	s.activity.Missed = append(s.activity.Missed, strings.TrimSuffix(missed.Tool+": "+missed.Text, ": "))
 }
 
-// Tick takes a timed checkpoint of the workspace. It does not split the step of
-// a call that is running.
-func (s *Server) Tick(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.calls.open) > 0 {
-		return s.recorder.Continue(ctx)
-	}
-	return s.recorder.Begin(ctx, capture.Label{})
+func (s *Server) save() {
+	_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for the next time.
 }
 
 // ExpectHook notes that the command has been given a hook, so that it counts as
@@ -186,13 +206,24 @@ func (s *Server) ExpectHook() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recorder.ExpectHook()
-	_ = s.recorder.Save(s.ctx) // What it cannot write, it keeps for later.
+	s.save()
+}
+
+// Tick takes a timed checkpoint of the workspace. It does not split the step of
+// a call that is running.
+func (s *Server) Tick(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.calls.isBusy() {
+		return s.recorder.Continue(ctx)
+	}
+	return s.recorder.Begin(ctx, capture.Label{})
 }
 
 // Close stops answering. It comes before the session's end snapshot.
 func (s *Server) Close() Activity {
 	s.stop()
-	s.done.Wait()
+	s.running.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.recorder.Save(context.Background()) // The activity still tells what was missed.

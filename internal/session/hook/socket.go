@@ -1,7 +1,7 @@
 // Package hook carries an agent's events to the session that they belong to.
-// The hook that an agent runs is only a client. The process that holds the
-// session, be it wrap's helper or a keeper that the hook has started, takes the
-// checkpoints, one at a time. It imports capture, upkeep and agents.
+// The hook that an agent runs is only a client. The process that runs the
+// session, be it wrap's helper or a host that the hook has started, takes the
+// checkpoints, one at a time.
 package hook
 
 import (
@@ -9,18 +9,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/sys/socket"
+	"github.com/snapguard/snapguard/snap"
 )
 
-// A request and its reply are one line of JSON each.
+// A request and its reply are one line of JSON each. The hook may be of another
+// version than the session, so fields are only ever added.
 type request struct {
 	agents.Event
 	// PID is the agent's process, or zero.
@@ -47,7 +46,13 @@ type Dir string
 // In returns the Dir of a store, given the directory that holds its data.
 func In(storeDir string) Dir { return Dir(filepath.Join(storeDir, "hooks")) }
 
-func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
+// path never leads out of the directory, though a name may come from the environment.
+func (d Dir) path(name string) string { return filepath.Join(string(d), filepath.Base(name)) }
+
+// The names in a Dir end in these. A link leads to a socket.
+const socketSuffix, linkSuffix = ".sock", ".link"
+
+func socketOf(session snap.ID) string { return string(session) + socketSuffix }
 
 // nameFor names something that belongs to one agent in one directory.
 func nameFor(agent, dir, suffix string) string {
@@ -55,32 +60,19 @@ func nameFor(agent, dir, suffix string) string {
 	return fmt.Sprintf("%s-%x%s", agent, sum[:8], suffix)
 }
 
-// reach calls use with a short address for a socket, since one can have only 108 bytes.
-func reach[T any](d Dir, name string, use func(string, *net.UnixAddr) (T, error)) (socket T, err error) {
-	fd, err := unix.Open(string(d), unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return socket, &fs.PathError{Op: "open", Path: string(d), Err: err}
-	}
-	defer unix.Close(fd)
-	return use("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", fd, filepath.Base(name))})
-}
-
-func (d Dir) dial(name string) (*net.UnixConn, error) {
-	return reach(d, name, func(network string, to *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix(network, nil, to) })
-}
-
+// make does not make the store, which may have been removed on purpose.
 func (d Dir) make() error {
-	if err := os.Mkdir(string(d), 0o700); !errors.Is(err, fs.ErrExist) {
-		return err
+	err := os.Mkdir(string(d), 0o700)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // A listener is a socket with its path.
 type listener struct {
-	*net.UnixListener
-	path    string
-	closing sync.Once
+	*socket.Listener
+	path string
 }
 
 // listen takes a name that no live process has.
@@ -88,21 +80,11 @@ func (d Dir) listen(name string) (*listener, error) {
 	if err := d.make(); err != nil {
 		return nil, err
 	}
-	_ = os.Remove(d.path(name)) // One that was killed may have left it.
-	l, err := reach(d, name, net.ListenUnix)
+	l, err := socket.Listen(d.path(name))
 	if err != nil {
 		return nil, err
 	}
-	l.SetUnlinkOnClose(false) // The short address is no longer valid.
-	return &listener{UnixListener: l, path: d.path(name)}, nil
-}
-
-func (l *listener) close() {
-	l.closing.Do(func() {
-		_ = os.Remove(l.path) // If it stays, it only refuses calls.
-		l.clearMark()
-		_ = l.Close()
-	})
+	return &listener{Listener: l, path: d.path(name)}, nil
 }
 
 // hasDir reports whether the socket's directory is still there.

@@ -1,12 +1,10 @@
 package hook
 
 import (
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/snapguard/snapguard/internal/agents"
-	"github.com/snapguard/snapguard/internal/sys/proc"
 )
 
 // goBetweens are the programs that an agent may run its hook through.
@@ -14,22 +12,28 @@ var goBetweens = []string{"ash", "bash", "busybox", "dash", "env", "fish", "ksh"
 
 // agentProcess returns the process that ran this hook, or zero.
 func agentProcess() int {
-	for p := proc.Process(os.Getppid()); p > 1; {
+	for p := range ancestors() {
+		if p == 1 { // The agent has gone, and init has adopted the hook.
+			break
+		}
 		status, err := p.Status()
 		if err != nil || !slices.Contains(goBetweens, status.Name) {
 			return int(p)
 		}
-		p = status.Parent
 	}
 	return 0
 }
 
-// presence ends a keeper's session when its agents are done with it.
+// presence ends a host's session when its agents are done with it.
 type presence struct {
 	end func()
 	mu  sync.Mutex
 	// conversations holds those of each process that is running.
 	conversations map[int]map[string]bool
+}
+
+func newPresence(end func()) *presence {
+	return &presence{end: end, conversations: map[int]map[string]bool{}}
 }
 
 // admit notes who sent a request. It refuses the first prompt of a process's next
