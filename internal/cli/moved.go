@@ -105,13 +105,13 @@ func (a *app) completeMoved(args []string) ([]string, cobra.ShellCompDirective) 
 }
 
 // A following says whether a command looks for projects that have been moved.
+// With the zero value it always does.
 type following int
 
 const (
-	followAlways following = iota
 	// followUnlessNamed does not if the shell still goes by a path that is gone. That
 	// is then the directory to bring back.
-	followUnlessNamed
+	followUnlessNamed following = iota + 1
 	followNothing
 )
 
