@@ -173,6 +173,7 @@ func provision(e *env.Env, req Request) (repo.Space, error) {
 	// Other snapshots come from processes that read their configuration long ago.
 	if req.Trigger == snap.SessionStart || req.Trigger == snap.Manual {
 		upkeep.KeepConfig(e)
+		upkeep.WarnOfLostRules(e)
 	}
 	return upkeep.Space(e)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
@@ -14,6 +15,18 @@ import (
 func KeepConfig(e *env.Env) {
 	if err := keepConfig(e); err != nil {
 		e.Warn(&NoCopyError{Copy: ConfigCopy, Err: err})
+	}
+}
+
+// WarnOfLostRules warns if the configuration file is gone, and with it roots that
+// were protected or paths that were kept out of the store.
+func WarnOfLostRules(e *env.Env) {
+	if e.Config.Source != nil || e.Config.Faulty {
+		return
+	}
+	kept, err := config.Load(e.Repo.ConfigCopy(), e.Home, true)
+	if err == nil && len(kept.Roots)+len(kept.Exclude)+len(kept.Home.Exclude) > 0 {
+		e.Warn(&LostRulesError{Path: e.Config.Path, Copy: e.Repo.ConfigCopy()})
 	}
 }
 

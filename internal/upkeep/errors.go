@@ -74,3 +74,11 @@ type NoHookCopyError struct{ Err error }
 
 func (e *NoHookCopyError) Error() string { return "the hook has no program: " + e.Err.Error() }
 func (e *NoHookCopyError) Unwrap() error { return e.Err }
+
+// A LostRulesError warns that the roots and exclusions of a configuration file no
+// longer apply, because the file is gone.
+type LostRulesError struct{ Path, Copy string }
+
+func (*LostRulesError) Error() string {
+	return "the configuration is gone, with its roots and exclusions"
+}

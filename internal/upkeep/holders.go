@@ -44,6 +44,9 @@ type RoomHolder struct {
 
 // NoRoom returns the error for a store that is at one of its limits.
 func NoRoom(ctx context.Context, e *env.Env, space repo.Space) error {
+	if space.Free+space.Used <= space.Floor { // Even an empty store would have no room.
+		return &NoRoomError{Space: space}
+	}
 	return &NoRoomError{Space: space, Holders: RoomHolders(ctx, e)}
 }
 

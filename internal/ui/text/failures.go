@@ -26,7 +26,7 @@ func (p Page) repoFailure(err error) *Failure {
 		}
 		return failure(BadStore, "%s", e.Err)
 	case *repo.UnwritableError:
-		return failure(BadStore, "cannot write to the store %s: %s\n  Make it writable, or name another with --store", storeDir, p.Cause(e.Err))
+		return failure(BadStore, "cannot write to the store %s, or read all of it: %s\n  Make it readable and writable, or name another with --store", storeDir, p.Cause(e.Err))
 	case *repo.CreateError:
 		return failure(BadStore, "cannot keep the store in %s: %s\n  Name a directory that is yours, and new or empty, with --store or SNAPGUARD_STORE",
 			storeDir, e.Err)
@@ -209,6 +209,9 @@ var noCopyWords = map[upkeep.Copy]string{
 
 func (p Page) upkeepFailure(err error) *Failure {
 	switch e := err.(type) { //nolint:errorlint // reword unwraps.
+	case *upkeep.LostRulesError:
+		return failure(BadConfig, "%s is gone, so the roots that it named are NOT protected, and what it excluded is captured.\n"+
+			"  The store has a copy, %s. For the defaults, write an empty file instead", p.path(e.Path), p.path(e.Copy))
 	case *upkeep.NoConfigError:
 		return failure(BadConfig, "%s is missing or faulty, and the store has no good copy of it, so no snapshot is dropped.\n"+
 			"  Write that file; an empty one means the defaults", p.path(e.Path))
