@@ -131,8 +131,19 @@ func TestUndoOfADatabaseThatWasClosedSince(t *testing.T) {
 			w.Sh(`sqlite3 app.db ` + later + ` 'insert into t values (3)'`)
 			partly(w, "app.db", "conflict", "undo")
 			checkRows(w, "1,2,3")
+			w.Undo("--force")
+			checkRows(w, "1")
 		})
 	}
+}
+
+func TestCopyOfADatabaseGetsNoOtherLog(t *testing.T) {
+	w := begin(t, database)
+	id := w.Snapshot().ID
+	w.Restore(id, "--to", "../copy")
+	w.Sh(`sqlite3 ../copy/app.db '.dbconfig no_ckpt_on_close on' 'delete from t'`)
+	w.Restore(id, "--to", "../copy")
+	checkRows(w.In("../copy"), "1")
 }
 
 func TestFileInUseIsListedWithItsProgram(t *testing.T) {

@@ -78,7 +78,7 @@ func (p *planner) unit(dir planPath, l *listings, members []string) ([]*op, erro
 	}
 	var ops []*op
 	for i := range paths {
-		if i > 0 && db.want.Present() && logDiffers(paths[i]) {
+		if i > 0 && db.want.Present() && (logDiffers(paths[i]) || p.isStrayLog(paths[i])) {
 			ops = append(ops, paths[i].op(remove))
 			continue
 		}
@@ -94,6 +94,13 @@ func (p *planner) unit(dir planPath, l *listings, members []string) ([]*op, erro
 		return ops, nil
 	}
 	return p.replaceUnit(paths, ops)
+}
+
+// isStrayLog reports whether a sidecar holds rows that the source's database never
+// had. It must go even where nothing else is removed, or the copy would not be one.
+func (p *planner) isStrayLog(at planPath) bool {
+	isNew := at.want.Gap == 0 && at.want.Kind == snap.Absent && at.have.Size > 0
+	return isNew && !at.undo && !isIndex(at) && p.limit(at) == Gain
 }
 
 // logDiffers reports whether a sidecar that a rule excludes is seen to hold other

@@ -75,7 +75,7 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 	rows := reviewRows(named.Session)
 	screen := review.Options{
 		Title: a.page(h.Env).ReviewTitle(named.Session.Span), Secrets: o.secrets,
-		Steps: reviewSteps(h.Timeline, rows), Load: a.loader(h.Env, rows),
+		Steps: reviewSteps(ctx, h, rows), Load: a.loader(h.Env, rows),
 	}
 	h.Close() // The screen may be left open for hours.
 	if named.Step != nil {
@@ -118,8 +118,10 @@ func pickedHunks(mark review.Pick) map[string]revert.Hunks {
 	return picked
 }
 
-func reviewSteps(t *history.Timeline, rows []history.Work) []review.Step {
-	undos := t.Undos(rows[0].Session)
+var reviewMarks = map[history.Undone]review.Undone{history.PartlyUndone: review.PartlyUndone, history.WhollyUndone: review.WhollyUndone}
+
+func reviewSteps(ctx context.Context, h *history.History, rows []history.Work) []review.Step {
+	marks := h.Marks(rows[0].Session)
 	var steps []review.Step
 	for _, row := range rows {
 		step := review.Step{ID: row.ID(), Call: text.WholeSession}
@@ -130,28 +132,10 @@ func reviewSteps(t *history.Timeline, rows []history.Work) []review.Step {
 		if row.Step != nil && row.Step.Tool != "" {
 			step.Prompt, step.PromptNumber = row.Step.Prompt, row.Step.PromptNumber
 		}
-		for _, undo := range undos {
-			step.Undone = max(step.Undone, howFarUndone(t, undo, row))
-		}
+		step.Undone = reviewMarks[marks.Of(ctx, row)]
 		steps = append(steps, step)
 	}
 	return steps
-}
-
-// howFarUndone says how much of a session or a step one of the session's undos was of.
-func howFarUndone(t *history.Timeline, undo history.Undo, row history.Work) review.Undone {
-	how, isSession := undo.Safety.Reversal, row.Step == nil
-	isNamed := slices.Contains(how.Undone, row.ID())
-	isKept := how.AgentOnly && (isSession || row.Step.Tool == "")
-	wentOn := t.Position(row.To) > t.Position(undo.Safety) && (row.To != nil || row.Session.Live)
-	switch {
-	case t.Covers(undo, row.Span) && !how.Partial && !isKept && !wentOn && !how.Finished.IsZero():
-		return review.WhollyUndone
-	case isSession || isNamed:
-		return review.PartlyUndone
-	default:
-		return review.NotUndone
-	}
 }
 
 // reviewRows returns the whole session, and then each of its steps.
@@ -176,10 +160,24 @@ func (a *app) loader(e *env.Env, rows []history.Work) func(context.Context, int,
 			return review.Diff{}, a.explain(err)
 		}
 		defer h.Close()
-		c, err := h.CompareAll(ctx, joinRows(rows, first, last).Span)
+		diff, err := reviewDiff(ctx, h, joinRows(rows, first, last))
 		if err != nil {
-			return review.Diff{}, a.explain(err)
+			return diff, a.explain(err)
 		}
-		return review.Diff{Changes: session.Describe(ctx, e, c), From: c.Before, To: c.After}, nil
+		return diff, nil
 	}
+}
+
+// reviewDiff returns what changed during some of a session, without other sessions' work.
+func reviewDiff(ctx context.Context, h *history.History, shown history.Work) (review.Diff, error) {
+	work, err := h.Refresh(shown)
+	if err != nil {
+		return review.Diff{}, err
+	}
+	c, err := h.CompareAll(ctx, work.Span)
+	if err != nil {
+		return review.Diff{}, err
+	}
+	changes, err := session.DescribeWork(ctx, h, work.Session, c)
+	return review.Diff{Changes: changes, From: c.Before, To: c.After}, err
 }

@@ -42,11 +42,6 @@ func (e *Edit) Others(session *Session) []Work {
 	return slices.DeleteFunc(slices.Clone(e.By), func(w Work) bool { return w.Session == session })
 }
 
-// IsOthers reports whether the edit belongs to other sessions, and not to this one.
-func (e *Edit) IsOthers(session *Session) bool {
-	return len(e.By) > 0 && !slices.ContainsFunc(e.By, func(w Work) bool { return w.Session == session })
-}
-
 // A Trace is what changed during part of a session, and who changed it.
 type Trace struct {
 	// Stretches are in order within each directory.
@@ -278,14 +273,19 @@ func (h *History) attribute(session *Session, stretch *Stretch) ([]Edit, error) 
 		saved[i] = view.Cursor()
 		defer saved[i].Close()
 	}
-	// No agent deletes its own workspace in the ordinary course of its work.
+	// No agent deletes its own workspace in the ordinary course of its work. So to
+	// work there is no sign of having done it, and only to name it is.
 	wiped := len(changes) > 0 && changes[0].Path == stretch.Dir && changes[0].Type == snap.Deleted
+	wipers := slices.DeleteFunc(slices.Clone(stretch.running), func(c *call) bool { return deepestMatch(c.named, stretch.Dir) < 0 })
+	if len(wipers) == 0 {
+		wipers = stretch.running
+	}
 
 	edits := make([]Edit, len(changes))
 	for i, change := range changes {
 		edits[i] = Edit{Change: change, Stretch: stretch, By: stretch.Owners(session, change.Path)}
 		if wiped {
-			edits[i].By = worksOf(stretch.running)
+			edits[i].By = worksOf(wipers)
 		}
 		for r, cursor := range saved {
 			node, err := cursor.Find(change.Path)

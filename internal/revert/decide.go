@@ -188,6 +188,7 @@ func (d *decider) decidePath(path string) error {
 		d.keepsLaterFiles(path, now, v)
 		d.markBusy(path)
 	default:
+		result.merged = result.merged || d.sel.pickedHunks(v.first.Stretch, path) != nil
 		d.noteMerge(path, *result)
 		d.replace(path, now, result.state)
 		d.keepsLaterFiles(path, now, v)
@@ -241,11 +242,11 @@ func (d *decider) rewindPath(path string, now state, v verdict) (*rewound, *Conf
 // work left it, and otherwise lists a conflict. So it will do, unless a merge may be
 // possible, or Force needs to know whose work it takes.
 func (d *decider) planCanJudge(path string, now state, change run) bool {
-	if now.Gap != 0 || surelySame(now, change.after) {
+	isDatabase := len(d.unitOf(path)) > 1 // The planner judges it together with its log.
+	if now.Gap != 0 || isDatabase || surelySame(now, change.after) {
 		return true
 	}
-	allFiles := isWholeFile(now) && isWholeFile(change.before) && isWholeFile(change.after)
-	mayMerge := allFiles && len(d.unitOf(path)) == 1
+	mayMerge := isWholeFile(now) && isWholeFile(change.before) && isWholeFile(change.after)
 	return !mayMerge && !d.opts.Force
 }
 

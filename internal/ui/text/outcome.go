@@ -134,7 +134,12 @@ func (p Page) AfterRestore(r *revert.Plan, done restore.Report, dirReplaced bool
 	var out lines
 	var takeBack []string
 	if r.Safety != "" {
-		isRewritten := func(item restore.Item) bool { return item.Change == snap.Modified }
+		isNew := map[string]bool{} // A merged file has the current time.
+		notes := r.Notes()
+		for _, path := range slices.Concat(notes.Merged, notes.Marked) {
+			isNew[path] = true
+		}
+		isRewritten := func(item restore.Item) bool { return item.Change == snap.Modified && !isNew[item.Path] }
 		if r.KeepsOldTimes() && slices.ContainsFunc(done.Written, isRewritten) {
 			out.add("The files have their old times, so make may not rebuild; --touch gives them the current time.")
 		}
