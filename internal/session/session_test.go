@@ -178,7 +178,7 @@ func TestAnAgentHasOneHostInAWorkspace(t *testing.T) {
 		result := make(chan error, 1)
 		go func() {
 			result <- Host(ctx, setup, agents.All[0], setup.Dir, theirs)
-			theirs.Close()
+			_ = theirs.Close() // Closing a pipe never fails.
 		}()
 		if status, err := io.ReadAll(ours); err != nil || string(status) != hook.Ready {
 			t.Fatalf("the host said %q, %v", status, err)
