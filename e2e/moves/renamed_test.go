@@ -98,6 +98,25 @@ func TestAnotherDirectoryInheritsNothing(t *testing.T) {
 	})
 }
 
+func TestSnapshotNamedByItsIDServesAtTheOldPath(t *testing.T) {
+	for name, take := range map[string]string{"of the workspace": `snapguard snapshot`, "of home": `cd; snapguard snapshot`, "of both": `snapguard wrap true`} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, project)
+			want := w.Tree()
+			w.Sh(take)
+			id := w.List("--all").Snapshots[0].ID
+			w.Wrap(`true`)
+			w.Sh(`cd; cp -a proj new; mv proj proj.old; mv new proj; cd proj; snapguard snapshot; rm .env`)
+			w.Run("show", id, ".env").Says("secret")
+			w.Run("diff", id).Says(".env").Omits("src")
+			w.Sh(`echo later >~/proj.old/.env`)
+			w.Run("restore", "--yes", id).Omits("damage", "proj.old")
+			w.Check(want)
+			prints(w, `cat ~/proj.old/.env`, "later")
+		})
+	}
+}
+
 func TestDirectoryMadeAnewKeepsTheHistoryOfItsPath(t *testing.T) {
 	w, want := damaged(t)
 	w.Sh(`cd; rm -rf proj; mkdir proj`)

@@ -23,8 +23,8 @@ const (
 	Housekeeping
 	// Mixed is a directory that stays, and whose contents have classes of their own.
 	Mixed
-	// Nested paths are classified within the one of Submodules that holds them,
-	// and are Ordinary if none does.
+	// Nested paths are classified within the submodule's git directory that holds
+	// them, and are Ordinary if none does.
 	Nested
 )
 

@@ -76,38 +76,3 @@ func isRepository(view snap.View, dir string) (bool, error) {
 	}
 	return true, nil
 }
-
-// Submodules returns the git directories that the repository at dir keeps for
-// submodules, its linked worktrees' included. Each is a repository of its own,
-// and may have more.
-func Submodules(view snap.View, dir string) (found []string, err error) {
-	c := view.Cursor()
-	defer c.Close()
-	worktrees, err := subdirectories(c, snap.Join(dir, "worktrees"))
-	if err != nil {
-		return nil, err
-	}
-	var pending []string
-	for _, worktree := range append([]string{""}, worktrees...) {
-		pending = append(pending, snap.Join(gitDirOf(dir, worktree), "modules"))
-	}
-	for ; len(pending) > 0; pending = pending[1:] {
-		names, err := subdirectories(c, pending[0])
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names { // A submodule's name may hold slashes.
-			child := snap.Join(pending[0], name)
-			is, err := isRepository(view, child)
-			if err != nil {
-				return nil, err
-			}
-			if is {
-				found = append(found, child)
-			} else {
-				pending = append(pending, child)
-			}
-		}
-	}
-	return found, nil
-}

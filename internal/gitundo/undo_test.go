@@ -236,11 +236,7 @@ func TestSubmodule(t *testing.T) {
 	l.agent("(cd lib/s; c a); git commit -qam bump")
 	l.equal("facts", summary(l.undo()), "refs/heads/main back; index lib/s back")
 	req := l.request()
-	found, err := Submodules(req.Live, l.dir)
-	if err != nil || !slices.Equal(found, []string{l.dir + "/modules/lib/s"}) {
-		t.Fatal(found, err)
-	}
-	req.Dir = found[0]
+	req.Dir = l.dir + "/modules/lib/s"
 	plan, err := Decide(req)
 	if err != nil {
 		t.Fatal(err)

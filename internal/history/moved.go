@@ -27,6 +27,30 @@ func (t *Timeline) NewPath(path string) string {
 	return path
 }
 
+// UnderOldName returns s with a moved root back at the path that it was taken of, if
+// the scope lies there and s has nothing else to show for it. So after `mv app app.old`
+// and a new app, a snapshot that is asked for by its id still serves in app.
+func (h *History) UnderOldName(scope Scope, when When, s *snap.Snapshot) *snap.Snapshot {
+	if when.Kind != snap.ByID {
+		return s // The new directory inherits no history.
+	}
+	for i, move := range s.Moves {
+		isThere := func(path string) bool { return snap.Within(path, move.Old) }
+		if !slices.ContainsFunc(scope.Paths, isThere) {
+			continue
+		}
+		if s.Root(move.Old) != nil {
+			entry, err := h.Reader.Entry(s, move.Old)
+			if err != nil || entry.Kind != snap.Absent {
+				continue
+			}
+		}
+		asTaken := s.Relocated(snap.Moves{{Old: Through(s.Moves[i:], move.Old), New: move.Old}}, nil)
+		return &asTaken
+	}
+	return s
+}
+
 // Through returns where a path is after some moves, one after the other.
 func Through(moves []snap.Move, path string) string {
 	for _, move := range moves {

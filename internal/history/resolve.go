@@ -48,6 +48,7 @@ func (h *History) Resolve(scope Scope, when When) (Moment, error) {
 	if err != nil {
 		return Moment{}, err
 	}
+	moment.Snapshot = h.UnderOldName(scope, when, moment.Snapshot)
 	if good := h.lastGood(scope, moment.Snapshot); good != nil && h.Lacking(scope, good) == "" {
 		moment.LastGood = good
 	}

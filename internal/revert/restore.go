@@ -48,13 +48,11 @@ func PlanRestore(ctx context.Context, h *history.History, req RestoreRequest) (*
 // that finishes an earlier one takes that one's source.
 func (p *Plan) chooseSource(req RestoreRequest) error {
 	p.intent.Command = restoreKey(req)
-	p.Source = history.Moment{Snapshot: p.resume()}
 	var err error
-	if p.Source.Snapshot == nil {
-		p.Source, err = p.history.Resolve(p.scope, req.When)
-		if err != nil {
-			return err
-		}
+	if earlier := p.resume(); earlier != nil {
+		p.Source = history.Moment{Snapshot: p.history.UnderOldName(p.scope, req.When, earlier)}
+	} else if p.Source, err = p.history.Resolve(p.scope, req.When); err != nil {
+		return err
 	}
 	p.Paths, err = p.history.PathsIn(p.Source.Snapshot, p.scope, req.All)
 	if err != nil {
