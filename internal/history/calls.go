@@ -99,7 +99,10 @@ func (s *Session) madeCalls() bool {
 // concerns reports whether a call works in a directory, or names a path there.
 func (c *call) concerns(dir string) bool {
 	return paths.Overlap(c.places, []string{dir}) || slices.ContainsFunc(c.named, func(pattern string) bool {
-		return snap.Within(pattern, dir) || matchDepth(pattern, dir) >= 0
+		for depth(pattern) > depth(dir) {
+			pattern = path.Dir(pattern)
+		}
+		return matchDepth(pattern, dir) >= 0
 	})
 }
 

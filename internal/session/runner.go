@@ -27,9 +27,6 @@ type sessionRunner struct {
 	activity hook.Activity
 }
 
-// keeper is the name by which the summary knows a sessionRunner.
-type keeper = sessionRunner
-
 // startSession takes the start snapshot. The session then goes on in the background
 // until end, and after that finish, are called.
 func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*sessionRunner, error) {

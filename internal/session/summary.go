@@ -22,7 +22,7 @@ import (
 )
 
 // summarise compares the session's start with its end or, if that is nil, with now.
-func (h *helper) summarise(ctx context.Context, k *keeper, end *capture.Taken, style term.Style) (Outcome, error) {
+func (h *helper) summarise(ctx context.Context, k *sessionRunner, end *capture.Taken, style term.Style) (Outcome, error) {
 	past, err := history.OpenReadOnly(ctx, h.env)
 	if err != nil {
 		return Outcome{}, err
@@ -141,7 +141,7 @@ func harm(changes []snap.Change, damage []report.Damage) (score int) {
 }
 
 // addRemarks adds what the summary tells besides the changes.
-func (h *helper) addRemarks(s *text.Summary, k *keeper, end *capture.Taken) {
+func (h *helper) addRemarks(s *text.Summary, k *sessionRunner, end *capture.Taken) {
 	configNow, _ := os.ReadFile(h.env.Config.Path) // A missing file counts as an empty one.
 	if !bytes.Equal(configNow, h.env.Config.Source) {
 		s.ChangedConfig = h.env.Config.Path
