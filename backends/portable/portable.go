@@ -28,13 +28,13 @@ type Store struct {
 	dir    string
 	packs  *pack.Store
 	name   snap.BackendName
-	notice flock.Notice
+	notice *flock.Notice // A pointer keeps Store comparable.
 }
 
 // Open returns the store in dir, as the backend that copies. The directory
 // must exist by the time anything is captured.
 func Open(dir string) *Store {
-	return &Store{dir: dir, packs: pack.Open(dir, filepath.Join(dir, tmpDir)), name: snap.Copy}
+	return &Store{dir: dir, packs: pack.Open(dir, filepath.Join(dir, tmpDir)), name: snap.Copy, notice: new(flock.Notice)}
 }
 
 // Reflinking returns the same store as the backend that clones large files.
@@ -49,7 +49,7 @@ func (s *Store) Reflinking() *Store {
 // whenever it has to wait for another process.
 func (s *Store) Telling(notice func(message string)) *Store {
 	other := *s
-	other.notice = notice
+	other.notice = (*flock.Notice)(&notice)
 	return &other
 }
 
