@@ -110,7 +110,8 @@ func TestPlans(t *testing.T) {
 		{name: "undo of what is undone", scene: scene{one, `echo 1 >a`, one}},
 		{name: "undo of what is contested", scene: scene{one, `echo 1 >a`, ``}, req: Request{Contested: func(string) bool { return true }}, want: "a:conflict"},
 		{name: "undo of a directory in use", scene: scene{``, `mkdir d; echo 1 >d/a`, `echo 2 >d/b`}, want: "d/a:deleted d:conflict"},
-		{name: "undo of a database in use", scene: scene{database, `echo 1 >db-wal`, `echo 2 >>db`}, want: "db-wal:conflict db:conflict"},
+		{name: "undo of a database in use", scene: scene{database, `echo 1 >>db; echo 1 >db-wal`, `echo 2 >>db`}, want: "db-wal:conflict db:conflict"},
+		{name: "undo of a log that holds no rows", scene: scene{database, `echo 1 >db-wal`, `echo 2 >>db`}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -127,6 +127,9 @@ type Step struct {
 	PromptNumber int
 	// Dir is the directory that the call was made in, if the agent said.
 	Dir string
+	// OnlyNamed marks a step of editing tools whose end was never reported. It may
+	// have lasted long, but they can have written only the files that they named.
+	OnlyNamed bool
 }
 
 // A Root is one protected directory in a snapshot.

@@ -136,3 +136,49 @@ func TestDamageThatHidesTheOwnersStopsAnUndo(t *testing.T) {
 	w.Run("undo", "--yes", "--force").Says("all of them are taken back")
 	prints(w, `ls; cat a`, "a old")
 }
+
+func TestADirectoryGivenToAProgramClaimsNothingInIt(t *testing.T) {
+	w := begin(t, `mkdir src ~/Documents; echo old | tee src/x ~/Documents/d`)
+	a, b := startAgent(w), startAgent(w)
+	closeA := a.open(`pytest src ~/Documents`)
+	b.call(`echo B >$(echo src/x)`)
+	closeA()
+	w.Sh(`echo mine >~/Documents/new`)
+	a.end().Exits(0)
+	b.end().Exits(0)
+
+	contains(t, undo(w, 3, a.ID, "--all", "--agent-only").conflict(w, "src/x"), a.ID, b.ID)
+	prints(w, `cat src/x ~/Documents/new`, "B mine")
+}
+
+func TestAnEditThatIsNeverReportedAsOverOwnsOnlyItsFile(t *testing.T) {
+	for name, goOn := range map[string]func(*agent){
+		"prompt": func(a *agent) { a.ask("I did the rest myself") },
+		"end":    func(*agent) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, `git init -q; echo old | tee g h`)
+			a := startAgent(w)
+			a.call(`echo A >h`)
+			a.tell(event{Name: "PreToolUse", Tool: "Write", CallID: "edit", Input: map[string]string{"file_path": w.Path("d/f")}})
+			a.run(`mkdir d; echo A >d/f`)
+			w.Sh(`echo mine | tee g mine; git add mine`)
+			goOn(a)
+			a.end().Exits(0)
+			undo(w, 0, "--agent-only")
+			prints(w, `ls; cat g h; git ls-files`, "g h mine mine old mine")
+		})
+	}
+}
+
+func TestASessionThatOnlyStoodByIsNotUndoneUnasked(t *testing.T) {
+	w := begin(t, `echo old | tee f g`)
+	a := startAgent(w)
+	idle := startAgent(w)
+	a.call(`rm g`)
+	a.end().Exits(0)
+	w.Sh(`echo mine | tee f mine`)
+	w.Run("undo", "--yes").Says("snapguard undo " + a.ID)
+	prints(w, `ls; cat f`, "f mine mine")
+	idle.end().Exits(0)
+}

@@ -15,6 +15,8 @@ import (
 type Label struct {
 	snap.Step
 	Named []string
+	// OnlyEdits is set if all the calls are of editing tools. It is not stored.
+	OnlyEdits bool
 }
 
 // A Recorder divides a session into steps. It must take all the session's

@@ -106,7 +106,9 @@ func (a *app) undo(ctx context.Context, agree *consent, args undoArgs) error {
 		if err != nil {
 			return nil, err
 		}
-		req.AgentOnly, scope = req.AgentOnly || agentOnly, req.Scope
+		// All that changed beside a bystander is the person's, or the other agent's.
+		bystander := len(args.ids) == 0 && h.IsBystander(req.Picks[0].Session)
+		req.AgentOnly, scope = req.AgentOnly || agentOnly || bystander, req.Scope
 		plan, err := revert.PlanUndo(ctx, h, req)
 		if err != nil || len(args.ids) > 0 || !onlyResetsMetadata(plan) {
 			return plan, err

@@ -27,7 +27,11 @@ func (d *daemon) reportMassDeletions(ctx context.Context, now time.Time) {
 		return // The survey has told of it.
 	}
 	timeline := history.NewTimeline(reader.Snapshots, nil)
-	for _, deletion := range upkeep.MassDeletions(ctx, d.env, reader) {
+	deletions := upkeep.MassDeletions(ctx, d.env, reader)
+	if ctx.Err() != nil {
+		return // A comparison that was cut short counts as a loss, and would raise a false alarm.
+	}
+	for _, deletion := range deletions {
 		name := string(deletion.After) + " " + counters.Label(deletion.Root)
 		age := now.Sub(timeline.Snapshot(deletion.After).Time)
 		if age > oldNews || slices.Contains(d.memory.Reported, name) {

@@ -18,6 +18,8 @@ type call struct {
 	// named are the paths that the call was given, and places those that it works
 	// in: its workspace, its directory and its repository.
 	named, places []string
+	// onlyNamed is set if it can have written nothing but what it named.
+	onlyNamed bool
 }
 
 // Hooked reports whether a hook told of the session's tool calls.
@@ -80,6 +82,7 @@ func (t *Timeline) toolCalls(s *Session, ends int) []call {
 			Work:   Work{Span: step.Span, Session: s, Step: &step},
 			begins: t.Position(step.From), ends: min(t.Position(step.To), ends),
 			named: step.From.Named, places: []string{s.Workspace, s.Repository()},
+			onlyNamed: step.OnlyNamed && step.Missed == 0 && !step.Merged,
 		}
 		if step.Dir != "" && snap.Within(step.Dir, s.Workspace) {
 			c.places = append(c.places, step.Dir)
@@ -96,9 +99,21 @@ func (s *Session) madeCalls() bool {
 		slices.ContainsFunc(s.AllSteps(), func(step Step) bool { return !step.IsPause() })
 }
 
+// IsBystander reports whether a session made no tool call, while another session
+// in its workspace did.
+func (t *Timeline) IsBystander(s *Session) bool {
+	worksThere := func(other *Session) bool { return other.Workspace == s.Workspace && other.madeCalls() }
+	return !s.madeCalls() && slices.ContainsFunc(t.Overlapping(s, s.Span), worksThere)
+}
+
 // concerns reports whether a call works in a directory, or names a path there.
 func (c *call) concerns(dir string) bool {
-	return paths.Overlap(c.places, []string{dir}) || slices.ContainsFunc(c.named, func(pattern string) bool {
+	return paths.Overlap(c.places, []string{dir}) || c.namesIn(dir)
+}
+
+// namesIn reports whether a call names a directory, or a path above or below it.
+func (c *call) namesIn(dir string) bool {
+	return slices.ContainsFunc(c.named, func(pattern string) bool {
 		for depth(pattern) > depth(dir) {
 			pattern = path.Dir(pattern)
 		}

@@ -165,7 +165,8 @@ func (h *History) stretches(req TraceRequest, dir string, others []*Session) []*
 // joinable reports whether two stretches are both the session's alone, or both nobody's.
 func joinable(a, b *Stretch, session *Session) bool {
 	for _, stretch := range []*Stretch{a, b} {
-		if len(stretch.restores) > 0 || slices.ContainsFunc(stretch.running, func(c *call) bool { return c.Session != session }) {
+		standsApart := func(c *call) bool { return c.Session != session || c.onlyNamed }
+		if len(stretch.restores) > 0 || slices.ContainsFunc(stretch.running, standsApart) {
 			return false
 		}
 	}
@@ -305,6 +306,9 @@ func (h *History) attribute(session *Session, stretch *Stretch) ([]Edit, error) 
 // only if it works there too, or names the path.
 func (s *Stretch) Owners(session *Session, path string) []Work {
 	running := s.running
+	if cannotWrite := func(c *call) bool { return c.onlyNamed && !c.namesIn(path) }; slices.ContainsFunc(running, cannotWrite) {
+		running = slices.DeleteFunc(slices.Clone(running), cannotWrite)
+	}
 	if len(running) > 1 || len(running) == 1 && running[0].Session != session {
 		if paths.WithinAny(path, session.OwnPaths()) {
 			running = slices.DeleteFunc(slices.Clone(running), func(c *call) bool { return !c.hasClaim(path) })
@@ -318,7 +322,7 @@ func (s *Stretch) Owners(session *Session, path string) []Work {
 // work tree whose HEAD or index it is, or that has the branch checked out, or "".
 func (s *Stretch) GitOwners(workTree string) []Work {
 	those := func(accept func(*call) bool) []*call {
-		return slices.DeleteFunc(slices.Clone(s.running), func(c *call) bool { return !accept(c) })
+		return slices.DeleteFunc(slices.Clone(s.running), func(c *call) bool { return c.onlyNamed || !accept(c) })
 	}
 	// A call that runs git names the .git of the directory that it runs it in.
 	ranGit := those(func(c *call) bool { return slices.ContainsFunc(c.named, isDotGit) })
@@ -339,7 +343,7 @@ func (s *Stretch) GitOwners(workTree string) []Work {
 	if len(ranGit) > 0 {
 		return worksOf(ranGit)
 	}
-	return worksOf(s.running)
+	return worksOf(those(func(*call) bool { return true }))
 }
 
 func isDotGit(path string) bool { return strings.HasSuffix(path, "/.git") }

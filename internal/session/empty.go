@@ -19,7 +19,7 @@ import (
 func HiddenBy(ctx context.Context, h *history.History, last *history.Session) (*history.Session, error) {
 	sessions := h.Sessions()
 	for _, session := range slices.Backward(sessions[:slices.Index(sessions, last)+1]) {
-		if session.Workspace != last.Workspace || !session.HasStart() {
+		if session.Workspace != last.Workspace || !session.HasStart() || h.IsBystander(session) {
 			continue
 		}
 		c, err := h.CompareAll(ctx, session.Span)

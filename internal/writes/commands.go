@@ -25,16 +25,17 @@ type usage struct {
 	needs string
 	// outputsOnly says that it never writes an operand.
 	outputsOnly bool
-	// filesOnly says that it leaves the contents of a directory alone.
-	filesOnly bool
+	// trees says that it changes all that is in a directory that it is given. Most
+	// programs only read there, or write a few files of their own choice.
+	trees bool
 }
 
 var (
-	changesOwner  = usage{skip: 1, instead: "--reference"}
+	changesOwner  = usage{skip: 1, instead: "--reference", trees: true}
 	hasSubcommand = usage{skip: 1, outputs: "-o"}
 )
 
-// usages holds the commands that do not simply write every operand.
+// usages holds the commands that do not simply write each file that is an operand.
 var usages = map[string]usage{
 	"awk":      {valued: "-F -v -f -i", skip: 1, instead: "-f", needs: "-i"},
 	"cargo":    hasSubcommand,
@@ -45,9 +46,9 @@ var usages = map[string]usage{
 	"docker":   {outputsOnly: true},
 	"gh":       {outputsOnly: true},
 	"go":       hasSubcommand,
-	"gofmt":    {valued: "-r", needs: "-w"},
+	"gofmt":    {valued: "-r", needs: "-w", trees: true},
 	"make":     {valued: "-f", outputs: "-C", outputsOnly: true},
-	"mkdir":    {valued: "-m --mode", filesOnly: true},
+	"mkdir":    {valued: "-m --mode"},
 	"node":     {valued: "-e -p -r --eval", skip: 1, instead: "-e -p --eval"},
 	"npm":      hasSubcommand,
 	"npx":      hasSubcommand,
@@ -56,9 +57,12 @@ var usages = map[string]usage{
 	"pnpm":     hasSubcommand,
 	"python":   {valued: "-c -m", skip: 1, instead: "-c -m"},
 	"python3":  {valued: "-c -m", skip: 1, instead: "-c -m"},
+	"rm":       {trees: true},
+	"rmdir":    {trees: true},
 	"sed":      {valued: "-e -f --expression --file", skip: 1, instead: "-e -f --expression --file", needs: "-i --in-place"},
 	"sort":     {outputs: "-o --output", outputsOnly: true},
-	"touch":    {valued: "-d -r -t --date --reference", filesOnly: true},
+	"touch":    {valued: "-d -r -t --date --reference"},
+	"trash":    {trees: true},
 	"truncate": {valued: "-r -s --reference --size"},
 	"uniq":     {valued: "-f -s -w", skip: 1},
 	"unzip":    {outputs: "-d", outputsOnly: true},
@@ -151,7 +155,7 @@ func (sh *shell) runPlain(u usage, args []word) {
 	}
 	for _, operand := range operands {
 		if !isNoPath(operand) {
-			sh.add(Name{Pattern: sh.absolute(operand), UnlessDir: u.filesOnly})
+			sh.add(Name{Pattern: sh.absolute(operand), UnlessDir: !u.trees})
 		}
 	}
 }

@@ -90,8 +90,12 @@ func (sh *shell) find(args []word) {
 	}
 	for _, command := range findCommands(expression) {
 		for _, start := range starts {
-			if !sh.isOver() {
-				sh.subshell().run(replaced(command, "{}", start))
+			if sh.isOver() {
+				return
+			}
+			sh.subshell().run(replaced(command, "{}", start))
+			if slices.Contains(sh.names, Name{Pattern: sh.absolute(start), UnlessDir: true}) {
+				sh.name(start) // A command that writes only files is given each of them.
 			}
 		}
 	}

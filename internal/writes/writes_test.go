@@ -18,11 +18,11 @@ var scripts = []struct{ script, want string }{
 
 	// Redirections and arguments.
 	{`echo A >./a 2>&1; make >>log 2>/dev/null <in; x &>both >&2`, `a: log: both:`},
-	{`make | tee "/w/b" -a c`, `b c`},
+	{`make | tee "/w/b" -a c`, `b: c:`},
 	{`rm -rf -- -x d/ ../up ''`, `-x d /up`},
-	{`prettier --write src https://example.com/a - --output=o`, `o: src`},
+	{`prettier --write src https://example.com/a - --output=o`, `o: src:`},
 	{"cat >f <<EOF\nrm no\n$(rm yes)\nEOF\nrm g", `f: yes g`},
-	{`sed -i s/a/b/ f; sed -i.bak -e x -e y g; perl -pi -e x h; chmod -R 755 d`, `f g h d`},
+	{`sed -i s/a/b/ f; sed -i.bak -e x -e y g; perl -pi -e x h; chmod -R 755 d`, `f: g: h: d`},
 	{`mkdir -p -m 700 d; touch -d now f; rm f`, `d: f`},
 	{`curl -so out https://example.com; dd if=a of=~/b; tar czf c.tgz d; tar -xf c.tgz -C e`, `out: /h/b: c.tgz: e`},
 	{"apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a b\n*** Move to: c\n+*** Add File: no\n*** End Patch\nEOF", `a b: c:`},
@@ -36,7 +36,7 @@ var scripts = []struct{ script, want string }{
 	{`ln -s ../a/b`, `.: b`},
 
 	// Directories.
-	{`echo A >./a; cd docs && sed -i s/old/A/ *.md`, `a: docs/*.md`},
+	{`echo A >./a; cd docs && sed -i s/old/A/ *.md`, `a: docs/*.md:`},
 	{`(cd a; rm x); rm y; cd b | cat; rm z`, `a/x y z`},
 	{`cd; rm a; cd /t; cd -; rm b; pushd /p; rm c; popd; rm d`, `/h/a /h/b /p/c /h/d`},
 	{`cd "$unset"; rm a /b; cd /c; rm d`, `/b /c/d`},
@@ -52,7 +52,7 @@ var scripts = []struct{ script, want string }{
 
 	// Commands that run commands.
 	{`bash -lc 'cd d && rm a'; rm b; sh -c 'rm "$1"' sh c; eval "rm d"`, `d/a b c d`},
-	{`bash -c "rm $unset/a b"; bash script.sh c`, `b c`},
+	{`bash -c "rm $unset/a b"; bash script.sh c`, `b c:`},
 	{"bash <<EOF\nrm a\nEOF", `a`},
 	{`sudo -u me env -C d A=1 timeout 5 nice -n 3 /bin/rm a; rm b`, `d/a b`},
 	{`ls | xargs -n 1 rm a; ls | xargs -I % cp % d/%; ls | xargs cp b`, `a`},

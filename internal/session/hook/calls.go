@@ -43,6 +43,8 @@ type call struct {
 	// dir is where a call runs, and named what it may write.
 	dir   string
 	named []string
+	// isEdit is set for an editing tool, if named holds all its files.
+	isEdit bool
 }
 
 // note takes in an event, and reports whether a new step begins with it.
@@ -117,7 +119,7 @@ func (c *calls) label() capture.Label {
 func (c *calls) labelOf(o call) capture.Label {
 	p := cmp.Or(c.prompts[o.Conversation], c.latest)
 	step := snap.Step{Prompt: p.text, PromptNumber: p.number, Tool: o.Tool, Call: o.Text, Dir: o.dir}
-	return capture.Label{Step: step, Named: o.named}
+	return capture.Label{Step: step, Named: o.named, OnlyEdits: o.isEdit}
 }
 
 // maxLabel and maxNamed bound the label of a step of many calls.
@@ -128,6 +130,7 @@ const (
 
 // join adds the calls of b to a.
 func join(a, b capture.Label) capture.Label {
+	a.OnlyEdits = b.OnlyEdits && (a.Tool == "" || a.OnlyEdits) && len(a.Named)+len(b.Named) <= maxNamed
 	if a.Tool == "" {
 		a.Dir = b.Dir
 	} else if a.Dir != b.Dir {

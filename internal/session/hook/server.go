@@ -14,6 +14,7 @@ import (
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/writes"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -144,12 +145,17 @@ func (s *Server) record(conn net.Conn, r *request) {
 	event := call{Event: r.Event, began: r.Sent}
 	if r.Kind == agents.Before {
 		event.dir, event.named = resolveCall(r.Input, s.session.Workspace, s.home)
+		event.isEdit = len(r.Input.Files) > 0 && len(event.named) > 0 && len(event.named) < writes.MaxNames
 	}
+	wasBusy := s.calls.isBusy()
 	beginsStep := s.calls.note(event)
 	if !beginsStep {
 		s.save()
 		sendReply(conn, reply{})
 		return
+	}
+	if wasBusy && r.Kind != agents.After {
+		s.confineEdits()
 	}
 	if !s.beginStep(conn, r.Deadline) {
 		s.recorder.Retract()
@@ -161,6 +167,15 @@ func (s *Server) record(conn net.Conn, r *request) {
 	}
 	if r.Kind == agents.Before {
 		s.calls.release(time.Now())
+	}
+}
+
+// confineEdits is for a step that ends with no word from its calls. After refusing
+// an edit, people often make their own, which must not be put down to that call.
+func (s *Server) confineEdits() {
+	if label := s.recorder.Current(); label.OnlyEdits {
+		label.OnlyNamed = true
+		s.recorder.Relabel(label)
 	}
 }
 
@@ -226,6 +241,9 @@ func (s *Server) Close() Activity {
 	s.running.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.calls.isBusy() {
+		s.confineEdits()
+	}
 	_ = s.recorder.Save(context.Background()) // The activity still tells what was missed.
 	return s.activity
 }

@@ -36,10 +36,11 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 		}
 	}
 	extend(beganTag, !s.Began.IsZero(), func(w *wire.Writer) { w.Int(s.Began.UnixNano()) })
-	extend(callTag, s.Step.Hooked || s.Step.PromptNumber != 0 || s.Step.Dir != "", func(w *wire.Writer) {
+	extend(callTag, s.Step.Hooked || s.Step.PromptNumber != 0 || s.Step.Dir != "" || s.Step.OnlyNamed, func(w *wire.Writer) {
 		w.Bool(s.Step.Hooked)
 		w.Int(int64(s.Step.PromptNumber))
 		w.String(s.Step.Dir)
+		w.Bool(s.Step.OnlyNamed)
 	})
 	extend(namedTag, len(s.Named) > 0, func(w *wire.Writer) { encodeStrings(w, s.Named) })
 	extend(reversalTag, s.Reversal.Kind != "", func(w *wire.Writer) { encodeReversal(w, &s.Reversal) })
@@ -60,6 +61,7 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			s.Step.Hooked = r.Bool()
 			s.Step.PromptNumber = int(r.Int())
 			s.Step.Dir = r.String()
+			s.Step.OnlyNamed = r.Bool()
 		case namedTag:
 			s.Named = decodeStrings[string](&r)
 		case reversalTag:
