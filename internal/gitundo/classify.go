@@ -66,6 +66,17 @@ func Classify(path string) Class {
 	return Ordinary
 }
 
+// IsProgress reports whether a path, as Classify takes it, says how far a merge, a
+// rebase, a bisection or a shallow fetch has come.
+func IsProgress(path string) bool {
+	top, rest, _ := strings.Cut(path, "/")
+	if top == "worktrees" {
+		_, within, _ := strings.Cut(rest, "/")
+		return IsProgress(within)
+	}
+	return slices.Contains(operationState, top) || strings.HasPrefix(top, "BISECT_") || top == "shallow"
+}
+
 func classifyInObjects(path string) Class {
 	switch {
 	case path == "info/alternates" || path == "info/http-alternates":

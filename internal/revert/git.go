@@ -29,6 +29,10 @@ type GitFact struct {
 	StillNeeded bool
 	// InProgress says that it is kept because a rebase or a merge has been begun on it.
 	InProgress bool
+	// MayBeYours says that no checkpoint shows whether a call was running when it changed.
+	MayBeYours bool
+	// NeedsPlace says that the item's name alone does not tell which repository is meant.
+	NeedsPlace bool
 	// Conflict says that it is the undone work's, and is not taken back all the same.
 	Conflict bool
 }
@@ -115,6 +119,9 @@ type repository struct {
 	dir string
 	// changed are the changed paths in it.
 	changed []string
+	// isOutside is what livesOutside says of it.
+	isOutside bool
+	reach     reach
 	// inTables is set if it kept its refs in a reftable, and still does.
 	inTables bool
 	// inProgress holds the work trees in which a rebase or the like has been begun since.
@@ -128,8 +135,11 @@ type repository struct {
 }
 
 func (r *repository) decide() error {
-	if r.policyFor(r.dir) >= restore.IfMissing {
-		return nil // Outside the workspace, what is missing comes back, and no more.
+	r.isOutside = r.livesOutside()
+	if r.isOutside {
+		r.reach = r.reachOutside()
+	} else if r.policyFor(r.dir) >= restore.IfMissing {
+		return nil // It was made or deleted outside the workspace. What is missing comes back.
 	}
 	r.inTables = r.hasReftable(r.sourceBase()) && r.hasReftable(r.liveRoot)
 	r.inProgress = r.treesInProgress()
@@ -137,8 +147,14 @@ func (r *repository) decide() error {
 	if r.ctx.Err() != nil {
 		return r.ctx.Err()
 	}
+	if err != nil && r.isOutside {
+		return r.decideUnreadableOutside(err)
+	}
 	if err != nil {
 		return r.decideAsFiles(err)
+	}
+	if r.reach != allChanges {
+		r.leaveProgress()
 	}
 	if err := r.leaveGitsFiles(r.dir); err != nil {
 		return err
@@ -152,6 +168,9 @@ func (r *repository) decide() error {
 		}
 	}
 	r.noteFacts(plan.Facts)
+	if r.isOutside {
+		r.takeFilesAlong()
+	}
 	return nil
 }
 
@@ -250,6 +269,9 @@ func (r *repository) addEdit(edit gitundo.Edit, rank int) error {
 		}
 	}
 	r.markBusy(edit.Path)
+	if r.isOutside {
+		r.exact[edit.Path] = true
+	}
 	for _, path := range below(r.changed, edit.Path) {
 		r.settled[path] = true
 	}

@@ -2,6 +2,7 @@ package revert
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func (r *repository) sortItems(stretch *history.Stretch, changes []gitundo.Chang
 	trees := readWorkTrees(r.dir, stretch.Before, stretch.After)
 	staying := map[gitundo.Item]GitFact{}
 	anyOurs := false
+	isGutted := r.reach == onlyGutted && r.guts(stretch, changes)
 	for _, change := range changes {
 		fact := GitFact{GitDir: r.dir, WorkTree: trees.of(change.Item)}
 		fact.Fact = gitundo.Fact{Item: change.Item, Kept: gitundo.NotOurs, Now: change.After, Next: change.After, Was: change.Before}
@@ -35,6 +37,8 @@ func (r *repository) sortItems(stretch *history.Stretch, changes []gitundo.Chang
 		}
 		anyOurs = true
 		switch {
+		case !r.isWithinReach(stretch, change, isGutted):
+			fact.By, fact.MayBeYours = nil, true
 		case r.isStillNeeded(stretch, change, fact.WorkTree):
 			fact.StillNeeded = true
 		case r.isOutOfReach(fact.WorkTree):
@@ -62,13 +66,16 @@ func (r *repository) isStillNeeded(stretch *history.Stretch, change gitundo.Chan
 	case change.Kind == gitundo.Worktree:
 		return !r.removesTree(workTree)
 	default:
-		return change.Kind == gitundo.Stash && !r.opts.Force && !r.filesGoBack(stretch)
+		return change.Kind == gitundo.Stash && !r.opts.Force && (r.isOutside || !r.filesGoBack(stretch))
 	}
 }
 
 // isOutOfReach reports whether a work tree's files are none of this undo's business.
 func (r *repository) isOutOfReach(workTree string) bool {
 	if workTree == "" || r.opts.All || !paths.MayExist(workTree) {
+		return false
+	}
+	if r.isOutside && (paths.WithinAny(workTree, r.request.Paths) || workTree == filepath.Dir(r.dir)) {
 		return false
 	}
 	return !snap.Within(workTree, r.sel.session.Workspace) && !paths.WithinAny(workTree, r.opts.Scope.Paths)
@@ -99,12 +106,16 @@ func (r *repository) filesGoBack(stretch *history.Stretch) bool {
 // noteFacts turns gitundo's facts into the job's notes and conflicts.
 func (r *repository) noteFacts(facts []gitundo.Fact) {
 	trees := readWorkTrees(r.dir, r.sourceBase(), r.liveRoot)
+	if r.reach == onlyGutted { // What would have stayed anyway is not worth a word.
+		facts = slices.DeleteFunc(facts, func(fact gitundo.Fact) bool { return !fact.Changes })
+		clear(r.movedByOthers)
+	}
 	for _, fact := range facts {
 		item := fact.Item
 		if fact.Kind == gitundo.Index && len(fact.Paths) > 0 {
 			item.Name = fact.Paths[0]
 		}
-		note := GitFact{GitDir: r.dir, WorkTree: trees.of(item)}
+		note := GitFact{GitDir: r.dir, WorkTree: trees.of(item), MayBeYours: r.isOutside && r.sel.session.Hooked()}
 		switch fact.Kept {
 		case 0, gitundo.Committed, gitundo.Migrated:
 		case gitundo.NotOurs:
@@ -129,7 +140,7 @@ func (r *repository) noteFacts(facts []gitundo.Fact) {
 		case note.GitDir != r.dir || r.notes.Conflicts[path] != nil:
 		case note.Conflict:
 			r.conflict(path, &Conflict{Cause: InGit, By: note.By, Err: note.Err})
-		case note.Kept == gitundo.NotOurs && !note.Outside && !note.StillNeeded && note.Kind != gitundo.Index:
+		case note.Kept == gitundo.NotOurs && !note.Outside && !note.StillNeeded && !note.MayBeYours && note.Kind != gitundo.Index:
 			r.notes.Kept = append(r.notes.Kept, keptBy(path, note.By))
 			r.notes.GitFiles[path] = true
 		}

@@ -34,6 +34,8 @@ type job struct {
 	// policies hold for single paths, and policy for all others.
 	policies map[string]restore.Policy
 	policy   func(path string) restore.Policy
+	// exact overrides both, at and below its paths.
+	exact map[string]bool
 	// order ranks the paths that must be written one after another.
 	order map[string]int
 
@@ -81,7 +83,8 @@ func (p *Plan) newJobs(source *snap.Snapshot, wanted []string) ([]*job, error) {
 func (p *Plan) newJob(source *snap.Snapshot, root *snap.Root, wanted []string) *job {
 	j := &job{
 		root: root, live: p.history.LiveOptions(root), notes: newNotes(),
-		policies: map[string]restore.Policy{}, order: map[string]int{}, lastTaken: map[string]*snap.Snapshot{},
+		policies: map[string]restore.Policy{}, exact: map[string]bool{},
+		order: map[string]int{}, lastTaken: map[string]*snap.Snapshot{},
 		request: restore.Request{Root: root.Path, Paths: wanted, Force: p.opts.Force, Touch: p.opts.Touch, Include: dirtree.Include},
 	}
 	switch {
@@ -228,6 +231,9 @@ func (j *job) makePlan(ctx context.Context) error {
 }
 
 func (j *job) policyFor(path string) restore.Policy {
+	if isAtOrBelow(path, j.exact) {
+		return restore.Exact
+	}
 	if policy, set := j.policies[path]; set || j.policy == nil {
 		return policy
 	}

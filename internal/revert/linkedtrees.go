@@ -9,6 +9,7 @@ import (
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -57,7 +58,7 @@ func (d *decider) removesTree(tree string) bool {
 	if !paths.MayExist(pointer) {
 		return true
 	}
-	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits[pointer]) == 0 {
+	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits[pointer]) == 0 || d.policyFor(pointer) >= restore.IfMissing {
 		return false
 	}
 	lastUse, err := d.lastUseByOthers(tree, func(string) bool { return true })

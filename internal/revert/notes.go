@@ -111,6 +111,11 @@ func (p *Plan) Notes() Notes {
 		maps.Copy(all.GitFiles, j.notes.GitFiles)
 		all.AlreadyUndone = all.AlreadyUndone || j.notes.AlreadyUndone
 	}
+	// If any repository but the workspace's own is told of, each is named.
+	needsPlace := slices.ContainsFunc(all.Git, func(fact GitFact) bool { return fact.GitDir != p.Undone[0].Session.Repository() })
+	for i := range all.Git {
+		all.Git[i].NeedsPlace = needsPlace
+	}
 	report := p.Report()
 	changed := map[string]bool{}
 	for _, item := range slices.Concat(report.Written, report.Removed) {

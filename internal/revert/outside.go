@@ -83,10 +83,8 @@ func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) resto
 	checkedOut := map[string]bool{}
 	for _, j := range p.jobs {
 		for _, fact := range j.notes.Git {
-			for i := 0; i < len(fact.Paths) && fact.Changes && fact.WorkTree != ""; i++ {
-				for path := filepath.Join(fact.WorkTree, fact.Paths[i]); path != fact.WorkTree; path = filepath.Dir(path) {
-					checkedOut[path] = true
-				}
+			for _, path := range fact.checkedOut() {
+				checkedOut[path] = true
 			}
 		}
 	}

@@ -42,30 +42,34 @@ func (p Page) gitItem(fact revert.GitFact) string {
 	if fact.WorkTree != "" {
 		where = " in " + p.path(fact.WorkTree)
 	}
+	repository := ""
+	if fact.NeedsPlace {
+		repository = " in " + p.path(strings.TrimSuffix(fact.GitDir, "/.git"))
+	}
 	switch fact.Kind {
 	case gitundo.Head:
-		return "HEAD" + where
+		return "HEAD" + cmp.Or(where, repository)
 	case gitundo.Stash:
-		return "The stash " + subject(cmp.Or(fact.Now.Subject, fact.Was.Subject))
+		return "The stash " + subject(cmp.Or(fact.Now.Subject, fact.Was.Subject)) + repository
 	case gitundo.Index:
 		if len(fact.Paths) == 0 {
-			return "What is staged" + where
+			return "What is staged" + cmp.Or(where, repository)
 		}
-		return "What is staged for " + count(len(fact.Paths), "file") + where
+		return "What is staged for " + count(len(fact.Paths), "file") + cmp.Or(where, repository)
 	case gitundo.Worktree:
 		return "The worktree " + cmp.Or(strings.TrimPrefix(where, " in "), textfmt.Quote(fact.Worktree))
 	case gitundo.Reflog:
-		return "What was erased from the reflog of " + textfmt.Quote(strings.TrimPrefix(fact.Name, "refs/heads/"))
+		return "What was erased from the reflog of " + textfmt.Quote(strings.TrimPrefix(fact.Name, "refs/heads/")) + repository
 	case gitundo.RefFormat:
-		return "The format of the refs"
+		return "The format of the refs" + repository
 	default:
 	}
 	for _, kind := range [][2]string{{"refs/heads/", "Branch "}, {"refs/tags/", "Tag "}, {"refs/remotes/", "Remote branch "}} {
 		if name, is := strings.CutPrefix(fact.Name, kind[0]); is {
-			return kind[1] + textfmt.Quote(name)
+			return kind[1] + textfmt.Quote(name) + repository
 		}
 	}
-	return "The ref " + textfmt.Quote(fact.Name)
+	return "The ref " + textfmt.Quote(fact.Name) + repository
 }
 
 func (p Page) gitChange(fact revert.GitFact) string {
@@ -87,6 +91,9 @@ func (p Page) gitChange(fact revert.GitFact) string {
 		line = item + " goes from " + gitValue(fact.Now) + " back to " + gitValue(fact.Next)
 		if fact.Undone.Count > 1 {
 			line += ", without " + count(fact.Undone.Count, "commit")
+		}
+		if fact.MayBeYours && fact.Undone.Count > 0 {
+			line += "; if you committed there meanwhile, --agent-only keeps it"
 		}
 	}
 	if fact.Forced && fact.OnTop.Count > 0 {
@@ -130,6 +137,10 @@ func (p Page) gitStays(fact revert.GitFact) string {
 
 func (p Page) whyNotOurs(fact revert.GitFact, by string) string {
 	switch {
+	case fact.MayBeYours && fact.Now.ID != "" && fact.Kind == gitundo.Ref:
+		return " at " + gitValue(fact.Now) + ", since that may be your work"
+	case fact.MayBeYours:
+		return ", since that may be your work"
 	case fact.Outside:
 		return ", since it is used outside the workspace; --all takes it back too"
 	case fact.InProgress:
