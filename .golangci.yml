@@ -6,6 +6,8 @@ linters:
   default: standard
   enable: [depguard, errorlint, misspell, nolintlint, revive, unconvert, unparam]
   settings:
+    misspell:
+      ignore-rules: [exportfs]
     errcheck:
       # A failed write to the terminal has nowhere to be reported, and a failed
       # close matters only after a write, where Sync is checked first.

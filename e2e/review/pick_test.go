@@ -14,10 +14,10 @@ func checkLines(w *world.World, name, want string) {
 	}
 }
 
-func (s screen) takeBack(status string) {
+func (s screen) takeBack() {
 	s.Helper()
 	s.press("u").sees("Go ahead?")
-	s.press("y Enter").sees("ended with " + status)
+	s.press("y Enter").sees("ended with 0")
 }
 
 const twoHunks = "sed -i '2s/.*/two/; 8s/.*/eight/' f"
@@ -36,7 +36,7 @@ func TestTakeBackOneHunkOfTwo(t *testing.T) {
 			s.sees("modified f")
 			s.press("]").sees(">[ ]", "Bash: sed", "modified f", "2 hunks", "+two")
 			s.press("} } Space").sees("[-] ", "hunk 2 of 2", "[ ] -2", ">[x] -8", "take back 1 hunk")
-			s.takeBack("0")
+			s.takeBack()
 			checkLines(w, "f", c.want)
 			open(t, w, "").sees("the whole session (partly undone)", "Bash: sed", "(partly undone)")
 			w.Run("redo", "--yes")
@@ -53,7 +53,7 @@ func TestHunksOneAfterTheOther(t *testing.T) {
 	} {
 		s := open(t, w, "")
 		s.sees("2 hunks")
-		s.press(c.keys).takeBack("0")
+		s.press(c.keys).takeBack()
 		checkLines(w, "f", c.want)
 	}
 }
@@ -73,7 +73,7 @@ func TestTakeBackAHunkOfAPrompt(t *testing.T) {
 	s := open(t, w, "")
 	s.sees("3 hunks")
 	s.press("]").sees(">[ ] Prompt: first", "2 hunks")
-	s.press("} } Space").takeBack("0")
+	s.press("} } Space").takeBack()
 	checkLines(w, "f", "1 two 3 4 five 6 7 8 9")
 }
 
@@ -83,7 +83,7 @@ func TestTakeBackOneOfTwoPromptsWithTheSameText(t *testing.T) {
 	s.sees("Changes", "modified a")
 	s.press("Left / go Space on Enter n").sees("Prompt: go on", "echo two >a", ">[ ]", "Prompt: go on", "Match 2 of 2")
 	s.press("Space").sees("take back 2 steps")
-	s.takeBack("0")
+	s.takeBack()
 	if got := w.Sh("echo $(cat a b src/main)"); got != "two one main" {
 		t.Errorf("left %q", got)
 	}

@@ -93,13 +93,14 @@ func TestClosingChangesNothingAndWritingDoes(t *testing.T) {
 }
 
 // resealed returns a log with valid checksums in the byte order that magic stands for.
-func resealed(log []byte, magic uint32, pageSize int) []byte {
+func resealed(log []byte, magic uint32) []byte {
+	const pageSize = 512
 	if len(log) < headerSize {
 		return log
 	}
 	log = slices.Clone(log)
 	binary.BigEndian.PutUint32(log, magic)
-	binary.BigEndian.PutUint32(log[8:], uint32(pageSize))
+	binary.BigEndian.PutUint32(log[8:], pageSize)
 	sum, _ := checkHeader(log)
 	store := func(at []byte) {
 		binary.BigEndian.PutUint32(at, sum.first)
@@ -128,8 +129,8 @@ func TestALogEndsWhereSQLiteEndsIt(t *testing.T) {
 		log     []byte
 		isWhole bool
 	}{
-		"big-endian":        {resealed(open.log, magicBigEndian, 512), true},
-		"little-endian":     {resealed(open.log, magicLittleEndian, 512), true},
+		"big-endian":        {resealed(open.log, magicBigEndian), true},
+		"little-endian":     {resealed(open.log, magicLittleEndian), true},
 		"junk at the end":   {slices.Concat(open.log, make([]byte, 2*frameSize)), true},
 		"half a header":     {open.log[:20], false},
 		"only a header":     {open.log[:headerSize], false},
@@ -154,7 +155,7 @@ func TestWhatCannotBeComparedIsAnError(t *testing.T) {
 	withWord := func(offset int, value uint32) Database {
 		log := slices.Clone(open.log)
 		binary.BigEndian.PutUint32(log[offset:], value)
-		return files{open.file, resealed(log, magicLittleEndian, 512)}.database()
+		return files{open.file, resealed(log, magicLittleEndian)}.database()
 	}
 	shrunk := func(data []byte) *io.SectionReader {
 		return io.NewSectionReader(bytes.NewReader(data[:len(data)-1]), 0, int64(len(data)))
@@ -183,13 +184,13 @@ func FuzzSame(f *testing.F) {
 	open := small.sqlite(f, keepLog, "insert into t values (1); insert into t values (zeroblob(600))")
 	f.Add(open.file, open.log)
 	f.Fuzz(func(t *testing.T, file, log []byte) {
-		for _, log := range [][]byte{log, resealed(log, magicBigEndian, 512)} {
+		for _, log := range [][]byte{log, resealed(log, magicBigEndian)} {
 			db := files{file, log}.database()
 			if same, err := Same(db, db); err == nil && !same {
 				t.Error("a database differs from itself")
 			}
 		}
-		big, little := files{file, resealed(log, magicBigEndian, 512)}, files{file, resealed(log, magicLittleEndian, 512)}
+		big, little := files{file, resealed(log, magicBigEndian)}, files{file, resealed(log, magicLittleEndian)}
 		if same, err := Same(big.database(), little.database()); err == nil && !same {
 			t.Error("the byte order of the checksums makes a difference")
 		}
