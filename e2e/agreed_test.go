@@ -61,7 +61,14 @@ func TestRandomRestoreStaysWithinItsPlan(t *testing.T) {
 				lockSome(w, seed)
 				finish().Exits(0)
 				shown := w.Tree()
-				plan := dryRun(w, args...)
+				planned := w.Try(slices.Concat(args, []string{"--json", "--dry-run"})...)
+				plan := world.Decode[world.Restore](planned)
+				// A native snapshot keeps a directory locked, so undo cannot see what the session left in it.
+				if name == "undo" && os.Getenv("SNAPGUARD_TEST_BACKEND") == "btrfs" && len(plan.Skipped) > 0 {
+					planned.Exits(3).Says("unreadable")
+				} else {
+					planned.Exits(0)
+				}
 				answer := untilQuestion(w, args...)
 				w.Check(shown)
 				meanwhile := workMeanwhile(w, shown, seed)

@@ -89,8 +89,9 @@ func TestRenamedFileStaysWhileItsOldNameIsTaken(t *testing.T) {
 func TestRenamedFileStaysIfItsOldNameCannotBeWritten(t *testing.T) {
 	w := begin(t, `mkdir d; head -c 3000000 /dev/urandom >d/large; echo small >d/small`)
 	want := w.Tree()
+	w.Run("snapshot", "--backend", "copy") // So that the safety snapshot has nothing large to write.
 	w.Wrap(`mv d e`)
-	w.TrySh(`ulimit -f 1000; snapguard undo --yes`).Exits(3).Says("moved", "e/large")
+	w.TrySh(`ulimit -f 1000; snapguard undo --yes --backend copy`).Exits(3).Says("moved", "e/large")
 	holds(w, "d/small", "small", "e/small", "")
 	w.Sh(`test -s e/large`)
 	w.Restore("start")
