@@ -59,6 +59,7 @@ func TestACommitInHomeIsUndoneByValue(t *testing.T) {
 			withLibrary(t, func(_ *testing.T, w *world.World) {
 				session(w, command)
 				w.Sh(inLibrary + `git tag mine`)
+				w.Run("undo", "--yes").Says("undo --all").Omits(".git/")
 				w.Run("undo", "--yes", "--all").Says("Branch main in ~/lib goes", `"agent"`).Omits(".git")
 				prints(w, lastSubject+`; git tag; git log -g --format=%s main | grep -c agent`, "commit 3 mine 1")
 				repeatsNothing(w, 0, "--all")
@@ -100,6 +101,13 @@ func TestPackedBranchesInHomeComeBack(t *testing.T) {
 	w.Wrap(`rm ~/lib/.git/packed-refs`)
 	undo(w, 0, "--all")
 	prints(w, lastSubject+`; git branch --list old`, "mine old")
+}
+
+func TestANewWorktreeInHomeStaysWhole(t *testing.T) {
+	w := begin(t, library)
+	session(w, `git -C ~/lib worktree add -q ~/topic`)
+	w.Try("undo", "--yes", "--all").Says("The worktree ~/topic stays")
+	prints(w, `cd ~/topic; `+sound+`git branch --show-current`, "topic")
 }
 
 func TestFlaggedFilesOfARepositoryInHomeAreTakenBack(t *testing.T) {

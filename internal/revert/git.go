@@ -170,6 +170,7 @@ func (r *repository) decide() error {
 	r.noteFacts(plan.Facts)
 	if r.isOutside {
 		r.takeFilesAlong()
+		r.leavePointers()
 	}
 	return nil
 }

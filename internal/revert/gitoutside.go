@@ -188,6 +188,19 @@ func (r *repository) takeFilesAlong() {
 	}
 }
 
+// leavePointers lets each new linked worktree whose entry stays keep its .git file.
+func (r *repository) leavePointers() {
+	for item, fact := range r.notOurs {
+		if item.Kind != gitundo.Worktree || fact.WorkTree == "" {
+			continue
+		}
+		pointer := snap.Join(fact.WorkTree, ".git")
+		if r.wasAdded(pointer) && !paths.WithinAny(pointer, r.sel.session.OwnPaths()) {
+			r.settle(pointer)
+		}
+	}
+}
+
 // checkedOut returns the files whose index entries go back, and the directories
 // between them and their work tree.
 func (f GitFact) checkedOut() (found []string) {

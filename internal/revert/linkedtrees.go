@@ -58,7 +58,7 @@ func (d *decider) removesTree(tree string) bool {
 	if !paths.MayExist(pointer) {
 		return true
 	}
-	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits[pointer]) == 0 || d.policyFor(pointer) >= restore.IfMissing {
+	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits[pointer]) == 0 || d.policyFor(tree) >= restore.IfMissing {
 		return false
 	}
 	lastUse, err := d.lastUseByOthers(tree, func(string) bool { return true })

@@ -243,10 +243,27 @@ func (p *Plan) offerOutside(ctx context.Context, s *surroundings, sel *selection
 	if len(items) == 0 {
 		return
 	}
-	p.Outside = &Outside{Items: items, ID: s.From.ID, jobs: jobs}
+	p.Outside = &Outside{Items: withGitFilesFolded(items, jobs), ID: s.From.ID, jobs: jobs}
 	if sel != nil {
 		p.Outside.ID, p.Outside.ByUndo = sel.session.ID, true
 	}
+}
+
+// withGitFilesFolded puts one item for each repository, at the end, in place of the
+// files that only hold its values.
+func withGitFilesFolded(items []restore.Item, jobs []*job) []restore.Item {
+	for _, j := range jobs {
+		for _, dir := range j.plan.GitDirs {
+			count := len(items)
+			items = slices.DeleteFunc(items, func(item restore.Item) bool {
+				return snap.Within(item.Path, dir) && j.notes.IsGitFile(item.Path)
+			})
+			if len(items) < count {
+				items = append(items, restore.Item{Path: dir})
+			}
+		}
+	}
+	return items
 }
 
 // IncludeOutside adds the damage outside the workspace to what is taken back.
