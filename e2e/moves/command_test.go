@@ -111,3 +111,16 @@ func TestOldPathIsCompleted(t *testing.T) {
 	w, _ := damaged(t)
 	w.Run("__complete", "moved", "").Says(w.Work)
 }
+
+func TestRedoInACopy(t *testing.T) {
+	w, _ := damaged(t)
+	w.Sh(`seq 20 | tee plain merged edited gone; rm -rf .git; git init -q; git add .; git -c user.name=u -c user.email=u@x commit -qm first`)
+	w.Wrap(`sed -i 2s/.*/agent/ plain merged edited; rm gone; git -c user.name=u -c user.email=u@x commit -qam agent`)
+	w.Sh(`sed -i 18s/.*/mine/ merged`)
+	w.Run("undo", "--yes")
+	w.Sh(`sleep 0.02; cp -a ~/proj ~/copy; echo mine >~/copy/edited`)
+	w.Run("moved", "--yes", ".", "../copy")
+	copied := w.In("~/copy")
+	copied.Try("redo", "--yes").Exits(3).Says("edited: changed again")
+	prints(copied, `git log -1 --format=%s; grep -h '[a-z]' plain merged edited; test ! -e gone`, "agent agent agent mine mine")
+}

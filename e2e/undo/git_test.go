@@ -254,3 +254,30 @@ func TestForceSaysThatItReplacesARepository(t *testing.T) {
 	undo(w, 3).conflict(w, ".git")
 	w.Run("undo", "--force", "--dry-run").Says("--force also takes", "proj/.git.")
 }
+
+func TestABranchThatGoesPartOfTheWayBackDoesNotStay(t *testing.T) {
+	w := begin(t, repository)
+	a, b := startAgent(w), startAgent(w)
+	a.call(`echo a1 >n; git commit -qam A1`)
+	b.call(`echo b1 >f; git commit -qam B1`)
+	a.call(`echo a2 >n; git commit -qam A2`)
+	a.end()
+	b.end()
+	w.Try("undo", "--yes", a.ID).Exits(3).Says("Branch main goes back no further, since it would lose", `"B1"`).Omits("main stays")
+}
+
+func TestForceTellsOfWhatIsStagedOnce(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`echo agent | tee f n; git commit -qam agent`)
+	w.Sh(`echo mine >n; git commit -qam mine`)
+	w.Run("undo", "--yes", "--force").Says("What is staged for 2 files").Omits("staged for 1 file")
+}
+
+func TestOnlyAPointerToAnotherRepositoryIsFlagged(t *testing.T) {
+	const flag = "points git at other hooks"
+	w := begin(t, repository+`; git clone -q . ~/other`)
+	w.Wrap(`git worktree add -q .claude/worktrees/w`)
+	w.Run("diff").Omits(flag)
+	w.Wrap(`git -C ~/other worktree add -q "$PWD/theirs"`)
+	w.Run("diff").Says(flag)
+}

@@ -75,3 +75,87 @@ func TestADirectorysTimeAloneIsNotWorthAnUndo(t *testing.T) {
 	w.Wrap(`touch scratch; rm scratch`)
 	repeatsNothing(w, 0)
 }
+
+func TestRedoAfterGitsHousekeeping(t *testing.T) {
+	const state = sound + `git for-each-ref; git symbolic-ref HEAD; git stash list; git status -s; cat n`
+	for name, housekeeping := range map[string]string{
+		"gc":        `git gc -q`,
+		"pack-refs": `git pack-refs --all`,
+		"prune":     `git reflog expire --expire=now --all; git prune`,
+		"gc prunes": `git reflog expire --expire=now --all; git gc -q --prune=now`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEachGit(t, func(t *testing.T, w *world.World) {
+				w.Sh(`git branch old`)
+				w.Wrap(`echo agent >n; git commit -qam agent; git tag v1; git branch -qD old; git checkout -qb a/topic; echo staged >n; git add n`)
+				want := w.Sh(state)
+				undo(w, 0)
+				w.Sh(`sleep 0.02; ` + housekeeping)
+				w.Run("redo", "--yes").Says("Branch main moved").Omits(".git/refs", ".git/objects")
+				if got := w.Sh(state); got != want {
+					t.Fatalf("after the redo there is\n%s\nwant\n%s", got, want)
+				}
+			})
+		})
+	}
+}
+
+func TestRedoWithHousekeepingOnBothSidesOfTheUndo(t *testing.T) {
+	inEachGit(t, func(_ *testing.T, w *world.World) {
+		w.Wrap(`echo agent >n; git commit -qam agent`)
+		w.Sh(`git gc -q`)
+		undo(w, 0)
+		w.Sh(`sleep 0.02; git reflog expire --expire=now --all; git gc -q --prune=now`)
+		w.Run("redo", "--yes")
+		prints(w, sound+`git log -1 --format=%s; git status -s; cat n`, "agent agent")
+	})
+}
+
+func TestRedoAfterHousekeepingTakesBackOneUndoAtATime(t *testing.T) {
+	const state = sound + `git log -1 --format=%s; git stash list | wc -l; git tag`
+	w := begin(t, repository)
+	steps := session(w, `echo a >n; git commit -qam a`, `echo b >n; git commit -qam b; git tag v1; echo c >f; git stash -q`).steps()
+	undo(w, 0, steps[1])
+	undo(w, 0, steps[0])
+	w.Sh(`sleep 0.02; git gc -q`)
+	w.Run("redo", "--yes")
+	prints(w, state, "a 0")
+	w.Run("redo", "--yes")
+	prints(w, state, "b 1 v1")
+}
+
+func TestRedoOfARestoreAfterGitsHousekeeping(t *testing.T) {
+	inEachGit(t, func(_ *testing.T, w *world.World) {
+		w.Wrap(`echo agent >n; git commit -qam agent`)
+		w.Restore("start")
+		w.Sh(`sleep 0.02; git gc -q --prune=now`)
+		w.Run("redo", "--yes")
+		prints(w, sound+`git log -1 --format=%s; git status -s; cat n`, "agent agent")
+	})
+}
+
+func TestRedoNeverPointsARefAtAPrunedCommit(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`echo agent >n; git commit -qam agent`)
+	w.Sh(`git commit -q --allow-empty -m "in no snapshot"`)
+	undo(w, 0, "--force")
+	w.Sh(`sleep 0.02; git reflog expire --expire=now --all; git prune`)
+	w.Try("redo", "--yes", "--force").Exits(3).Says("pruned")
+	prints(w, sound+`git log -1 --format=%s`, "commit 3")
+}
+
+func TestRedoTellsOfAWorktreeWithoutGitsRecordOfIt(t *testing.T) {
+	w := begin(t, repository)
+	w.Wrap(`git worktree add -q trees/w`)
+	undo(w, 0)
+	w.Run("redo", "--yes").Says("trees/").Omits(".git/")
+	prints(w, `git -C trees/w branch --show-current`, "w")
+}
+
+func TestAConflictDoesNotBlameWhoChangedOtherLines(t *testing.T) {
+	w := begin(t, twenty)
+	a := session(w, `sed -i 2s/.*/a/ f`)
+	b := session(w, `sed -i 18s/.*/b/ f`)
+	w.Sh(`sed -i 2s/.*/mine/ f`)
+	contains(t, undo(w, 3, a.ID).conflict(w, "f"), "changed again; the file has been changed since by", b.ID, "you")
+}

@@ -210,3 +210,10 @@ func TestRestoreAndRedoGiveCommitSubjects(t *testing.T) {
 	w.Run("redo", "--dry-run").Says("Branch main would move", `"The first" to `, `"The second" in `)
 	w.Run("redo", "--yes").Says("Branch main moved", `"The first" to `, `"The second" in `)
 }
+
+func TestUndoPointsToASessionInAWorktreeBelow(t *testing.T) {
+	w := begin(t, repository+`; git worktree add -q trees/a`)
+	const start = `{"hook_event_name":"UserPromptSubmit","prompt":"begin","session_id":"chat","cwd":"'"$PWD"'"}`
+	w.Sh(`cd trees/a; echo '` + start + `' | snapguard hook claude --deadline 2m`)
+	w.Try("undo", "--yes").Exits(1).Says("ran in ~/proj/trees/a")
+}

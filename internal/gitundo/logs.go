@@ -9,6 +9,9 @@ import (
 	"github.com/snapguard/snapguard/internal/gitdir"
 )
 
+// logName is the author of the entries that a plan adds to reflogs.
+const logName = "snapguard"
+
 // logEntry returns no entry for a ref that is left with no commit.
 func (u *undo) logEntry(from, to gitdir.ID) []gitdir.LogEntry {
 	if to == "" {
@@ -17,7 +20,11 @@ func (u *undo) logEntry(from, to gitdir.ID) []gitdir.LogEntry {
 	if !u.objects.live.Has(from) {
 		from = ""
 	}
-	return []gitdir.LogEntry{{Old: from, New: to, Name: "snapguard", Time: max(u.Now.Unix(), 1), Message: "snapguard: undo"}}
+	message := "snapguard: undo"
+	if u.isRedo {
+		message = "snapguard: redo"
+	}
+	return []gitdir.LogEntry{{Old: from, New: to, Name: logName, Time: max(u.Now.Unix(), 1), Message: message}}
 }
 
 // A logReader keeps the last state from before a step open, since the refs of

@@ -35,6 +35,8 @@ type Request struct {
 	// Now is the time of the new reflog entries. Entries that a span erased come
 	// back if they are less than 30 days older.
 	Now time.Time
+
+	isRedo bool
 }
 
 // A Plan is what taking the spans back comes to.

@@ -56,7 +56,11 @@ type AmbiguousIDError struct {
 func (*AmbiguousIDError) Error() string { return "the id is ambiguous" }
 
 // A NoSessionError means that a scope has snapshots, but none of a session.
-type NoSessionError struct{ Scope Scope }
+type NoSessionError struct {
+	Scope Scope
+	// Inside, if set, is the last session whose workspace lies below the scope's.
+	Inside *Session
+}
 
 func (*NoSessionError) Error() string { return "no session has run there" }
 

@@ -181,7 +181,13 @@ func (h *History) noSession(scope Scope) error {
 	if h.Last(h.Usable(scope)) == nil {
 		return h.noSnapshot(scope)
 	}
-	return &NoSessionError{Scope: scope}
+	err := &NoSessionError{Scope: scope}
+	for _, session := range h.Sessions() {
+		if session.Workspace != scope.Workspace && snap.Within(session.Workspace, scope.Workspace) {
+			err.Inside = session
+		}
+	}
+	return err
 }
 
 func (t *Timeline) noSnapshot(scope Scope) error {

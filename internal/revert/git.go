@@ -259,16 +259,8 @@ func (r *repository) leaveGitsFiles(dir string) error {
 	return nil
 }
 
-// addEdit has the plan write or remove one of git's files. Edits are made in the
-// order of their ranks.
+// addEdit is addGitEdit for an undo, which expects to find the file as it is now.
 func (r *repository) addEdit(edit gitundo.Edit, rank int) error {
-	isObject := snap.Within(edit.Path, snap.Join(r.dir, "objects")) // Those come first anyway.
-	for path := edit.Path; path != r.dir; path = filepath.Dir(path) {
-		r.notes.GitFiles[path] = true
-		if !isObject {
-			r.order[path] = rank
-		}
-	}
 	r.markBusy(edit.Path)
 	if r.isOutside {
 		r.exact[edit.Path] = true
@@ -276,17 +268,8 @@ func (r *repository) addEdit(edit gitundo.Edit, rank int) error {
 	for _, path := range below(r.changed, edit.Path) {
 		r.settled[path] = true
 	}
-	r.source.needDirsAbove(edit.Path, r.liveRoot)
 	if err := r.since.setTree(edit.Path, r.liveRoot); err != nil {
 		return err
 	}
-	switch edit.Action {
-	case gitundo.Write:
-		r.source.set(edit.Path, fileState(edit.Data, newEntry(snap.File, edit.Mode)))
-	case gitundo.Remove:
-		r.source.remove(edit.Path)
-	case gitundo.Copy:
-		return r.source.setTree(edit.Path, edit.From)
-	}
-	return nil
+	return r.addGitEdit(r.dir, edit, rank, r.liveRoot)
 }

@@ -2,12 +2,15 @@ package revert
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/gitundo"
 	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -30,25 +33,16 @@ func (p *Plan) spareLaterWork(ctx context.Context, j *job, safety *snap.Snapshot
 	planned := j.plan.Report()
 	items, gitDirs := slices.Concat(planned.Written, planned.Removed), j.plan.GitDirs
 	sparesAll := p.IsRedo && !p.opts.Force
-	spare := func(path string, cause Cause) {
-		j.source.leave(path)
-		j.conflict(path, &Conflict{Cause: cause})
-		j.plan = nil
-	}
-	for _, dir := range gitDirs {
-		moved, inTables, err := later.movedRefs(dir)
-		if err != nil {
-			return err
-		}
-		// The old list of a reftable would name tables that are gone.
-		if moved && (sparesAll || inTables) {
-			spare(dir, UsedSince)
-		}
+	byValue, err := p.spareRepositories(j, safety, later, items)
+	if err != nil {
+		return err
 	}
 	for _, item := range items {
 		dir := paths.Innermost(gitDirs, item.Path)
-		if dir != "" && item.Path != dir && gitundo.Classify(item.Path[len(dir)+1:]) == gitundo.ByValue {
-			j.notes.GitFiles[item.Path] = true // The plan's Refs tell of it.
+		if dir != "" && isToldAsRefs(dir, item) {
+			j.notes.GitFiles[item.Path] = true
+		}
+		if dir != "" && item.Path != dir && classIn(dir, item.Path) == gitundo.ByValue || byValue[dir] && j.notes.IsGitFile(item.Path) {
 			continue
 		}
 		if !sparesAll || item.Was == snap.Absent || item.Was == snap.Dir || j.notes.Conflicts[dir] != nil {
@@ -59,23 +53,67 @@ func (p *Plan) spareLaterWork(ctx context.Context, j *job, safety *snap.Snapshot
 			return err
 		}
 		if changed {
-			spare(item.Path, ChangedAgain)
+			j.spare(item.Path, ChangedAgain)
 		}
 	}
 	return nil
 }
 
-// laterWork tells what has been changed since a restore, other than by more restores.
-type laterWork struct {
-	finished time.Time
-	onDisk   *snap.Cursor
-	// restores are those that followed, in order.
-	restores []laterRestore
+// spare leaves a path as a conflict, so the job needs a new plan.
+func (j *job) spare(path string, cause Cause) {
+	j.source.leave(path)
+	j.conflict(path, &Conflict{Cause: cause})
+	j.plan = nil
 }
 
-type laterRestore struct {
-	saved    *snap.Cursor
-	finished time.Time
+// spareRepositories deals with the repositories in which git has been at work since,
+// so that their old files may no longer fit. It returns those that go back by value.
+func (p *Plan) spareRepositories(j *job, safety *snap.Snapshot, later *laterWork, items []restore.Item) (byValue map[string]bool, err error) {
+	gitDirs := j.plan.GitDirs
+	planned, planErr := j.plannedRepositories()
+	byValue = map[string]bool{}
+	for _, dir := range gitDirs {
+		moved, inTables, err := later.movedRefs(dir)
+		if err != nil {
+			return nil, err
+		}
+		if !moved && !later.touchedObjects(dir) {
+			continue
+		}
+		var whyNot error
+		if p.IsRedo {
+			whyNot = p.redoByValue(j, safety, dir, items)
+			byValue[dir] = whyNot == nil
+		}
+		switch {
+		case byValue[dir]:
+		case errors.Is(whyNot, gitundo.ErrObjectsMissing):
+			j.spare(dir, Pruned)
+		// The old list of a reftable would name tables that are gone.
+		case moved && (p.IsRedo && !p.opts.Force || inTables):
+			j.spare(dir, UsedSince)
+		case planErr == nil && gitundo.NamesMissingObjects(gitundo.Span{Before: later.live, After: planned}, dir):
+			j.spare(dir, Pruned)
+		}
+	}
+	return byValue, nil
+}
+
+// laterWork tells what has been changed since a restore, other than by more restores.
+type laterWork struct {
+	live   snap.View
+	onDisk *snap.Cursor
+	first  pastRestore
+	// restores are those that followed, in order.
+	restores []pastRestore
+	// rootMade is when the root was made. In a copy of a project, that is after the restores.
+	rootMade time.Time
+}
+
+// A pastRestore has what a restore replaced, and the snapshot that it went back to.
+type pastRestore struct {
+	saved, source *snap.Cursor
+	finished      time.Time
 }
 
 func (p *Plan) openLaterWork(j *job, safety *snap.Snapshot) (*laterWork, error) {
@@ -84,7 +122,15 @@ func (p *Plan) openLaterWork(j *job, safety *snap.Snapshot) (*laterWork, error) 
 		return nil, err
 	}
 	h := p.history
-	later := &laterWork{finished: safety.Reversal.Finished, onDisk: live.Cursor()}
+	open := func(safety *snap.Snapshot, saved snap.View, finished time.Time) pastRestore {
+		var source snap.View
+		if s := h.Snapshot(safety.Reversal.Source); s != nil {
+			source, _ = h.Reader.View(s, j.root.Path) // Without it, the times alone decide.
+		}
+		return pastRestore{saved: saved.Cursor(), source: source.Cursor(), finished: finished}
+	}
+	later := &laterWork{live: live, onDisk: live.Cursor(), first: open(safety, j.sourceBase(), safety.Reversal.Finished)}
+	later.rootMade = time.Unix(0, repo.IdentityOf(j.root.Path).Born)
 	for i := h.Position(safety) + 1; i < len(h.Snapshots); i++ {
 		s := &h.Snapshots[i]
 		finished := s.Reversal.Finished
@@ -96,7 +142,7 @@ func (p *Plan) openLaterWork(j *job, safety *snap.Snapshot) (*laterWork, error) 
 		}
 		// What one that cannot be read has written counts as later work.
 		if view, err := h.Reader.View(s, j.root.Path); err == nil {
-			later.restores = append(later.restores, laterRestore{saved: view.Cursor(), finished: finished})
+			later.restores = append(later.restores, open(s, view, finished))
 		}
 	}
 	return later, nil
@@ -104,32 +150,79 @@ func (p *Plan) openLaterWork(j *job, safety *snap.Snapshot) (*laterWork, error) 
 
 func (l *laterWork) close() {
 	l.onDisk.Close()
-	for _, restore := range l.restores {
-		restore.saved.Close()
+	for _, past := range append(l.restores, l.first) {
+		past.saved.Close()
+		past.source.Close()
 	}
 }
 
-// changed reports whether a file was touched between two of the restores that
+// changed reports whether a file was changed between two of the restores that
 // wrote it, or after the last.
 func (l *laterWork) changed(path string) (bool, error) {
-	written := l.finished
-	for _, restore := range l.restores {
-		saved, err := restore.saved.Find(path)
+	return l.differs(path, func(writer pastRestore, found snap.Node) bool {
+		return touchedAfter(found.Entry, writer.finished) && !l.isAsWritten(writer, path, found)
+	})
+}
+
+// touched is like changed, but goes by the times alone.
+func (l *laterWork) touched(path string) (bool, error) {
+	return l.differs(path, func(writer pastRestore, found snap.Node) bool { return touchedAfter(found.Entry, writer.finished) })
+}
+
+// differs asks of each restore that wrote a file whether what came next found another.
+func (l *laterWork) differs(path string, isAnother func(writer pastRestore, found snap.Node) bool) (bool, error) {
+	writer := l.first
+	for _, next := range l.restores {
+		saved, err := next.saved.Find(path)
 		if err != nil || saved.Gap != 0 {
 			continue
 		}
-		if touchedAfter(saved.Entry, written) {
+		if isAnother(writer, saved) {
 			return true, nil
 		}
-		written = restore.finished
+		writer = next
 	}
 	now, err := l.onDisk.Find(path)
-	return err == nil && touchedAfter(now.Entry, written), err
+	return err == nil && isAnother(writer, now), err
 }
 
-// movedRefs reports whether any ref or HEAD of a repository has been changed, and
-// whether its refs are kept in a reftable. Indexes do not count, since a mere look
-// at a work tree rewrites one.
+// isAsWritten reports whether a file is what a restore wrote, though its ctime is
+// later, as it is all over a copy of a project.
+func (l *laterWork) isAsWritten(writer pastRestore, path string, found snap.Node) bool {
+	isCopy, isRewritten := l.rootMade.After(writer.finished), found.Mtime.Time().After(writer.finished)
+	if isRewritten && !isCopy {
+		return false
+	}
+	// No snapshot holds a merged file, but a copy keeps its mtime.
+	if isCopy && !isRewritten {
+		saved, err := writer.saved.Find(path)
+		if err == nil && saved.SameMetadata(found.Entry) && found.Mtime.Time().After(saved.Mtime.Time()) {
+			return true
+		}
+	}
+	wrote, err := writer.source.Find(path)
+	if err != nil || wrote.Gap != 0 || found.Gap != 0 || !wrote.SameMetadata(found.Entry) {
+		return false
+	}
+	same, err := snap.SameContent(wrote, found)
+	return same && err == nil
+}
+
+// touchedObjects reports whether objects may have been added to a repository, or pruned.
+func (l *laterWork) touchedObjects(gitDir string) bool {
+	objects, err := l.onDisk.Find(snap.Join(gitDir, "objects"))
+	if err != nil || !objects.IsDir() {
+		return false
+	}
+	list, _ := objects.List() // It is empty then.
+	defer list.Close()
+	return touchedAfter(objects.Entry, l.first.finished) ||
+		slices.ContainsFunc(list.Entries, func(entry snap.Entry) bool { return touchedAfter(&entry, l.first.finished) })
+}
+
+// movedRefs reports whether any file that holds a repository's refs or HEADs has been
+// written, and whether those are kept in a reftable. Indexes do not count, since a
+// mere look at a work tree rewrites one.
 func (l *laterWork) movedRefs(gitDir string) (moved, inTables bool, err error) {
 	var files []string
 	for _, name := range []string{"HEAD", "packed-refs", "refs", "reftable", "worktrees"} {
@@ -150,7 +243,7 @@ func (l *laterWork) movedRefs(gitDir string) (moved, inTables bool, err error) {
 		}
 	}
 	for _, file := range files {
-		moved, err = l.changed(file)
+		moved, err = l.touched(file)
 		if moved || err != nil {
 			break
 		}

@@ -73,6 +73,8 @@ const (
 	Unreadable
 	// InGit: a GitFact says why.
 	InGit
+	// Pruned: it is a repository whose refs would name objects that are gone.
+	Pruned
 )
 
 // A Conflict is why a path is not taken back.

@@ -53,7 +53,7 @@ var rows = []*row{
 	{RunsLater, inGit, "config config.worktree", gitConfig},
 	{RunsLater, own, "~/.gitconfig $XDG_CONFIG_HOME/git/config $GIT_CONFIG_GLOBAL", gitConfig},
 	{RunsLater, own, ".gitmodules", written("decides what git fetches as submodules")},
-	{RunsLater, own, ".git", written("points git at other hooks and settings")},
+	{RunsLater, own, ".git", gitPointer},
 	{RunsLater, inGit, ".git/commondir", written("points git at other hooks and settings")},
 
 	{RunsLater, own, `~/.profile ~/.bashrc ~/.bashrc.d/ ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases

@@ -159,3 +159,26 @@ func (c *check) tracksBelow(p *place) bool {
 	}
 	return w.dirs[strings.TrimPrefix(p.path[len(p.workTree):], "/")]
 }
+
+// gitPointer gives a reason for a file named .git, unless it is that of a new linked
+// worktree of the repository around it, whose hooks and settings applied there already.
+func gitPointer(f *file) string {
+	return when(!f.linksToRepositoryAround(), written("points git at other hooks and settings")(f))
+}
+
+func (f *file) linksToRepositoryAround() bool {
+	if f.Type != snap.Added || f.After.Kind != snap.File {
+		return false
+	}
+	tree := path.Dir(f.Path)
+	gitDir, commonDir, ok := gitdir.Locate(f.far.after.Cursor, tree)
+	if !ok || path.Dir(gitDir) != commonDir+"/worktrees" {
+		return false
+	}
+	for dir := path.Dir(tree); dir != "/"; dir = path.Dir(dir) {
+		if _, around, ok := gitdir.Locate(f.far.before.Cursor, dir); ok {
+			return around == commonDir
+		}
+	}
+	return false
+}

@@ -91,6 +91,10 @@ func (p Page) historyFailure(err error) *Failure {
 	case *history.AmbiguousIDError:
 		return failure(Ambiguous, "%s could be %s; type more of the id", textfmt.Quote(e.Prefix), someIDs(e.IDs))
 	case *history.NoSessionError:
+		if e.Inside != nil {
+			return failure(NotFound, "no session has run in %s itself, but session %s ran in %s.\n  Give its id, or run the command there; %s shows the sessions",
+				p.scope(e.Scope), e.Inside.ID, p.path(e.Inside.Workspace), list)
+		}
 		return failure(NotFound, "no session has run in %s, according to the store %s.\n  Go back to a snapshot instead; %s shows them",
 			p.scope(e.Scope), storeDir, list)
 	case *history.NoEndError:

@@ -2,6 +2,7 @@ package text
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/gitundo"
@@ -13,7 +14,7 @@ import (
 func (p Page) gitNotes(facts []revert.GitFact) []string {
 	const most = 10
 	var out []string
-	for _, fact := range facts {
+	for _, fact := range joinForcedEntries(facts) {
 		if fact.Changes || fact.Kind != gitundo.Index || fact.Conflict {
 			out = append(out, p.GitFact(fact))
 		}
@@ -22,6 +23,23 @@ func (p Page) gitNotes(facts []revert.GitFact) []string {
 		return append(out[:most], "And "+count(len(out)-most, "more change")+" in git (--json lists them all).")
 	}
 	return out
+}
+
+// joinForcedEntries makes one fact of those about an index that would read the same,
+// since they differ only in whether --force was needed.
+func joinForcedEntries(facts []revert.GitFact) (joined []revert.GitFact) {
+	for _, fact := range facts {
+		alike := slices.IndexFunc(joined, func(other revert.GitFact) bool {
+			return fact.Kind == gitundo.Index && other.Item == fact.Item && other.GitDir == fact.GitDir &&
+				other.Changes == fact.Changes && other.Kept == fact.Kept && other.Forced != fact.Forced
+		})
+		if alike < 0 {
+			joined = append(joined, fact)
+		} else {
+			joined[alike].Paths = slices.Concat(joined[alike].Paths, fact.Paths)
+		}
+	}
+	return joined
 }
 
 // GitFact says what becomes of one thing in git. A branch may go part of the way back.
@@ -104,11 +122,17 @@ func (p Page) gitChange(fact revert.GitFact) string {
 
 func (p Page) gitStays(fact revert.GitFact) string {
 	line := p.gitItem(fact) + " stays"
+	if fact.Changes {
+		line = p.gitItem(fact) + " goes back no further"
+	}
 	by := changers(&revert.Conflict{By: fact.By})
 	switch fact.Kept {
 	case gitundo.MovedAgain:
 		if fact.OnTop.Count == 0 {
 			return line + ", since it has changed again"
+		}
+		if fact.Changes {
+			return line + ", since it would lose " + commits(fact.OnTop) + "; the agent's earlier changes are taken back in the work tree only"
 		}
 		return line + ", since it has " + commits(fact.OnTop) + " on top; the agent's changes are taken back in the work tree only"
 	case gitundo.NotOurs:
@@ -122,7 +146,10 @@ func (p Page) gitStays(fact revert.GitFact) string {
 	case gitundo.TargetMoved:
 		return line + ", since the branch that it was on has moved"
 	case gitundo.NameTaken:
-		return line + " away, since another ref has taken its name"
+		if !fact.Changes {
+			line += " away"
+		}
+		return line + ", since another ref has taken its name"
 	case gitundo.ObjectsMissing:
 		return line + ", since no snapshot has all the objects of what it was"
 	case gitundo.Unreadable:

@@ -161,6 +161,9 @@ func (p Page) Skipped(item restore.Item, notes revert.Notes) string {
 	case revert.Renamed:
 		return "it was made as " + p.path(notes.Followed[item.Path]) + ", and stays, since it has been renamed"
 	case revert.SameLines:
+		if len(conflict.By) > 1 || len(conflict.By) == 1 && conflict.ByNoCall { // Some may have changed only other lines.
+			return "the same lines were changed again; the file has been changed since" + by
+		}
 		return "the same lines were changed again" + by
 	case revert.NotMergeable:
 		return "changed again" + by + "; binary files, databases and files over 16 MiB are not merged"
@@ -168,6 +171,8 @@ func (p Page) Skipped(item restore.Item, notes revert.Notes) string {
 		return "changed while " + changers(conflict) + " were at work, and there is no telling by which"
 	case revert.UsedSince:
 		return "others have worked in it too, so it stays whole"
+	case revert.Pruned:
+		return "git has pruned commits that its refs would name, so it stays as it is"
 	case revert.Unreadable:
 		return "it cannot be read: " + textfmt.Clean(conflict.Err.Error())
 	case revert.InGit:
@@ -185,7 +190,7 @@ func (p Page) listConflicts(out *lines, plan *revert.Plan, conflicts []restore.I
 		conflict := notes.Conflicts[item.Path]
 		inGit := conflict != nil && conflict.Cause == revert.InGit
 		canMark = canMark || conflict != nil && conflict.Cause == revert.SameLines
-		isBeyondForce := inGit || conflict != nil && (conflict.Cause == revert.NotEmpty || conflict.Cause == revert.Renamed)
+		isBeyondForce := inGit || conflict != nil && (conflict.Cause == revert.NotEmpty || conflict.Cause == revert.Renamed || conflict.Cause == revert.Pruned)
 		canForce = canForce || !isBeyondForce && !plan.IsForced()
 		switch {
 		case i >= listed:
