@@ -157,6 +157,9 @@ func checkHarm(w *world.World, kept ledger, path string, harm harm) {
 		pruned.Exits(statusFor(pruned))
 		sound.restore(w)
 		w.Write(path, string(original))
+		if strings.Contains(path, "/clones/") { // Its holes are part of what it holds.
+			w.Sh(`fallocate --dig-holes "$1"`, path)
+		}
 	}
 	// A damaged record of a restore may have held any snapshot.
 	if kindOf(path) == "restores" && w.Exists(path) && w.Read(path) != string(original) {
