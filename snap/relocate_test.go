@@ -111,6 +111,7 @@ func FuzzRenames(f *testing.F) {
 	}
 	f.Add("/a\x00/c/d\x00\x00/e\x00")
 	f.Add("/a\x00/a/b/c\x00/a/b\x00\x00")
+	f.Add("a\x00c\x00")
 	f.Fuzz(func(t *testing.T, renames string) {
 		if len(renames) > 200 || strings.Contains(renames, ".") {
 			return // A record's paths are clean.

@@ -49,7 +49,8 @@ func showRename(top Node, rename Move) Node {
 	}
 	shown := put(top, oldSteps, Unknown(Outside), parent)
 	if isFree {
-		shown = put(shown, newSteps, Node{Entry: dir, In: wayDown{top: top, path: rename.Old}}, parent)
+		way := wayDown{top: top, path: "/" + strings.Join(oldSteps, "/")}
+		shown = put(shown, newSteps, Node{Entry: dir, In: way}, parent)
 	}
 	return shown
 }

@@ -232,7 +232,8 @@ func TestDaemonEndsWithItsStore(t *testing.T) {
 	w := world.New(t)
 	d := start(w)
 	d.await("msg=verified")
-	if err := testenv.RemoveAll(w.Store); err != nil {
+	// In one step, since the daemon may write a note in the middle of a removal.
+	if err := os.Rename(w.Store, w.Store+".gone"); err != nil {
 		t.Fatal(err)
 	}
 	d.Wait().Exits(1)
