@@ -211,6 +211,20 @@ linters:
             - github.com/snapguard/snapguard/internal/upkeep
             - github.com/snapguard/snapguard/restore
             - github.com/snapguard/snapguard/snap
+        search:
+          list-mode: strict
+          files: ["**/internal/search/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/glob
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/merge
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/snap
         doctor:
           list-mode: strict
           files: ["**/internal/doctor/*.go", "!$test"]
@@ -226,6 +240,7 @@ linters:
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/search
             - github.com/snapguard/snapguard/internal/storage/counters
             - github.com/snapguard/snapguard/internal/storage/native
             - github.com/snapguard/snapguard/internal/sys/
@@ -316,6 +331,7 @@ linters:
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/revert
             - github.com/snapguard/snapguard/internal/risks
+            - github.com/snapguard/snapguard/internal/search
             - github.com/snapguard/snapguard/internal/storage/store
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/textfmt
@@ -373,6 +389,7 @@ linters:
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/revert
+            - github.com/snapguard/snapguard/internal/search
             - github.com/snapguard/snapguard/internal/session
             - github.com/snapguard/snapguard/internal/storage/store
             - github.com/snapguard/snapguard/internal/sys/

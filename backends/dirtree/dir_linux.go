@@ -27,6 +27,9 @@ type Dir struct {
 // Entries implements snap.Tree.
 func (d *Dir) Entries() []snap.Entry { return d.entries }
 
+// DropEntries frees the listing. Children can still be opened, by copies of their entries.
+func (d *Dir) DropEntries() { d.entries = nil }
+
 // At returns where a child is.
 func (d *Dir) At(name string) inode.At {
 	if d.dir.Fd == unix.AT_FDCWD {

@@ -34,6 +34,9 @@ var blobs = sync.Pool{New: func() any { return new([]byte) }}
 func (t *tree) Entries() []snap.Entry { return t.entries }
 func (t *tree) Close()                {}
 
+// DropEntries frees the listing. Children can still be opened, by copies of their entries.
+func (t *tree) DropEntries() { t.entries = nil }
+
 func (t *tree) Dir(e *snap.Entry) (snap.Tree, error) {
 	l, err := layoutOf(e)
 	if err != nil {
