@@ -36,7 +36,7 @@ gzip -9n "$stage"/man/*
 for shell in bash zsh fish; do
 	go run ./cmd/snapguard completion "$shell" >"$stage/completions/snapguard.$shell"
 done
-cp internal/daemon/service/*.service "$stage/systemd/"
+cp internal/daemon/service/*.{service,socket} "$stage/systemd/"
 cp metrics/{alerts.yml,dashboard.json} "$stage/monitoring/"
 cp -r README.md docs "$stage/"
 

@@ -13,6 +13,8 @@ contents:
   - {src: snapguard, dst: /usr/bin/snapguard}
   - {src: systemd/snapguard.service, dst: /usr/lib/systemd/user/snapguard.service}
   - {src: systemd/snapguard@.service, dst: /usr/lib/systemd/system/snapguard@.service}
+  - {src: systemd/snapguard-vault@.service, dst: /usr/lib/systemd/system/snapguard-vault@.service}
+  - {src: systemd/snapguard-vault@.socket, dst: /usr/lib/systemd/system/snapguard-vault@.socket}
   - {src: man/, dst: /usr/share/man/man1/}
   - {src: monitoring/, dst: /usr/share/snapguard/}
   - {src: completions/snapguard.bash, dst: /usr/share/bash-completion/completions/snapguard}

@@ -36,7 +36,7 @@ done
 
 check='what the packages carry'
 for path in bin/snapguard user/snapguard.service system/snapguard@.service man1/snapguard-restore.1.gz \
-	snapguard/alerts.yml completions/snapguard _snapguard snapguard.fish; do
+	system/snapguard-vault@.service system/snapguard-vault@.socket snapguard/alerts.yml completions/snapguard _snapguard snapguard.fish; do
 	for deb in dist/*.deb; do dpkg-deb --contents "$deb" | has "/$path\$"; done
 	for rpm in dist/*.rpm; do rpm --query --list --package "$rpm" | has "/$path\$"; done
 done

@@ -17,13 +17,17 @@ import (
 	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
-// A Service is the unit of one user's daemon.
+// A Service is the unit of one user's daemon, or one of the two of a Vault.
 type Service struct {
 	// User names the instance of the system unit. It is empty for the user unit.
 	User string
 	// dir is where the unit file goes.
 	dir string
+	// name is set for a unit that is not the daemon's.
+	name string
 }
+
+const systemUnits = "/etc/systemd/system"
 
 // ForUser returns the user unit of the caller, whose configuration files are in configHome.
 func ForUser(configHome string) Service {
@@ -33,15 +37,27 @@ func ForUser(configHome string) Service {
 // ForSystem returns the system unit that runs as the given user. Each instance
 // gets a file of its own, since each may have its own flags.
 func ForSystem(name string) (Service, error) {
-	// A static build sees only /etc/passwd, and id sees a directory service too.
-	if _, err := user.Lookup(name); err != nil && exec.Command("id", "--", name).Run() != nil || strings.ContainsAny(name, "/ ") {
-		return Service{}, fmt.Errorf("there is no user %s; name the one whose files are to be protected", textfmt.Quote(name))
+	if _, err := lookUpUser(name); err != nil {
+		return Service{}, err
 	}
-	return Service{User: name, dir: "/etc/systemd/system"}, nil
+	return Service{User: name, dir: systemUnits}, nil
+}
+
+// lookUpUser returns a user's id. It asks id, which sees a directory service too,
+// whereas a static build sees only /etc/passwd.
+func lookUpUser(name string) (uid string, err error) {
+	out, err := exec.Command("id", "-u", "--", name).Output()
+	if err != nil || strings.ContainsAny(name, "/ ") {
+		return "", fmt.Errorf("there is no user %s; name the one whose files are to be protected", textfmt.Quote(name))
+	}
+	return strings.TrimSpace(string(out)), nil
 }
 
 // Name returns the unit's name.
 func (s Service) Name() string {
+	if s.name != "" {
+		return s.name
+	}
 	if s.User != "" {
 		return "snapguard@" + s.User + ".service"
 	}
@@ -71,7 +87,7 @@ func (s Service) Check(ctx context.Context) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case err == nil && !bytes.HasPrefix(text, []byte(heading)):
+	case err == nil && !bytes.HasPrefix(text, []byte(writtenByUs)):
 		return fmt.Errorf("%s was not written by snapguard, so it is left as it is; move it away first", textfmt.Quote(s.Path()))
 	}
 	return err

@@ -1,4 +1,4 @@
-// Package service installs the daemon as a systemd service. The two unit files
+// Package service installs the daemon and the vault as systemd services. The unit files
 // beside the code are what a package carries, and what an installed unit is made
 // from. It imports only leaf packages.
 package service
@@ -17,9 +17,11 @@ var (
 )
 
 const (
-	packagedStart = "ExecStart=/usr/bin/snapguard daemon\n"
-	// heading marks a unit as ours to replace and to remove.
-	heading = "# Written by `snapguard service install`. Make changes with `systemctl edit`.\n"
+	packagedBinary = "/usr/bin/snapguard"
+	packagedStart  = "ExecStart=" + packagedBinary + " daemon\n"
+	// writtenByUs marks a unit as ours to replace and to remove.
+	writtenByUs = "# Written by `snapguard "
+	heading     = writtenByUs + "service install`. Make changes with `systemctl edit`.\n"
 )
 
 // A Command is how the service runs the daemon.
@@ -42,7 +44,7 @@ func (s Service) text(c Command) string {
 		words = append([]string{"/usr/bin/env"}, words...)
 	}
 	for i, word := range words {
-		words[i] = quote(strings.ReplaceAll(word, "$", "$$"))
+		words[i] = quoteArgument(word)
 	}
 	start.WriteString("ExecStart=" + strings.Join(words, " ") + "\n")
 	unit := userUnit
@@ -51,6 +53,9 @@ func (s Service) text(c Command) string {
 	}
 	return heading + strings.Replace(unit, packagedStart, start.String(), 1)
 }
+
+// quoteArgument makes any bytes one word of a command line in a unit file.
+func quoteArgument(word string) string { return quote(strings.ReplaceAll(word, "$", "$$")) }
 
 // quote makes any bytes one word of a unit file.
 func quote(word string) string {
