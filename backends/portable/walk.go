@@ -150,30 +150,7 @@ func (c *capture) children(at walkPos, d *dirtree.Dir, entries []snap.Entry) ([]
 
 // node stores a directory's entries, and completes the directory's own.
 func (c *capture) node(e *snap.Entry, entries []snap.Entry) error {
-	e.Totals = snap.Totals{Counted: true}
-	for i := range entries {
-		e.Totals.Add(&entries[i])
-	}
-	e.Digest = digestOf(entries)
-	var l layout
-	var stored int64
-	put := func(blob []byte) error {
-		id := pack.Sum(blob)
-		n, err := c.writer.Put(id, blob, pack.Plain)
-		l.chunks = append(l.chunks, chunk{id, int64(len(blob))})
-		stored += n
-		return err
-	}
-	var err error
-	node := encodeNode(entries)
-	if len(node) <= smallNode {
-		err = put(node)
-	} else {
-		r := <-c.readers
-		err = r.split(bytes.NewReader(node), int64(len(node)), nodeChunks, put)
-		c.readers <- r
-	}
-	e.Ref = l.ref()
+	stored, err := putNode(c.writer, c.readers, e, entries)
 	if c.Room == nil || stored == 0 {
 		return err
 	}
@@ -182,4 +159,31 @@ func (c *capture) node(e *snap.Entry, entries []snap.Entry) error {
 		return backends.ErrNoRoom
 	}
 	return err
+}
+
+// putNode is node whatever room there is. It returns how many bytes it stored.
+func putNode(w *pack.Writer, readers chan *reader, e *snap.Entry, entries []snap.Entry) (stored int64, err error) {
+	e.Totals = snap.Totals{Counted: true}
+	for i := range entries {
+		e.Totals.Add(&entries[i])
+	}
+	e.Digest = digestOf(entries)
+	var l layout
+	put := func(blob []byte) error {
+		id := pack.Sum(blob)
+		n, err := w.Put(id, blob, pack.Plain)
+		l.chunks = append(l.chunks, chunk{id, int64(len(blob))})
+		stored += n
+		return err
+	}
+	node := encodeNode(entries)
+	if len(node) <= smallNode {
+		err = put(node)
+	} else {
+		r := <-readers
+		err = r.split(bytes.NewReader(node), int64(len(node)), nodeChunks, put)
+		readers <- r
+	}
+	e.Ref = l.ref()
+	return stored, err
 }
