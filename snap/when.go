@@ -12,7 +12,7 @@ import (
 type WhenKind uint8
 
 // The kinds. AtStart and AtEnd are of the workspace's last session, and AtNow is
-// the live files.
+// the live files. AtLatest is the newest snapshot.
 const (
 	AtTime WhenKind = iota + 1
 	ByID
@@ -20,6 +20,7 @@ const (
 	AtStart
 	AtEnd
 	AtNow
+	AtLatest
 )
 
 // A When is a moment as the user named it.
@@ -31,11 +32,13 @@ type When struct {
 	// Text is an id's prefix in lower case, or a label as it was typed. Letter
 	// case does not matter in either.
 	Text string
+	// Bound is AtStart or AtEnd if the id was given as ID:start or ID:end.
+	Bound WhenKind
 }
 
 const (
 	maxWhen   = 1024
-	whenForms = `try 5m-ago, 14:30, "2026-12-25 14:30", an id, @label or start`
+	whenForms = `try 5m-ago, 14:30, friday, "Dec 25 14:30", 2026-12-25, an id, ID:end, @label, start or latest`
 )
 
 // ParseWhen reads a WHEN. Local times are in now's location.
@@ -54,20 +57,42 @@ func ParseWhen(text string, now time.Time) (When, error) {
 		return When{Kind: AtEnd}, nil
 	case "now":
 		return When{Kind: AtNow}, nil
-	case "yesterday":
-		return When{Kind: AtTime, Time: now.Add(-day)}, nil
+	case "latest":
+		return When{Kind: AtLatest}, nil
 	}
-	if plain != "" && !strings.ContainsFunc(plain, func(r rune) bool { return r < 'a' || r > 'z' }) {
-		return When{Kind: ByID, Text: plain}, nil
-	}
+	// An id has no vowels, so none is a word for a time.
 	at, err := parseTime(plain, now)
-	if err != nil {
-		return When{}, fmt.Errorf("%q %w", text, err)
+	if err == nil {
+		return When{Kind: AtTime, Time: at}, nil
 	}
-	return When{Kind: AtTime, Time: at}, nil
+	id, bound, hasBound := strings.Cut(plain, ":")
+	switch {
+	case id == "" || id == "midnight" || strings.ContainsFunc(id, func(r rune) bool { return r < 'a' || r > 'z' }):
+		return When{}, fmt.Errorf("%q %w", text, err)
+	case !hasBound:
+		return When{Kind: ByID, Text: id}, nil
+	case bound == "start":
+		return When{Kind: ByID, Text: id, Bound: AtStart}, nil
+	case bound == "end":
+		return When{Kind: ByID, Text: id, Bound: AtEnd}, nil
+	}
+	return When{}, fmt.Errorf("%q is no moment of a session or a step; write %s:start or %s:end", text, id, id)
 }
 
 func parseTime(text string, now time.Time) (time.Time, error) {
+	switch separators.Replace(text) {
+	case "yesterday":
+		return now.Add(-day), nil
+	case "last hour":
+		return now.Add(-time.Hour), nil
+	case "last week":
+		return now.Add(-week), nil
+	case "last month":
+		// On the 31st it is the last day of a shorter month.
+		return now.AddDate(0, 0, -max(now.Day(), now.AddDate(0, 0, -now.Day()).Day())), nil
+	case "last year":
+		return now.AddDate(-1, 0, 0), nil
+	}
 	if length, ok := strings.CutSuffix(text, "ago"); ok {
 		return parseAgo(length, now)
 	}
@@ -75,10 +100,15 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("is a length of time; write %s-ago", strings.Trim(strings.ReplaceAll(text, " ", ""), "-"))
 	}
 	at, err := parseClock(strings.ToUpper(text), now)
+	toTheSecond := isToTheSecond(text)
+	if errors.Is(err, errNoTime) {
+		at, err = parseCalendar(text, now)
+		toTheSecond = strings.Count(text, ":") == 2
+	}
 	if err == nil && at.After(now) {
 		err = fmt.Errorf("is in the future; it is now %s", now.Format("2006-01-02 15:04:05 MST"))
 	}
-	if isToTheSecond(text) {
+	if toTheSecond {
 		at = at.Add(time.Second - time.Nanosecond)
 	}
 	return at, err
@@ -127,9 +157,6 @@ func parseClock(text string, now time.Time) (time.Time, error) {
 	if len(text) > dateEnd && text[dateEnd] == 'T' {
 		text = text[:dateEnd] + " " + text[dateEnd+1:]
 	}
-	if _, err := time.Parse(time.DateOnly, text); err == nil {
-		return time.Time{}, fmt.Errorf(`needs a time of day, as in "%s 14:30"`, text)
-	}
 	for _, clock := range []string{"15:04", "15:04:05", "3:04PM", "3:04 PM", "3PM", "3 PM"} {
 		if wall, err := time.Parse(clock, text); err == nil {
 			return lastAt(wall, now)
@@ -144,7 +171,7 @@ func parseClock(text string, now time.Time) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, errors.New("is not a time, an id or a label; " + whenForms)
+	return time.Time{}, errNoTime
 }
 
 // lastAt returns the last time that the local clock showed a time of day.

@@ -65,7 +65,7 @@ func TestWhenRefusals(t *testing.T) {
 		"2026-02-30 10:00": "is not a time", "src/a.go": "is not a time", "\x1b[2J": `"\x1b[2J"`,
 		"5m": "write 5m-ago", "5 minutes": "write 5minutes-ago", "5-ago": "has no unit", "5mo-ago": "has a unit other than",
 		"-5m-ago": "is not a length of time", "1,5h-ago": "is not a length of time", "99999999999999999999h-ago": "292 years",
-		"15000w15000w-ago": "292 years", "2026-12-24": "needs a time of day", "2026-12-25 15:01": "is in the future",
+		"15000w15000w-ago": "292 years", "2026-12-25 15:01": "is in the future",
 		"2026-10-25 02:30":        "write 2026-10-25T02:30:00+02:00 or 2026-10-25T02:30:00+01:00",
 		"2026-03-29 02:30":        "never came",
 		strings.Repeat("1", 2000): "too long",
@@ -94,7 +94,8 @@ func TestTimeOfDayAroundSummerTime(t *testing.T) {
 }
 
 func FuzzParseWhen(f *testing.F) {
-	for _, text := range []string{"1h30m-ago", "5 minutes ago", "14:30", "2026-10-25 02:30", "2026-12-25T13:30:00.5Z", "@a", "abc"} {
+	for _, text := range []string{"1h30m-ago", "5 minutes ago", "14:30", "2026-10-25 02:30", "2026-12-25T13:30:00.5Z", "@a", "abc",
+		"abc:end", "last friday at noon", "Fri Dec 25 14:30:00 CET 2026", "29th feb", "2026-12-24", "3 pm yesterday"} {
 		f.Add(text)
 	}
 	now := berlin(f, "2026-12-25T15:00:00+01:00")

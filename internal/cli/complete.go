@@ -73,6 +73,12 @@ func (a *app) completeMoment(prefix string, anyWhen bool) []string {
 	if anyWhen {
 		offer(text.WhenCompletions())
 	}
+	if anyWhen && prefix != "" {
+		offer(text.DayCompletions())
+	}
+	if id, _, hasBound := strings.Cut(prefix, ":"); anyWhen && hasBound && id != "" && !strings.ContainsAny(id, "@0123456789") {
+		offer(text.BoundCompletions(id))
+	}
 	// A failure from here on only means that there are no snapshots to offer.
 	where, err := a.place()
 	if err != nil {

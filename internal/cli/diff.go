@@ -46,8 +46,8 @@ func newDiff(a *app) *cobra.Command {
 session, since its newest snapshot. Given a session's id, show that session. Given
 one WHEN, compare it with now; given two, with each other.
 
-WHEN is 5m-ago, "5 minutes ago", yesterday, 14:30, "2026-12-25 14:30", an id from
-snapguard list, @LABEL, the start or end of the last session, or now.
+` + whenHelp + `
+TO may also be now. Two sessions' ids stand for their starts.
 
 Exit status: 0 done, whether or not anything changed, 1 failed, 2 wrong usage,
 3 the patch lacks files that it names.`,
@@ -125,6 +125,9 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 		err = a.printPatch(ctx, a.page(e), d, o.secrets)
 		err = h.CutShort(err, c.From, c.To)
 	case a.json:
+		if note := a.page(e).SessionStarts(c); note != "" {
+			a.say(note)
+		}
 		err = jsonout.Diff(a.stdout, d, hidden)
 	default:
 		err = a.answer(a.page(e).Diff(d, o.full))

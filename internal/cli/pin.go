@@ -10,10 +10,6 @@ import (
 	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
-const whenHelp = `WHEN is an id from snapguard list, @LABEL, start, end, or a time such as
-
-5m-ago. A session's id stands for all of its snapshots.`
-
 func newPin(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "pin WHEN...",
@@ -22,6 +18,7 @@ func newPin(a *app) *cobra.Command {
 		Long: `Keep snapshots however old they get, and however short of space the store is.
 
 ` + whenHelp + `
+A session's id alone stands for all of its snapshots.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard pin start              the start of the last session
@@ -40,6 +37,7 @@ func newUnpin(a *app) *cobra.Command {
 keep.
 
 ` + whenHelp + `
+A session's id alone stands for all of its snapshots.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard unpin @before-upgrade`,

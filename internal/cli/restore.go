@@ -20,8 +20,7 @@ func newRestore(a *app) *cobra.Command {
 		Long: `Make the workspace, or each PATH, what it was at WHEN. restore shows its plan and
 asks. It saves whatever it replaces first, and prints the command that takes it back.
 
-WHEN is 5m-ago, 1h30m-ago, "5 minutes ago", yesterday, 14:30, "2026-12-25 14:30",
-an id from snapguard list, @LABEL, or the start or end of the last session.
+` + whenHelp + `
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
 		Example: `  snapguard restore 5m-ago

@@ -21,6 +21,8 @@ func newShow(a *app) *cobra.Command {
 		Long: `Print the bytes that a file had at WHEN, or a symlink's target. On a terminal,
 control bytes are shown as escapes. The snapshot chosen is named on stderr.
 
+` + whenHelp + `
+
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard show start .env
   snapguard show 1h-ago src/main.go > /tmp/main.go`,

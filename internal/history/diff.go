@@ -136,7 +136,7 @@ func (h *History) workToDiff(scope Scope, req DiffRequest) (*Work, error) {
 		if h.LastSession(scope) == nil {
 			return nil, nil
 		}
-	case req.From.Kind == snap.ByID && req.To == nil:
+	case req.From.IsBareID() && req.To == nil:
 		_, session, err := h.ByID(req.From.Text)
 		if session == nil {
 			return nil, err

@@ -64,8 +64,9 @@ type NoSessionError struct {
 
 func (*NoSessionError) Error() string { return "no session has run there" }
 
-// A NoEndError means that a session is still running, or was killed.
-type NoEndError struct{ Session snap.ID }
+// A NoEndError means that a session is still running, or was killed. Step is set
+// if it was the end of its last step that was asked for.
+type NoEndError struct{ Session, Step snap.ID }
 
 func (*NoEndError) Error() string { return "the session has no end" }
 

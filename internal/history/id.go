@@ -34,13 +34,40 @@ func (t *Timeline) ByID(prefix string) (*snap.Snapshot, *Session, error) {
 	}
 }
 
-// startOfID returns the snapshot that an id names, or the start of the session that it names.
-func (t *Timeline) startOfID(prefix string) (*snap.Snapshot, error) {
-	snapshot, session, err := t.ByID(prefix)
-	if session == nil {
-		return snapshot, err
+// atID resolves an id. Alone it is that snapshot, or that session's start. With
+// :start or :end it is that end of a session or a step.
+func (h *History) atID(scope Scope, when When) (Moment, error) {
+	snapshot, session, err := h.ByID(when.Text)
+	switch {
+	case err != nil:
+		return Moment{}, err
+	case session == nil && when.IsBareID():
+		return Moment{Snapshot: snapshot}, nil
+	case session == nil:
+		return h.stepBound(scope, when)
+	case when.IsBareID():
+		return Moment{Snapshot: session.From, StartOf: session}, session.checkStart()
+	case when.Bound == snap.AtStart:
+		return Moment{Snapshot: session.From}, session.checkStart()
+	case session.To == nil:
+		return Moment{}, &NoEndError{Session: session.ID}
+	default:
+		return Moment{Snapshot: session.To}, nil
 	}
-	return session.From, session.checkStart()
+}
+
+func (h *History) stepBound(scope Scope, when When) (Moment, error) {
+	step, err := h.FindWork(scope, when.Text)
+	switch {
+	case err != nil:
+		return Moment{}, err
+	case when.Bound == snap.AtStart:
+		return Moment{Snapshot: step.From}, nil
+	case step.To == nil:
+		return Moment{}, &NoEndError{Session: step.Session.ID, Step: step.ID()}
+	default:
+		return Moment{Snapshot: step.To}, nil
+	}
 }
 
 func (s *Session) checkStart() error {

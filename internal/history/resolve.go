@@ -15,6 +15,9 @@ type When struct {
 	Typed string
 }
 
+// IsBareID reports whether the When is an id with no :start or :end.
+func (w When) IsBareID() bool { return w.Kind == snap.ByID && w.Bound == 0 }
+
 // A Moment is the snapshot that a When stands for, with those that the user may
 // have meant instead.
 type Moment struct {
@@ -27,6 +30,8 @@ type Moment struct {
 	LastGood *snap.Snapshot
 	// Better are snapshots of workspaces in the scope that are nearer to the time.
 	Better []*snap.Snapshot
+	// StartOf is the session whose id alone stood for its start.
+	StartOf *Session
 }
 
 // Resolve finds the snapshot that a When stands for in a scope. It refuses "now".
@@ -39,7 +44,10 @@ func (h *History) Resolve(scope Scope, when When) (Moment, error) {
 	case snap.AtTime:
 		moment, err = h.atTime(scope, when)
 	case snap.ByID:
-		moment.Snapshot, err = h.startOfID(when.Text)
+		moment, err = h.atID(scope, when)
+	case snap.AtLatest:
+		when.Time = endOfTime
+		moment, err = h.atTime(scope, when)
 	case snap.ByLabel:
 		moment.Snapshot, err = h.byLabel(scope, when.Text)
 	case snap.AtStart, snap.AtEnd:
@@ -54,6 +62,9 @@ func (h *History) Resolve(scope Scope, when When) (Moment, error) {
 	}
 	return moment, nil
 }
+
+// endOfTime is later than any snapshot, also than one from before the clock was set back.
+var endOfTime = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func (h *History) atTime(scope Scope, when When) (Moment, error) {
 	// The start of a session in this workspace may stand for a time just before it.
@@ -204,7 +215,7 @@ func (t *Timeline) noSnapshot(scope Scope) error {
 func (h *History) ResolveAll(scope Scope, whens []When) ([]snap.ID, error) {
 	var ids []snap.ID
 	for _, when := range whens {
-		if when.Kind == snap.ByID {
+		if when.IsBareID() {
 			_, session, _ := h.ByID(when.Text) // Resolve meets the same error.
 			if session != nil {
 				for _, s := range session.Snapshots {

@@ -2,6 +2,7 @@ package text
 
 import (
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -14,7 +15,25 @@ type Completion struct{ Word, Description string }
 
 // WhenCompletions are the WHENs that name no one snapshot.
 func WhenCompletions() []Completion {
-	return []Completion{{"start", "of the last session"}, {"end", "of the last session"}, {"5m-ago", "or any other time"}}
+	return []Completion{
+		{"start", "of the last session"}, {"end", "of the last session"}, {"5m-ago", "or any other time"},
+		{"latest", "the newest snapshot"}, {"today", "its last snapshot so far"}, {"yesterday", "24 hours ago"},
+		{"noon", "the last one"}, {"last-week", "7 days ago"},
+	}
+}
+
+// DayCompletions are the days of the week.
+func DayCompletions() []Completion {
+	var words []Completion
+	for day := time.Sunday; day <= time.Saturday; day++ {
+		words = append(words, Completion{strings.ToLower(day.String()), "the end of the last one"})
+	}
+	return words
+}
+
+// BoundCompletions are the two ends of the session or the step with this id.
+func BoundCompletions(id string) []Completion {
+	return []Completion{{id + ":start", "just before it"}, {id + ":end", "just after it"}}
 }
 
 // SnapshotCompletions are the words that lead to a snapshot: its session's id,

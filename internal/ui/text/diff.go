@@ -68,7 +68,34 @@ func (p Page) DiffTitle(d Diff) string {
 	for _, m := range c.Moments {
 		title = append(title, p.alternatives(m, c.Named)...)
 	}
+	if note := p.SessionStarts(c); note != "" {
+		title = append(title, note)
+	}
 	return strings.Join(title, "\n")
+}
+
+// SessionStarts says, of a diff between two sessions' ids, that it is of their
+// starts, and how to compare their ends. For any other diff it is empty.
+func (p Page) SessionStarts(c *history.Comparison) string {
+	if len(c.Moments) < 2 || c.Moments[1].StartOf == nil {
+		return ""
+	}
+	first, second := c.Moments[0].StartOf, c.Moments[1].StartOf
+	diffToEnd := func(from string) suggest.Command {
+		return p.command("diff", from, endOf(second)).PathsAfterDashes(c.Named...)
+	}
+	if first == nil || first == second {
+		return fmt.Sprintf("This compares with the start of session %s. For its end: %s", second.ID, diffToEnd(string(c.From.ID)))
+	}
+	return fmt.Sprintf("This compares the starts of the two sessions. For their ends: %s", diffToEnd(endOf(first)))
+}
+
+// endOf returns the WHEN for a session's end or, if it has none, for its last snapshot.
+func endOf(session *history.Session) string {
+	if session.To == nil {
+		return string(session.Snapshots[len(session.Snapshots)-1].ID)
+	}
+	return string(session.ID) + ":end"
 }
 
 func (p Page) sessionDiffTitle(span history.Span, running bool) string {

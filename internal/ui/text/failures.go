@@ -98,6 +98,10 @@ func (p Page) historyFailure(err error) *Failure {
 		return failure(NotFound, "no session has run in %s, according to the store %s.\n  Go back to a snapshot instead; %s shows them",
 			p.scope(e.Scope), storeDir, list)
 	case *history.NoEndError:
+		if e.Step != "" {
+			return failure(NotFound, "step %s has no end: session %s is still in it, or was killed.\n  See what has changed since it began with: %s",
+				e.Step, e.Session, p.command("diff", "--step").ID(e.Step))
+		}
 		return failure(NotFound, "session %s has no end: it is still running, or it was killed; %s shows its checkpoints", e.Session, list)
 	case *history.StartDroppedError:
 		return failure(NotFound, "the start of session %s has been dropped; its oldest snapshot is %s", e.Session, e.Oldest)
