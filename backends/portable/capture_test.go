@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -196,27 +195,6 @@ func TestAFileThatDoesNotFitLeavesNothingBehind(t *testing.T) {
 	if l.size() > 64<<10 {
 		t.Errorf("the store holds %d bytes", l.size())
 	}
-}
-
-func TestAFileThatKeepsChangingIsMarked(t *testing.T) {
-	l := newLab(t)
-	l.write("f", noise(1, 8<<20))
-	f, err := os.OpenFile(l.path("f"), os.O_WRONLY|os.O_APPEND, 0)
-	testenv.Must(t, err)
-	defer f.Close()
-	go func() {
-		for err := error(nil); err == nil; time.Sleep(100 * time.Microsecond) {
-			_, err = f.WriteString("x")
-		}
-	}()
-	testenv.Eventually(t, "a capture to lose the race", func() bool {
-		part, _ := l.capture(backends.Request{})
-		top, err := l.store.Open(part)
-		testenv.Must(t, err)
-		var gaps []snap.Reason
-		testenv.Must(t, snap.Gaps(l.root, top, func(gap snap.Gap) { gaps = append(gaps, gap.Reason) }))
-		return reflect.DeepEqual(gaps, []snap.Reason{snap.Changing}) && part.Totals.Files == 1
-	})
 }
 
 func TestMovedFilesAreNotGone(t *testing.T) {

@@ -75,6 +75,13 @@ func (s *Store) clone(f *inode.File) (string, error) {
 	return name, t.Keep(s.path(cloneDir, name))
 }
 
+// discard removes a clone that nothing refers to. If it cannot, a collector will.
+func (s *Store) discard(l layout) {
+	if l.clone != "" {
+		_ = os.Remove(s.path(cloneDir, l.clone))
+	}
+}
+
 // openClone can check only the size, since a clone's bytes were never read.
 func (s *Store) openClone(name string, size int64) (snap.Content, error) {
 	f, err := inode.At{Dir: unix.AT_FDCWD, Name: s.path(cloneDir, name)}.OpenFile(false)

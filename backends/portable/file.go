@@ -114,12 +114,20 @@ func (c *capture) file(at walkPos, e *snap.Entry) error {
 		return nil
 	}
 	c.mappings.Settle(f, at.in.Filesystem())
-	*e = f.Entry
-	l, err := c.content(r, f, tooLarge)
-	if c.isLate() {
-		f.AwaitTruncate()
+	var l layout
+	switch {
+	case at.earlier == nil:
+		l, err = c.content(r, f, tooLarge, io.Discard)
+		if c.isLate() {
+			f.AwaitTruncate()
+		}
+		f.Entry.Torn = f.Changed()
+	case hasGrown(at.earlier, &f.Entry):
+		l, err = c.contentSoFar(r, f, tooLarge, at.earlier)
+	default:
+		l, err = c.contentIfStill(r, f, tooLarge)
 	}
-	e.Torn = f.Changed()
+	*e = f.Entry
 	if errors.Is(err, io.ErrUnexpectedEOF) || e.Torn && c.isLate() {
 		return &snap.GapError{Reason: snap.Changing, Err: io.ErrUnexpectedEOF}
 	}
@@ -147,8 +155,9 @@ var (
 	errNoSpace  = &snap.GapError{Reason: snap.NoSpace, Err: errors.New("no space")}
 )
 
-// content clones or copies a file.
-func (c *capture) content(r *reader, f *inode.File, tooLarge bool) (l layout, err error) {
+// content clones or copies a file. What it copies it first writes to witness,
+// whose error ends the copy.
+func (c *capture) content(r *reader, f *inode.File, tooLarge bool, witness io.Writer) (l layout, err error) {
 	if c.store.name == snap.Reflink && (tooLarge || f.Entry.Size >= minClone) {
 		l.clone, err = c.store.clone(f)
 		if l.clone != "" || err != nil {
@@ -166,6 +175,9 @@ func (c *capture) content(r *reader, f *inode.File, tooLarge bool) (l layout, er
 	}
 	l.data = f.Data()
 	err = r.splitFile(f, func(blob []byte) error {
+		if _, err := witness.Write(blob); err != nil {
+			return err
+		}
 		id := pack.Sum(blob)
 		stored, err := c.writer.Put(id, blob, pack.Compressed)
 		l.chunks = append(l.chunks, chunk{id, int64(len(blob))})

@@ -52,23 +52,38 @@ func (c *capture) resumeChildren(at walkPos, d *dirtree.Dir, n snap.Node) error 
 	}
 	defer list.Close()
 	entries := slices.Clone(list.Entries)
-	var units []string
+	restless := make([]bool, len(entries))
 	group := c.pool.Group()
 	for i := range entries {
 		e := &entries[i]
-		if e.Gap == snap.Pending && snap.Database(e.Name) != e.Name && d != nil {
-			units = append(units, snap.Database(e.Name))
-		}
 		if e.Gap == snap.Pending || e.Totals.Pending > 0 {
-			group.Go(func() error { return c.resume(at.child(d, e.Name), snap.Node{Entry: e, In: n.In}) })
+			group.Go(func() (err error) {
+				restless[i], err = c.resumeChild(at.child(d, e.Name), snap.Node{Entry: e, In: n.In})
+				return err
+			})
 		}
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	entries, err = c.settle(at, d, entries, units)
+	entries, err = c.settle(at, d, entries, restless)
 	if err != nil {
 		return err
 	}
 	return c.node(n.Entry, dropAbsent(entries))
+}
+
+// resumeChild is resume for a path that is settled afterwards if it is restless.
+func (c *capture) resumeChild(at walkPos, n snap.Node) (restless bool, err error) {
+	if n.Kind != snap.File || at.in == nil {
+		return false, c.resume(at, n)
+	}
+	if c.isLate() || c.postponed(at.path, n.Entry) {
+		return isSidecar(n.Entry), c.resume(at, n)
+	}
+	*n.Entry, err = at.in.Stat(n.Name)
+	if err != nil {
+		return false, err
+	}
+	return c.firstRead(at, n.Entry)
 }

@@ -16,6 +16,8 @@ type walkPos struct {
 	path string
 	// only, if set, limits the walk below this path.
 	only selection
+	// earlier is set when a file is read with care, and is what was read of it before.
+	earlier *snap.Entry
 }
 
 // entry completes e, which comes from a listing, by storing its content. A
@@ -117,21 +119,17 @@ func (c *capture) dir(at walkPos, e *snap.Entry) error {
 // children completes a directory's entries.
 func (c *capture) children(at walkPos, d *dirtree.Dir, entries []snap.Entry) ([]snap.Entry, error) {
 	group := c.pool.Group()
-	// A restless file is a database's sidecar, or changed while it was read.
 	restless := make([]bool, len(entries))
 	var reused int64
 	for i := range entries {
 		e := &entries[i]
-		restless[i] = e.Kind == snap.File && snap.Database(e.Name) != e.Name
 		if c.trusted && c.reuse(d, e) {
+			restless[i] = isSidecar(e)
 			reused++
 			continue
 		}
-		group.Go(func() error {
-			listed := *e
-			err := c.entry(at.child(d, e.Name), e)
-			moved := e.Kind == snap.File && e.Gap == 0 && (e.Torn || !listed.Untouched(e))
-			restless[i] = restless[i] || moved || e.Gap == snap.Changing
+		group.Go(func() (err error) {
+			restless[i], err = c.firstRead(at.child(d, e.Name), e)
 			return err
 		})
 	}
@@ -139,13 +137,7 @@ func (c *capture) children(at walkPos, d *dirtree.Dir, entries []snap.Entry) ([]
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	var units []string
-	for i := range entries {
-		if restless[i] {
-			units = append(units, snap.Database(entries[i].Name))
-		}
-	}
-	return c.settle(at, d, entries, units)
+	return c.settle(at, d, entries, restless)
 }
 
 // node stores a directory's entries, and completes the directory's own.

@@ -66,6 +66,9 @@ func takeOut(now state, r run, markers *merge.Labels) (rewound, *Conflict) {
 	case !isWholeFile(now) || !isWholeFile(r.before) || !isWholeFile(r.after):
 		return rewound{}, &Conflict{Cause: ChangedAgain}
 	}
+	if log, ok := spliceLog(now, r); ok {
+		return rewound{state: log, merged: true}, nil
+	}
 	return mergeFile(now, r, markers)
 }
 

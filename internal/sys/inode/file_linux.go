@@ -61,6 +61,31 @@ func (f *File) Changed() bool {
 // shows the new size before the new ctime. This seek takes the inode's lock.
 func (f *File) AwaitTruncate() { _, _ = unix.Seek(f.Fd, 0, unix.SEEK_DATA) }
 
+// ReadToEnd writes a growing file to w until it has caught up, and from then on f
+// stands for the file at that moment. It gives up, with false, past limit bytes.
+func (f *File) ReadToEnd(w io.Writer, limit int64) (caughtUp bool, err error) {
+	size, err := io.Copy(w, io.NewSectionReader(f, 0, limit))
+	if err != nil || size == limit {
+		return false, err
+	}
+	if err := unix.Fstat(f.Fd, &f.stat); err != nil {
+		return false, AsGap(err)
+	}
+	f.stat.Size, f.data = size, nil
+	f.Entry.Size, f.Entry.Stamp.Ctime = size, snap.Time{}
+	f.Entry.Mtime.Sec, f.Entry.Mtime.Nsec = f.stat.Mtim.Unix()
+	return true, nil
+}
+
+// ReadLock takes a shared lock on some bytes, until f is closed. It does not wait:
+// busy says that another holds them exclusively. Where the filesystem has no
+// locks, it does nothing.
+func (f *File) ReadLock(bytes snap.Extent) (busy bool) {
+	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: bytes.Offset, Len: bytes.Length}
+	err := unix.FcntlFlock(uintptr(f.Fd), unix.F_OFD_SETLK, &lock)
+	return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES)
+}
+
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	done := 0
