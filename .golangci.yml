@@ -216,6 +216,7 @@ linters:
           files: ["**/internal/search/*.go", "!$test"]
           allow:
             - $gostd
+            - golang.org/x/sys
             - github.com/snapguard/snapguard/backends/dirtree
             - github.com/snapguard/snapguard/internal/glob
             - github.com/snapguard/snapguard/internal/history

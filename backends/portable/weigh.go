@@ -53,3 +53,22 @@ func (s *Store) Unlistable(ctx context.Context, groups [][]snap.Part) ([]int, er
 	}
 	return damaged, nil
 }
+
+// BlobsOf returns a key for each blob that holds a stored file's data or a directory's
+// node. Clones, and the entries of other backends, have none.
+func BlobsOf(e *snap.Entry) ([]uint64, error) {
+	if !e.Present() || !e.Digest.Known() {
+		return nil, nil
+	}
+	l, err := layoutOf(e)
+	keys := make([]uint64, len(l.chunks))
+	for i, c := range l.chunks {
+		keys[i] = pack.Prefix(c.id)
+	}
+	return keys, err
+}
+
+// BlobSizes calls visit with the key of every blob in every pack, and the bytes that it takes there.
+func (s *Store) BlobSizes(visit func(key uint64, bytes int64)) error {
+	return s.packs.Sizes(func(id pack.ID, bytes int64) { visit(pack.Prefix(id), bytes) })
+}

@@ -21,6 +21,7 @@ type momentArgs struct {
 var momentArgsOf = map[string]momentArgs{
 	"restore": {count: 1, anyWhen: true},
 	"show":    {count: 1, anyWhen: true},
+	"ls":      {count: 1, anyWhen: true},
 	"diff":    {count: 2, anyWhen: true},
 	"undo":    {count: maxCompletions},
 	"review":  {count: 1},

@@ -54,8 +54,9 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 	}
 	stop := a.bar(text.ReadingSnapshots)
 	log, err := h.Log(ctx, scope, most)
-	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
+	err = a.withSimilarNames(ctx, h, scope, err)
+	h.Close() // Before printing, since a pager may keep us waiting.
 	if log != nil {
 		for _, damage := range log.PassedOver {
 			h.Env.Warn(damage)

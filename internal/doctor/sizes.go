@@ -1,51 +1,45 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/search"
 	"github.com/snapguard/snapguard/snap"
 )
 
-func sizeOf(e *snap.Entry) int64 {
-	var totals snap.Totals
-	totals.Add(e)
-	return totals.Bytes
-}
-
-// largest returns the few largest paths in a directory. In place of a directory
-// that is nearly all one path, it gives that one.
-func largest(path string, dir snap.Node) []capture.Share {
+// findLargest gives each root the paths in it that take the most room, as du has them.
+// Native snapshots are left out: they take none of the store's room, and long to walk.
+func findLargest(ctx context.Context, h *history.History, roots []RootStatus) error {
 	const listed = 3
-	list, _ := dir.List() // What cannot be listed is not named.
-	defer list.Close()
-	largerFirst := func(a, b snap.Entry) int { return cmp.Compare(sizeOf(&b), sizeOf(&a)) }
-	entries := slices.SortedStableFunc(slices.Values(list.Entries), largerFirst)
-	var shares []capture.Share
-	for _, e := range entries[:min(listed, len(entries))] {
-		share := capture.Share{Path: snap.Join(path, e.Name), Bytes: sizeOf(&e)}
-		if share.Bytes == 0 {
-			break
-		}
-		shares = append(shares, dominant(share, list.Get(e.Name)))
+	isNative := func(root snap.Root) bool {
+		return slices.ContainsFunc(root.Parts, func(part snap.Part) bool { return part.Backend != snap.Copy && part.Backend != snap.Reflink })
 	}
-	return shares
-}
-
-// dominant goes down from a node for as long as one entry is nine tenths of it.
-func dominant(share capture.Share, node snap.Node) capture.Share {
-	list, _ := node.List() // What cannot be listed is not named.
-	defer list.Close()
-	for i := range list.Entries {
-		e := &list.Entries[i]
-		if size := sizeOf(e); size > share.Bytes/10*9 {
-			return dominant(capture.Share{Path: snap.Join(share.Path, e.Name), Bytes: size}, list.At(i))
+	snapshots := slices.Clone(h.Snapshots)
+	for i := range snapshots {
+		snapshots[i].Roots = slices.DeleteFunc(slices.Clone(snapshots[i].Roots), isNative)
+	}
+	stored := *h
+	stored.Timeline = history.NewTimeline(snapshots, nil)
+	usage, err := search.Weigh(ctx, &stored, history.Scope{})
+	if err != nil {
+		return err
+	}
+	for _, share := range usage.Shares {
+		var innermost *RootStatus
+		for i := range roots {
+			if root := &roots[i]; root.Root != nil && snap.Within(share.Path, root.Path) && (innermost == nil || len(root.Path) > len(innermost.Path)) {
+				innermost = root
+			}
+		}
+		if innermost != nil && len(innermost.Largest) < listed {
+			innermost.Largest = append(innermost.Largest, capture.Share{Path: share.Path, Bytes: share.Bytes})
 		}
 	}
-	return share
+	return nil
 }
 
 // weighRoots shares the stored bytes out among the roots: first to the newest

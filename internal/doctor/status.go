@@ -52,7 +52,7 @@ type RootStatus struct {
 	// Newest and History are the stored bytes of Last and of all its other
 	// snapshots. Bytes that several share count once, for the innermost newest.
 	Newest, History int64
-	// Largest are what holds the most in Last, before compression.
+	// Largest are the paths in it whose versions take the most room.
 	Largest []capture.Share
 }
 
@@ -102,6 +102,9 @@ func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*
 	var err error
 	status.Store, err = storeStatus(ctx, h, &counts)
 	if err != nil {
+		return nil, err
+	}
+	if err := findLargest(ctx, h, status.Roots); err != nil {
 		return nil, err
 	}
 	return status, weighRoots(ctx, h.Reader, status.Roots)
@@ -199,7 +202,7 @@ func around(h *history.History, path string) *snap.Snapshot {
 	return s
 }
 
-// readLast reads what a root's newest snapshot leaves out, and what is large in it.
+// readLast reads what a root's newest snapshot leaves out.
 func (r *RootStatus) readLast(reader *repo.Reader) error {
 	if err := reader.CheckTop(r.Root.Parts); err != nil {
 		return err
@@ -210,10 +213,5 @@ func (r *RootStatus) readLast(reader *repo.Reader) error {
 	}
 	slices.SortStableFunc(gaps, func(a, b snap.Gap) int { return cmp.Compare(b.Size, a.Size) })
 	r.Gaps = gaps
-	top, err := reader.Open(r.Root.Parts)
-	if err != nil {
-		return err
-	}
-	r.Largest = largest(r.Path, top)
 	return nil
 }

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 
+	"github.com/snapguard/snapguard/backends/portable"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -48,4 +49,18 @@ func (r *Repo) SpendReserve() { r.store.SpendReserve() }
 // group before it does.
 func (r *Reader) Weigh(ctx context.Context, groups [][]snap.Part) ([]int64, error) {
 	return r.repo.portable.Weigh(ctx, groups)
+}
+
+// A BlobKey tells one piece of stored data from the others.
+type BlobKey = uint64
+
+// BlobsOf returns the pieces that a stored entry needs. Clones and native snapshots have none.
+func BlobsOf(e *snap.Entry) ([]BlobKey, error) { return portable.BlobsOf(e) }
+
+// BlobSizes calls visit for every piece in the store, with the bytes that it takes.
+func (r *Reader) BlobSizes(visit func(key BlobKey, bytes int64)) error {
+	if len(r.Snapshots) == 0 {
+		return nil // There may be no store.
+	}
+	return r.repo.portable.BlobSizes(visit)
 }

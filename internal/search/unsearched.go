@@ -63,3 +63,10 @@ func (u *Unsearched) sort() {
 	})
 	u.Gaps = slices.CompactFunc(u.Gaps, func(a, b snap.Gap) bool { return a.Path == b.Path })
 }
+
+// overlaps reports whether anything at, above or below a path was not searched.
+func (u *Unsearched) overlaps(path string) bool {
+	overlaps := func(other string) bool { return snap.Within(path, other) || snap.Within(other, path) }
+	return slices.ContainsFunc(u.Gaps, func(gap snap.Gap) bool { return overlaps(gap.Path) }) ||
+		slices.ContainsFunc(u.Damaged, func(damage Damage) bool { return overlaps(damage.Path) })
+}

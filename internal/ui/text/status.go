@@ -205,7 +205,7 @@ func (p *statusPage) largestRoots(roots []doctor.RootStatus) {
 			line += " (" + textfmt.Size(r.History) + " of it history)"
 		}
 		if len(r.Largest) > 0 && (i == 0 || p.full) {
-			p.out.add(line + "; largest, uncompressed:")
+			p.out.addf("%s; the largest, from %s:", line, p.command("du"))
 			p.shares(r.Largest, 0)
 		} else {
 			p.out.add(line)

@@ -1,0 +1,40 @@
+package risks
+
+import (
+	"path"
+
+	"github.com/snapguard/snapguard/internal/footprint"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// SecretNames tells which paths are named like secrets, where there is no diff to check.
+// Several goroutines may use it.
+type SecretNames struct{ patterns []pattern }
+
+// NewSecretNames returns the test for one user. Symlinks in home are followed in view.
+func NewSecretNames(home string, view snap.View, agents []footprint.Program) *SecretNames {
+	cursor := view.Cursor()
+	defer cursor.Close()
+	c := &check{home: home, agents: agents, far: cursors{after: reader{cursor}}}
+	names := new(SecretNames)
+	for _, text := range c.pathsOf(hidden) {
+		names.patterns = append(names.patterns, c.compilePath(hidden, text)...)
+	}
+	return names
+}
+
+// Has reports whether the content of a file is to be shown only when that is asked for.
+func (s *SecretNames) Has(file string) bool {
+	if isTemplate(path.Base(file)) {
+		return false
+	}
+	for at := file; at != "/"; at = path.Dir(at) {
+		dir, name := path.Dir(at), path.Base(at)
+		for i := range s.patterns {
+			if p := &s.patterns[i]; (p.below || at == file) && p.name.Matches(name) && p.appliesIn(dir) {
+				return true
+			}
+		}
+	}
+	return false
+}
