@@ -32,14 +32,6 @@ const (
 	exitPartial exit = 3
 )
 
-// The groups in which --help lists the commands.
-const (
-	groupMain   = "main"
-	groupLook   = "look"
-	groupUpkeep = "upkeep"
-	groupSetUp  = "setup"
-)
-
 // Main runs a command line on the process's streams, and returns its exit status.
 func Main(args []string) int {
 	return execute(args, streams{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr})
@@ -62,6 +54,11 @@ func execute(args []string, std streams) int {
 	hookAt := slices.Index(args, "hook")
 	if hookAt > 0 && cmd == root && strings.HasPrefix(args[0], "-") {
 		return execute(slices.Concat(args[hookAt:], args[:hookAt]), std)
+	}
+	if !a.running && cmd == root {
+		if better := a.explainUnknownCommand(root); better != nil {
+			return int(a.fail(better))
+		}
 	}
 	if !a.running {
 		err = usage(fmt.Errorf("%s\n  See: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath()))
@@ -99,19 +96,16 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		SilenceUsage:  true,
 	}
 	a.addFlags(root)
-	root.AddGroup(
-		&cobra.Group{ID: groupMain, Title: "Protect and take back:"}, &cobra.Group{ID: groupLook, Title: "Look:"},
-		&cobra.Group{ID: groupUpkeep, Title: "Keep the store:"}, &cobra.Group{ID: groupSetUp, Title: "Set up:"},
-	)
+	addVersionFlag(a, root)
+	cobra.EnableCommandSorting = false // Help lists them in this order.
 	root.AddCommand(
-		newWrap(a), newDiff(a), newRestore(a), newUndo(a), newRedo(a), newSnapshot(a), newReview(a),
+		newWrap(a), newDiff(a), newUndo(a), newRestore(a), newReview(a), newRedo(a), newSnapshot(a),
 		newList(a), newLog(a), newShow(a), newLs(a), newFind(a), newGrep(a), newDu(a), newStatus(a),
 		newPin(a), newUnpin(a), newDelete(a), newPrune(a), newMoved(a), newVerify(a), newPurge(a),
 		newDoctor(a), newDaemon(a), newService(a), newHook(a), newHooks(a), newVersion(a),
 		newWrapHelper(a), newWrapExec(a), newKeeper(a),
 	)
-	root.SetCompletionCommandGroupID(groupSetUp)
-	root.SetHelpCommandGroupID(groupSetUp)
+	arrangeHelp(root)
 	a.addCompletions(root)
 	return root
 }

@@ -6,12 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/session"
@@ -103,7 +101,7 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 	defer stop()
 	c, err := a.compare(ctx, h, o.diffArgs)
 	if err != nil {
-		return a.withPathHint(e, err, o.From, o.To)
+		return a.withPathHint(ctx, err, text.DiffCommand, append([]string{o.From, o.To}, o.Paths...), 2)
 	}
 	d := a.describeDiff(ctx, h, c)
 	d.IsStep = o.Step != ""
@@ -202,21 +200,6 @@ func (a *app) compare(ctx context.Context, h *history.History, args diffArgs) (*
 		upkeep.CheckLastGood(ctx, h, &comparison.Moments[i])
 	}
 	return comparison, nil
-}
-
-// withPathHint is for the habit, from git, of leaving out the -- before a path.
-func (a *app) withPathHint(e *env.Env, err error, whens ...string) error {
-	code := a.explain(err).Code
-	if code != text.Usage && code != text.NotFound {
-		return err
-	}
-	for _, when := range whens {
-		_, statErr := os.Lstat(absolute(when, a.where.dir, e.Home))
-		if when != "" && statErr == nil {
-			return a.page(e).MeantAPath(err, when)
-		}
-	}
-	return err
 }
 
 func (a *app) printPatch(ctx context.Context, page text.Page, d text.Diff, withSecrets bool) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/search"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/upkeep"
 )
 
@@ -29,7 +30,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.ls(ctx, args[0], args[1:], all) }),
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			return a.withPathHint(ctx, a.ls(ctx, args[0], args[1:], all), text.ListCommand, args, 1)
+		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every entry, not just a screenful")
 	return cmd

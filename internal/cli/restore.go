@@ -8,6 +8,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
+	"github.com/snapguard/snapguard/internal/ui/text"
 )
 
 func newRestore(a *app) *cobra.Command {
@@ -40,9 +41,10 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		},
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			a.follow = followUnlessNamed
-			return a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) {
+			err := a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) {
 				return a.planRestore(ctx, h, req, args[0], args[1:])
 			})
+			return a.withPathHint(ctx, err, text.RestoreCommand, args, 1)
 		}),
 	}
 	flags := cmd.Flags()

@@ -53,7 +53,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		Args: args.read,
 		RunE: a.run(func(ctx context.Context, _ []string) error {
 			if !pick {
-				return a.undo(ctx, &agree, args)
+				return a.withPathHint(ctx, a.undo(ctx, &agree, args), text.UndoCommand, slices.Concat(args.ids, args.paths), len(args.ids))
 			}
 			if len(args.ids) > 1 || len(args.paths) > 0 {
 				return usage(errors.New("-p takes at most one id and no paths; you pick them on its screen"))

@@ -40,10 +40,6 @@ func (a *app) scope(h *history.History, typed ...string) (history.Scope, error) 
 	return h.ScopeOf(at, names), nil
 }
 
-const whenHelp = `WHEN is a time (5m-ago, 14:30, noon, yesterday, "last week", "Dec 25 14:30"), the
-end of a day (friday, 2026-12-25), an id from snapguard list, ID:start or ID:end of
-a session or a step, @LABEL, latest, or the start or end of the last session.`
-
 func parseWhen(e *env.Env, typed string) (history.When, error) {
 	when, err := snap.ParseWhen(typed, e.Now())
 	if err != nil {

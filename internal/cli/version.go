@@ -22,12 +22,25 @@ format that it writes, and whether it can take btrfs snapshots.
 Exit status: 0 done, 2 wrong usage.`,
 		Example: "  snapguard version",
 		Args:    cobra.NoArgs,
-		RunE: a.run(func(context.Context, []string) error {
-			if a.json {
-				return jsonout.Version(a.stdout, version.Read(), store.Format)
-			}
-			a.print(text.Version(version.Read(), store.Format))
-			return nil
-		}),
+		RunE:    a.run(func(context.Context, []string) error { return a.printVersion() }),
 	}
+}
+
+// addVersionFlag has the bare program print its version if asked to, and else its help.
+func addVersionFlag(a *app, root *cobra.Command) {
+	asked := root.Flags().Bool("version", false, "print the version")
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *asked {
+			return a.printVersion()
+		}
+		return cmd.Help()
+	}
+}
+
+func (a *app) printVersion() error {
+	if a.json {
+		return jsonout.Version(a.stdout, version.Read(), store.Format)
+	}
+	a.print(text.Version(version.Read(), store.Format))
+	return nil
 }

@@ -61,6 +61,12 @@ func (a *app) wrap(req session.Request) error {
 		return a.wrapFailed(err)
 	}
 	status, outcome, err := session.Wrap(req, a.stdin, asFile(a.stderr))
+	if start, ok := errors.AsType[*child.StartError](err); ok && start.Status() == child.NotFound {
+		if cause := a.pageWithoutStore().NotAProgram(req.Command); cause != "" {
+			a.say(cause)
+			return exit(child.NotFound)
+		}
+	}
 	if err != nil {
 		return a.wrapFailed(err)
 	}

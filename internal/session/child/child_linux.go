@@ -39,10 +39,13 @@ func (e *StartError) Error() string {
 	return fmt.Sprintf("cannot run %s: %v", name, e.Err)
 }
 
+// NotFound is the exit status for a command that does not exist.
+const NotFound = 127
+
 // Status is the exit status that env(1) gives for the same failure.
 func (e *StartError) Status() int {
 	if errors.Is(e.Err, errNotOnPath) || errors.Is(e.Err, fs.ErrNotExist) {
-		return 127
+		return NotFound
 	}
 	return 126
 }

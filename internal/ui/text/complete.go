@@ -36,24 +36,36 @@ func BoundCompletions(id string) []Completion {
 	return []Completion{{id + ":start", "just before it"}, {id + ":end", "just after it"}}
 }
 
+// SnapshotWords says which of the words that lead to a snapshot are wanted.
+type SnapshotWords struct{ Session, Label, ID bool }
+
 // SnapshotCompletions are the words that lead to a snapshot: its session's id,
-// its label if labels are wanted, and its own id.
-func (p Page) SnapshotCompletions(s *snap.Snapshot, withLabel bool) []Completion {
+// its label, and its own id.
+func (p Page) SnapshotCompletions(s *snap.Snapshot, wanted SnapshotWords) []Completion {
 	var words []Completion
 	where := p.path(history.MainRoot(s).Path) + ", " + textfmt.Moment(s.Time, p.Now)
-	if s.Session.ID != "" {
+	if wanted.Session && s.Session.ID != "" {
 		words = append(words, Completion{string(s.Session.ID), "session in " + where})
 	}
-	if withLabel && isPlainWord(s.Label) {
+	if wanted.Label && isPlain(s.Label, "-_.") {
 		words = append(words, Completion{"@" + s.Label, where})
 	}
-	return append(words, Completion{string(s.ID), string(s.Trigger) + " of " + where})
+	if wanted.ID {
+		words = append(words, Completion{string(s.ID), string(s.Trigger) + " of " + where})
+	}
+	return words
 }
 
-// isPlainWord reports whether a label is safe to hand to any shell's completion.
-func isPlainWord(label string) bool {
+// DeletedCompletion describes a path that is only in snapshots.
+const DeletedCompletion = "deleted"
+
+// IsPlainName reports whether a file's name is safe to hand to any shell's completion.
+func IsPlainName(name string) bool { return isPlain(name, "-_./ +,@") }
+
+// isPlain reports whether a word has only letters, digits and the given signs.
+func isPlain(word, signs string) bool {
 	isSpecial := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(signs, r)
 	}
-	return label != "" && !strings.ContainsFunc(label, isSpecial)
+	return word != "" && !strings.ContainsFunc(word, isSpecial)
 }

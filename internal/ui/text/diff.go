@@ -160,11 +160,6 @@ func undoHints(c *report.Changes, left []snap.Change, undo suggest.Command) []re
 	return hints
 }
 
-// MeantAPath adds to an error about a WHEN that is also the name of a file.
-func (p Page) MeantAPath(err error, typed string) error {
-	return fmt.Errorf("%w\n  If you mean the path: %s", err, p.command("diff").PathsAfterDashes(typed))
-}
-
 // LeftOut is the changed paths that a patch does not hold.
 type LeftOut struct {
 	// Outside are those that are not in Base, the directory that the patch is for.
