@@ -8,14 +8,23 @@ TAGS := native,vm,agents
 # These packages must stay free of Linux, so that a port can begin with them.
 PORTABLE := ./snap ./internal/storage/catalog ./internal/config ./internal/agents
 
-.PHONY: build demo test test-all long-suites test-race test-crash test-filesystems test-vm test-agents
+.PHONY: build install demo test test-all long-suites test-race test-crash test-filesystems test-vm test-agents
 .PHONY: soak fuzz record-interface lint bench dist test-dist clean
 
 build:
 	$(GO) build -o bin/snapguard ./cmd/snapguard
 
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+install: build
+	install -D -m 755 bin/snapguard "$(DESTDIR)$(PREFIX)/bin/snapguard"
+	@case ":$$PATH:" in \
+	*":$(PREFIX)/bin:"*) echo "Installed. To switch protection on: snapguard setup" ;; \
+	*) echo "Installed, but $(PREFIX)/bin is not on your PATH. Add it for this shell, and switch protection on:"; \
+		echo '  export PATH="$(PREFIX)/bin:$$PATH" && snapguard setup' ;; \
+	esac
+
 demo: build
-	PATH="$(CURDIR)/bin:$$PATH" packaging/main-job.sh
+	@PATH="$(CURDIR)/bin:$$PATH" packaging/demo.sh
 
 # Every package but the crash tests, so a new one needs no mention here.
 test:
@@ -81,9 +90,11 @@ lint: $(LINT) $(APIDIFF)
 bench: build
 	$(GO) run ./bench -bin bin/snapguard $(BENCHFLAGS)
 
+# For this machine, unless ARCHES names amd64 or arm64, or both.
 dist:
-	packaging/dist.sh
+	packaging/dist.sh $(ARCHES)
 
+test-dist: ARCHES = amd64 arm64
 test-dist: dist
 	packaging/test.sh
 

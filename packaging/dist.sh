@@ -1,6 +1,8 @@
 #!/bin/bash
-# Builds into dist/, for amd64 and arm64: a static snapguard with btrfs support,
-# as an archive, a .deb and a .rpm, and their checksums.
+# Builds into dist/ a static snapguard with btrfs support, as an archive, a .deb and
+# a .rpm, and their checksums.
+#
+#   dist.sh [ARCH…]    amd64 or arm64; this machine's, unless named
 #
 # The version is that of the tag vX.Y.Z on this commit. Any other build is marked
 # as one before a release, with its commit's date and id.
@@ -17,10 +19,14 @@ fi
 SOURCE_DATE_EPOCH=$(git log -1 --format=%ct)
 export VERSION SOURCE_DATE_EPOCH ARCH
 
+native=$(go env GOHOSTARCH)
+[ $# -gt 0 ] || set -- "$native"
 declare -A compiler=([amd64]=x86_64-linux-gnu-gcc [arm64]=aarch64-linux-gnu-gcc)
-for cc in "${compiler[@]}"; do
+compiler[$native]=${CC:-gcc}
+for ARCH; do
+	cc=${compiler[$ARCH]:?is no architecture that snapguard is built for; name amd64 or arm64}
 	command -v "$cc" >/dev/null && continue
-	echo "dist.sh: $cc is missing; on Debian amd64 install gcc, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross" >&2
+	echo "dist.sh: $cc is missing, which builds for $ARCH. Debian has gcc and, for the other architecture, crossbuild-essential-$ARCH" >&2
 	exit 1
 done
 [ -x "bin/tools/nfpm-$nfpm" ] || {
@@ -38,9 +44,9 @@ for shell in bash zsh fish; do
 done
 cp internal/daemon/service/*.{service,socket} "$stage/systemd/"
 cp metrics/{alerts.yml,dashboard.json} "$stage/monitoring/"
-cp -r README.md docs "$stage/"
+cp -r README.md CONTRIBUTING.md docs "$stage/"
 
-for ARCH in amd64 arm64; do
+for ARCH; do
 	CGO_ENABLED=1 GOARCH=$ARCH CC=${compiler[$ARCH]} go build -trimpath -buildvcs=true -tags netgo,osusergo \
 		-ldflags "-s -w -linkmode external -extldflags -static -X github.com/snapguard/snapguard/internal/version.release=v$VERSION" \
 		-o "$stage/snapguard" ./cmd/snapguard

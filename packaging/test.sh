@@ -35,10 +35,27 @@ for arch in amd64 arm64; do
 done
 
 check='what the packages carry'
-for path in bin/snapguard user/snapguard.service system/snapguard@.service man1/snapguard-restore.1.gz \
+for path in bin/snapguard user/snapguard.service system/snapguard@.service man1/snapguard-restore.1.gz man5/snapguard.toml.5.gz \
 	system/snapguard-vault@.service system/snapguard-vault@.socket snapguard/alerts.yml completions/snapguard _snapguard snapguard.fish; do
 	for deb in dist/*.deb; do dpkg-deb --contents "$deb" | has "/$path\$"; done
 	for rpm in dist/*.rpm; do rpm --query --list --package "$rpm" | has "/$path\$"; done
+done
+echo "ok   $check"
+
+check='links in the packaged manual'
+dpkg-deb --extract dist/*_amd64.deb "$tmp/deb"
+for top in "$tmp/amd64" "$tmp/deb/usr/share/doc/snapguard"; do
+	while IFS=: read -r page link; do
+		[ -e "$(dirname "$page")/${link#](}" ] || { echo "$page links to ${link#](}" && false; }
+	done < <(grep -r --include='*.md' -oP '\]\((?!https?:)[^)#]+' "$top")
+done
+echo "ok   $check"
+
+check='the man pages'
+for section in FILES ENVIRONMENT CONFIGURATION WHEN; do zcat "$tmp/amd64/man/snapguard.1.gz" | has "^.SH $section"; done
+zcat "$tmp/amd64/man/snapguard.toml.5.gz" | has max_file_size
+for page in $(zcat "$tmp"/amd64/man/* | grep -oP 'snapguard[-.a-z]*\(\d\)' | sort -u | tr '(' . | tr -d ')'); do
+	[ -e "$tmp/amd64/man/$page.gz" ]
 done
 echo "ok   $check"
 
@@ -64,6 +81,11 @@ for cc in gcc none; do
 	as_user "$tmp/$cc" ./main-job.sh
 	echo "ok   $check"
 done
+
+check='make install and make demo'
+(cd "$tmp/clone" && make --silent install PREFIX="$tmp/prefix") | has 'is not on your PATH'
+as_user "$tmp/prefix/bin" "$tmp/clone/packaging/demo.sh" | has 'Every byte is back'
+echo "ok   $check"
 
 check='the .deb, installed in the guest'
 mkdir "$tmp/guest"
