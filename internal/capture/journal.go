@@ -31,9 +31,14 @@ func journalFor(e *env.Env, req backends.Request, own *watch, walk bool) backend
 	if isSmall(req.Previous) {
 		return nil
 	}
-	var journal backends.Journal = watcher.Client{Dir: e.Repo.DaemonDir(), Rules: req.Rules}
-	if own != nil && own.root == req.Path {
+	var journal backends.Journal
+	switch {
+	case own != nil && own.root == req.Path:
 		journal = own
+	case e.Repo.DaemonHealth(e.Now()).IsSilent():
+		return nil // To ask it would only add the wait.
+	default:
+		journal = watcher.Client{Dir: e.Repo.DaemonDir(), Rules: req.Rules}
 	}
 	if walk {
 		return tokenOnly{journal}
@@ -53,14 +58,13 @@ type watch struct {
 	*watcher.Watcher
 }
 
-// Watch follows the workspace as a daemon would, if none runs, so that a hook's
+// Watch follows the workspace as a daemon would, so that a hook's
 // checkpoint costs what changed and not a walk. It keeps its cookies in dir, which
 // it makes and stop removes. Whatever fails, checkpoints walk.
 func (s *Session) Watch(dir string) (stop func()) {
 	root := history.MainRoot(&s.Start.Snapshot)
 	totals := root.Totals()
-	_, hasDaemon := s.env.Repo.Daemon()
-	if hasDaemon || root.Role == snap.Home || !totals.Counted || totals.Files < smallRoot {
+	if root.Role == snap.Home || !totals.Counted || totals.Files < smallRoot {
 		return func() {}
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {

@@ -50,6 +50,9 @@ type daemon struct {
 	surveyed time.Time
 	stamp    repo.Stamp
 
+	// reported is what other processes have last been told of the schedule.
+	reported []repo.ScheduledRoot
+
 	misses       uint64
 	configBroken bool
 	// status is what the loop last told the HTTP server.
@@ -132,6 +135,7 @@ func (d *daemon) step(ctx context.Context) {
 	d.survey(ctx, now)
 	d.startTask(ctx, now)
 	healthErr := d.publish()
+	d.report(now)
 	if healthErr == nil {
 		d.tellSystemd(systemd.SdNotifyWatchdog)
 	}

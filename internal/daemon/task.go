@@ -29,7 +29,8 @@ type task struct {
 	alone bool
 	// prepare runs in the loop, and returns the work.
 	prepare func(now time.Time) work
-	failing bool
+	// failure is why its last run failed, or "".
+	failure string
 }
 
 // A work runs in a goroutine of its own. What it returns, if anything, runs in the loop.
@@ -93,10 +94,13 @@ func (d *daemon) launch(ctx context.Context, t *task, now time.Time) {
 			}
 			if err != nil && ctx.Err() == nil {
 				d.warnings.fail(t.name+" failed", pageOf(e).Explain(err))
-			} else if err == nil && t.failing {
+			} else if err == nil && t.failure != "" {
 				d.Log.Info(t.name + " works again")
 			}
-			t.failing = err != nil
+			t.failure = ""
+			if err != nil {
+				t.failure = pageOf(e).Explain(err).Message
+			}
 		}
 	}()
 }

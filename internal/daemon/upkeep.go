@@ -21,7 +21,7 @@ func (d *daemon) planUpkeep() {
 	d.verify.prepare = d.verifyNextShare
 	d.verify.Last = d.memory.Verified
 	d.verify.Next = func(last time.Time) time.Time {
-		if d.verify.failing {
+		if d.verify.failure != "" {
 			return last.Add(time.Hour)
 		}
 		return last.Add(24 * time.Hour)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/capture"
@@ -33,6 +34,9 @@ func (c *checker) add(f Finding) { c.findings = append(c.findings, f) }
 // Examine tries snapshots and restores for real, and records none of them. It
 // makes the store if there is none.
 func Examine(ctx context.Context, e *env.Env, at history.Location) ([]Finding, error) {
+	if health := e.Repo.DaemonHealth(e.Now()); health.IsSilent() && e.Repo.IsLockedUp() {
+		return []Finding{DaemonTrouble(health)}, nil // Every other check would wait for it.
+	}
 	err := e.Repo.Create(ctx)
 	if _, unusable := errors.AsType[*repo.CreateError](err); unusable {
 		fix := Fix{Action: UseOtherStore, Subject: filepath.Join(e.Home, ".snapguard")}
@@ -129,10 +133,23 @@ func checkInotify(directories int) Finding {
 	return f
 }
 
-// checkDaemon goes by the last success, since a daemon can run and fail for a month.
+// DaemonTrouble is the finding for a daemon that is running, and does not do its work.
+func DaemonTrouble(health repo.DaemonHealth) Finding {
+	fix := Fix{Action: RestartService}
+	if health.State == repo.DaemonStopped {
+		fix = Fix{Action: ContinueDaemon, Subject: strconv.Itoa(health.PID)}
+	}
+	return Finding{Kind: DaemonNotWorking, Check: CheckDaemon, Level: Problem, Daemon: health, Fix: fix}
+}
+
+// checkDaemon also goes by the last success, since one of an earlier release makes no report.
 func checkDaemon(e *env.Env) Finding {
-	if _, running := e.Repo.Daemon(); !running {
+	health := e.Repo.DaemonHealth(e.Now())
+	if health.State == repo.NoDaemon {
 		return Finding{Kind: NoDaemon, Check: CheckDaemon, Level: Advice, Fix: Fix{Action: InstallService}}
+	}
+	if health.State != repo.DaemonWorking {
+		return DaemonTrouble(health)
 	}
 	counts, _ := e.Repo.Counters().Read() // Without them there has been no success.
 	last := counts.LastSuccess(e.Home)

@@ -60,6 +60,7 @@ const (
 	DaemonWithoutHome             // It has not yet captured home.
 	DaemonOnTime                  // LastCapture.
 	DaemonOverdue                 // LastCapture.
+	DaemonNotWorking              // Daemon.
 	// Kinds is how many there are.
 	Kinds
 )
@@ -85,6 +86,7 @@ type Finding struct {
 	Watches, Directories int
 	// LastCapture is when home was last captured.
 	LastCapture time.Time
+	Daemon      repo.DaemonHealth
 }
 
 // An Action is what a Fix does.
@@ -115,6 +117,7 @@ const (
 	RaiseWatches            // None.
 	InstallService          // None.
 	RestartService          // None.
+	ContinueDaemon          // Its process id.
 	// Actions is how many there are.
 	Actions
 )

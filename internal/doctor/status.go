@@ -23,7 +23,7 @@ type Status struct {
 	Roots []RootStatus
 	// Live are the sessions that are running.
 	Live   []snap.Session
-	Daemon bool
+	Daemon repo.DaemonHealth
 	// Store is nil if there is none yet.
 	Store *StoreStatus
 }
@@ -80,7 +80,7 @@ const deletionNews = 7 * 24 * time.Hour
 func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*Status, error) {
 	e := h.Env
 	counts, _ := e.Repo.Counters().Read() // Without them, the records' own times serve.
-	status := &Status{Roots: listRoots(h, at)}
+	status := &Status{Roots: listRoots(h, at), Daemon: e.Repo.DaemonHealth(e.Now())}
 	deletions := upkeep.UnrestoredDeletions(ctx, h)
 	for i := range status.Roots {
 		root := &status.Roots[i]
@@ -93,7 +93,6 @@ func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*
 	if e.Repo.IsNew() {
 		return status, nil
 	}
-	_, status.Daemon = e.Repo.Daemon()
 	for _, session := range h.Sessions() {
 		if h.IsLive(session.ID) {
 			status.Live = append(status.Live, session.Session)

@@ -37,8 +37,8 @@ func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*s
 	r := &sessionRunner{Session: session, env: e, recorder: session.Recorder()}
 	r.server = hook.Serve(e, session, r.recorder)
 	r.timers.start(
-		r.onSchedule(e.Config.Schedule.Workspace, "a timed checkpoint", r.server.Tick),
-		r.onSchedule(e.Config.Schedule.Home, "a timed snapshot of home", r.snapshotHome),
+		r.onSchedule(e.Config.Schedule.Workspace, "a timed checkpoint", r.DaemonTakesCheckpoints, r.server.Tick),
+		r.onSchedule(e.Config.Schedule.Home, "a timed snapshot of home", r.DaemonTakesAround, r.snapshotHome),
 	)
 	r.fill.start(func(ctx context.Context) {
 		if err := session.Fill(ctx); err != nil {
@@ -48,12 +48,12 @@ func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*s
 	return r, nil
 }
 
-// onSchedule returns a job that does some work at its times, unless a daemon runs then.
-func (r *sessionRunner) onSchedule(times config.Schedule, what string, work func(context.Context) error) func(context.Context) {
+// onSchedule returns a job that does some work at its times, unless a daemon is doing it then.
+func (r *sessionRunner) onSchedule(times config.Schedule, what string, daemonDoesIt func() bool, work func(context.Context) error) func(context.Context) {
 	return func(ctx context.Context) {
 		timer := schedule.Timer{Next: times.Next, Last: r.env.Now()}
 		timer.Follow(ctx, r.env.Now, func() {
-			if r.hasDaemon() {
+			if daemonDoesIt() {
 				return
 			}
 			if err := work(ctx); err != nil && ctx.Err() == nil {
@@ -61,11 +61,6 @@ func (r *sessionRunner) onSchedule(times config.Schedule, what string, work func
 			}
 		})
 	}
-}
-
-func (r *sessionRunner) hasDaemon() bool {
-	_, running := r.env.Repo.Daemon()
-	return running
 }
 
 func (r *sessionRunner) snapshotHome(ctx context.Context) error {
@@ -106,7 +101,7 @@ func (r *sessionRunner) finish(ctx context.Context) {
 	defer stopWatching()
 	r.fill.wait()
 	_ = r.Fill(ctx)
-	if !r.hasDaemon() {
+	if !r.DaemonAnswers() {
 		_, _ = upkeep.AutoPrune(ctx, r.env)
 	}
 }

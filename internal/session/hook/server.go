@@ -179,9 +179,10 @@ func (s *Server) confineEdits() {
 	}
 }
 
-// watch starts the journal, which only a session with hooks has a use for.
+// watch starts the journal, which only a session with hooks has a use for, as
+// soon as no daemon keeps one.
 func (s *Server) watch() {
-	if !s.watching {
+	if !s.watching && !s.session.DaemonAnswers() {
 		s.watching = true
 		stop := s.session.Watch(s.dir.path(string(s.session.ID)))
 		s.atClose(stop)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/doctor"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -13,7 +14,9 @@ type statusObject struct {
 	Roots    []rootStatusObject `json:"roots"`
 	Sessions []snap.ID          `json:"live_sessions"`
 	Daemon   bool               `json:"daemon"`
-	Store    storeStatusObject  `json:"store"`
+	// DaemonState says whether a daemon that is running does its work.
+	DaemonState repo.DaemonState  `json:"daemon_state"`
+	Store       storeStatusObject `json:"store"`
 }
 
 type rootStatusObject struct {
@@ -81,10 +84,11 @@ type storeFields struct {
 // Status writes what is protected by the store in storeDir, and at what cost.
 func Status(w io.Writer, storeDir string, st *doctor.Status) error {
 	return write(w, statusObject{
-		Roots:    listOf(st.Roots, newRootStatus),
-		Sessions: listOf(st.Live, func(s snap.Session) snap.ID { return s.ID }),
-		Daemon:   st.Daemon,
-		Store:    newStoreStatus(storeDir, st.Store),
+		Roots:       listOf(st.Roots, newRootStatus),
+		Sessions:    listOf(st.Live, func(s snap.Session) snap.ID { return s.ID }),
+		Daemon:      st.Daemon.State != repo.NoDaemon,
+		DaemonState: st.Daemon.State,
+		Store:       newStoreStatus(storeDir, st.Store),
 	})
 }
 

@@ -2,7 +2,9 @@ package text
 
 import (
 	"fmt"
+	"strings"
 
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -37,4 +39,18 @@ func (p Page) StoreDamaged() string {
 // ConfigGone warns that the daemon has turned to the store's copy of its configuration.
 func ConfigGone(path string) string {
 	return textfmt.Quote(path) + " is gone, so the store's copy is used; for the defaults, write an empty file there"
+}
+
+// daemonTrouble completes a sentence that begins with "the daemon".
+func (p Page) daemonTrouble(health repo.DaemonHealth) string {
+	root := health.Trouble
+	switch health.State {
+	case repo.DaemonStopped:
+		return fmt.Sprintf("is NOT working: its process, %d, is stopped, and takes no snapshots", health.PID)
+	case repo.DaemonFailing:
+		cause, _, _ := strings.Cut(root.Failure, "\n")
+		return fmt.Sprintf("is failing at its snapshots of %s: %s", p.path(root.Path), textfmt.Clean(cause))
+	default:
+		return fmt.Sprintf("is NOT working: its snapshot of %s has been overdue since %s", p.path(root.Path), textfmt.Moment(root.Due, p.Now))
+	}
 }

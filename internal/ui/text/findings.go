@@ -96,6 +96,8 @@ func (p Page) findingMessage(f doctor.Finding) string {
 		return "the daemon is running, but has not yet completed a snapshot of home"
 	case doctor.DaemonOnTime:
 		return "the daemon is running; home was last captured " + textfmt.Moment(f.LastCapture, p.Now)
+	case doctor.DaemonNotWorking:
+		return "the daemon " + p.daemonTrouble(f.Daemon)
 	case doctor.DaemonOverdue:
 		return "the daemon is running; home was last captured " + textfmt.Moment(f.LastCapture, p.Now) + ", and is overdue"
 	}
@@ -158,6 +160,8 @@ func (p Page) fix(f doctor.Finding) (command, cost string) {
 		return raiseInotify("max_user_watches", 4*f.Directories), "about 1 KiB of kernel memory for each watched directory"
 	case doctor.InstallService:
 		return p.command("service", "install").String(), "a background process, and room for scheduled snapshots"
+	case doctor.ContinueDaemon:
+		return "kill -CONT " + f.Fix.Subject, "nothing: it goes on where it was stopped"
 	case doctor.RestartService:
 		return "journalctl --user -u snapguard -n 20; systemctl --user restart snapguard", "a capture in progress starts again"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/doctor"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 )
@@ -46,10 +47,17 @@ func (p *statusPage) running(st *doctor.Status) {
 	for _, s := range st.Live {
 		p.out.addf("Session %s is running in %s.", report.SessionName(s, p.Now.Sub(s.Began)), p.path(s.Workspace))
 	}
-	if st.Daemon {
+	switch st.Daemon.State {
+	case repo.DaemonWorking:
 		p.out.add("The daemon is running, and takes snapshots on schedule.")
-	} else if len(st.Live) == 0 {
-		p.out.add("No session or daemon is running, so no snapshots are being taken.")
+	case repo.NoDaemon:
+		if len(st.Live) == 0 {
+			p.out.add("No session or daemon is running, so no snapshots are being taken.")
+		}
+	default:
+		p.out.add(p.Style.Red("! The daemon " + p.daemonTrouble(st.Daemon) + "."))
+		command, _ := p.fix(doctor.DaemonTrouble(st.Daemon))
+		p.out.add("  To mend it: " + command)
 	}
 }
 
