@@ -127,7 +127,7 @@ func TestSizeLimitAppliesOnlyToHome(t *testing.T) {
 func TestLossOfAnUncoveredFileIsTold(t *testing.T) {
 	w := begin(t, `head -c 200000 /dev/urandom >~/film.mkv`).With("SNAPGUARD_BACKEND=copy")
 	w.Configure("[home]\nmax_file_size = \"100 kb\"\n")
-	w.Wrap(`rm ~/film.mkv`).Says("film.mkv")
+	w.Wrap(`echo x >>~/film.mkv; rm ~/film.mkv`).Says("film.mkv")
 	w.Try("restore", "--yes", "start", w.Path("~/film.mkv")).Exits(3).Says("film.mkv")
 }
 

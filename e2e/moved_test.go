@@ -23,7 +23,7 @@ func TestFileMovedInIsNotRemoved(t *testing.T) {
 	for name, c := range map[string]struct{ script, path string }{
 		"too large":            {`mv ~/Videos/film media/`, "media/film"},
 		"over another file":    {`mv ~/Videos/film a`, "a"},
-		"by copying":           {`cp ~/Videos/film media/; rm ~/Videos/film`, "media/film"},
+		"by copying":           {`touch ~/Videos/film; cp ~/Videos/film media/; rm ~/Videos/film`, "media/film"},
 		"from a cache":         {`ln ~/.cache/models/m media/ && rm ~/.cache/models/m`, "media/m"},
 		"and edited afterward": {`ln ~/thesis media/ && rm ~/thesis; echo more >>media/thesis`, "media/thesis"},
 	} {

@@ -134,20 +134,13 @@ func (c *capture) file(at walkPos, e *snap.Entry) error {
 	if err != nil {
 		return err
 	}
-	e.Sparse = dataSize(f) < e.Size
+	e.Sparse = f.DataSize() < e.Size
 	l.describe(e)
 	if e.Stamp.Links > 1 && e.Size >= minLinked && !e.Torn {
 		c.linked.Store(e.Stamp, *e)
 	}
 	c.Progress.Files.Add(1)
 	return nil
-}
-
-func dataSize(f *inode.File) (size int64) {
-	for _, extent := range f.Data() {
-		size += extent.Length
-	}
-	return size
 }
 
 var (
@@ -198,7 +191,7 @@ func (c *capture) content(r *reader, f *inode.File, tooLarge bool, witness io.Wr
 // does not fit leaves nothing behind. Where its plain size is too much, it is
 // read once more to learn what compression and known chunks leave of that.
 func (c *capture) reserve(r *reader, f *inode.File) (int64, error) {
-	need := dataSize(f)
+	need := f.DataSize()
 	if c.Room == nil || need == 0 {
 		return 0, nil
 	}

@@ -43,7 +43,7 @@ func hasGrown(was, now *snap.Entry) bool {
 func (c *capture) contentSoFar(r *reader, f *inode.File, tooLarge bool, earlier *snap.Entry) (layout, error) {
 	// A writer that is faster than the reader is never caught up with.
 	const maxGrowth = 64 << 20
-	if dataSize(f) < f.Entry.Size || !r.beginsWith(f, earlier) {
+	if f.DataSize() < f.Entry.Size || !r.beginsWith(f, earlier) {
 		return layout{}, errChanging
 	}
 	var seen, stored maphash.Hash

@@ -84,7 +84,7 @@ func (r *reader) split(src io.Reader, size int64, how chunking, put func([]byte)
 }
 
 func (r *reader) splitFile(f *inode.File, put func([]byte) error) error {
-	return r.split(&dataReader{f: f, rest: f.Data()}, dataSize(f), fileChunks, put)
+	return r.split(&dataReader{f: f, rest: f.Data()}, f.DataSize(), fileChunks, put)
 }
 
 // A dataReader reads a file without its holes.

@@ -38,12 +38,21 @@ func (c *capture) entry(at walkPos, e *snap.Entry) (err error) {
 		e.Gap, err = why, nil
 	}
 	if e.Gap != 0 {
+		if c.changedSince(e) {
+			e.Stamp = snap.Stamp{} // It is not the file of that moment, and must never be filled in.
+		}
 		markGap(e, e.Gap)
 	}
 	return err
 }
 
+// markGap keeps all but the content of a file that is left out for its size, so
+// that it can be completed later.
 func markGap(e *snap.Entry, why snap.Reason) {
+	if e.Kind == snap.File && (why == snap.TooLarge || why == snap.NoSpace) {
+		e.Gap, e.Ref, e.Digest, e.Sparse, e.Torn = why, "", snap.Digest{}, false, false
+		return
+	}
 	*e = snap.Entry{Name: e.Name, Kind: e.Kind, Gap: why, Mode: e.Mode, UID: e.UID, GID: e.GID, Size: e.Size}
 }
 

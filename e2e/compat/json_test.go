@@ -119,7 +119,7 @@ func gapsScene(s scene) {
 	s.Run("snapshot", "-m", "open")
 	s.Sh(`chmod 0 closed`)
 	s.note("snapshot . ~")
-	s.Wrap(`rm ~/large conflict; echo new >log`)
+	s.Wrap(`touch ~/large; rm ~/large conflict; echo new >log`)
 	s.Sh(`echo later >conflict; head -c 2000 /dev/zero >~/larger`)
 	s.note("diff")
 	s.note("log closed")

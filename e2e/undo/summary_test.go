@@ -163,7 +163,7 @@ func TestAnEditInAnotherSessionsProjectIsNoDocument(t *testing.T) {
 func TestATooLargeFileThatWasMovedIsNotLost(t *testing.T) {
 	w := begin(t, `mkdir ~/Videos; for name in in across gone; do head -c 5000 /dev/urandom >~/Videos/$name; done`)
 	w.Configure("[home]\nmax_file_size = \"1KiB\"\n")
-	summary := w.Wrap(`mv ~/Videos/in .; mv ~/Videos/across ~; rm ~/Videos/gone; head -c 5000 /dev/zero >gone`)
+	summary := w.Wrap(`mv ~/Videos/in .; mv ~/Videos/across ~; touch ~/Videos/gone; rm ~/Videos/gone; head -c 5000 /dev/zero >gone`)
 	summary.Says("moved     ~/Videos/in → in", "moved     ~/Videos/across → ~/across", "gone      ~/Videos/gone")
 	if n := strings.Count(summary.Stderr, "was not saved"); n != 1 {
 		t.Errorf("%d files are said not to be saved, want 1: %s", n, summary)

@@ -57,3 +57,12 @@ func (*ThinnedError) Error() string { return "snapshots were dropped early" }
 type FillError struct{ Err error }
 
 func (e *FillError) Error() string { return "the capture of home stopped: " + e.Err.Error() }
+
+// A TooManyToHoldError warns that some large files would be lost if they were deleted.
+type TooManyToHoldError struct {
+	Held, Left int
+	// CanBeRaised says that the limit on open files is what stops more being held.
+	CanBeRaised bool
+}
+
+func (*TooManyToHoldError) Error() string { return "not all large files can be held open" }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
-	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/sys/inode"
@@ -66,7 +65,7 @@ func (s *Session) Fill(ctx context.Context) error {
 		if !found {
 			return nil
 		}
-		done, err := fillSlice(ctx, s.env, next)
+		done, err := s.fillSlice(ctx, next)
 		if err != nil && !repo.IsDropped(err) {
 			return &FillError{Err: err}
 		}
@@ -82,17 +81,22 @@ func (s *Session) Fill(ctx context.Context) error {
 // progress, and lets a collector in.
 const fillTime = 8 * time.Second
 
-func fillSlice(ctx context.Context, e *env.Env, next unfilled) (done bool, err error) {
+func (s *Session) fillSlice(ctx context.Context, next unfilled) (done bool, err error) {
+	// A rescue must wait, or SetRoots would bring back the gaps that it had filled.
+	s.held.amending <- struct{}{}
+	defer func() { <-s.held.amending }()
+	e := s.env
 	c, err := openCapturer(ctx, e)
 	if err != nil {
 		return false, err
 	}
 	defer c.reader.Close()
-	s := c.past.Snapshot(next.id)
-	if s == nil {
+	c.afterPass = s.held.hold
+	record := c.past.Snapshot(next.id)
+	if record == nil {
 		return false, &repo.DroppedError{Snapshot: next.id}
 	}
-	c.past = history.NewTimeline(c.past.Snapshots[:c.past.Position(s)], nil)
+	c.past = history.NewTimeline(c.past.Snapshots[:c.past.Position(record)], nil)
 	space, err := upkeep.Space(e)
 	if err != nil {
 		return false, err
@@ -102,7 +106,7 @@ func fillSlice(ctx context.Context, e *env.Env, next unfilled) (done bool, err e
 	base := backends.Request{Progress: e.Progress, Pace: &backends.Pace{Stop: slice.Done(), AsOf: next.asOf}}
 	upkeep.Limit(&base, space)
 
-	roots := slices.Clone(s.Roots)
+	roots := slices.Clone(record.Roots)
 	at := slices.IndexFunc(roots, func(root snap.Root) bool { return root.Role == snap.Home })
 	home, others := &roots[at], slices.Concat(roots[:at], roots[at+1:])
 	home.Parts, err = c.fill(ctx, c.rootRequest(base, targetOf(home), others), home.Parts)

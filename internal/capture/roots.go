@@ -20,6 +20,8 @@ type capturer struct {
 	reader *repo.Reader
 	// past are the snapshots before that one.
 	past *history.Timeline
+	// afterPass, if set, is given the parts as each pass of fill leaves them.
+	afterPass func([]snap.Part)
 }
 
 // openCapturer takes the shared lock. The caller closes the result's reader.
@@ -121,6 +123,9 @@ func (c *capturer) fill(ctx context.Context, req backends.Request, parts []snap.
 		parts, err = c.reader.Resume(ctx, req, parts)
 		if err != nil {
 			return nil, err
+		}
+		if c.afterPass != nil {
+			c.afterPass(parts)
 		}
 	}
 	return parts, nil

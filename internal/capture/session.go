@@ -41,6 +41,8 @@ type Session struct {
 	// workspaceDir is open so that the workspace can be found if it is moved. It may be nil.
 	workspaceDir *os.File
 	watch        atomic.Pointer[watch]
+	// held is nil until the start snapshot has been taken.
+	held *heldFiles
 	// mu guards unfilled.
 	mu       sync.Mutex
 	unfilled []unfilled
@@ -82,6 +84,7 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 			s.around = append(s.around, target)
 		}
 	}
+	s.held = holdFiles(e, &s.Start.Snapshot)
 	s.notePending(&s.Start.Snapshot)
 	return s, nil
 }
@@ -135,6 +138,8 @@ func (s *Session) SnapshotAround(ctx context.Context) error {
 
 // end takes the end snapshot.
 func (s *Session) end(ctx context.Context, step snap.Step) (*Taken, error) {
+	s.held.rescue(ctx, false)
+	defer s.held.finish(ctx)
 	taken, err := s.snapshot(ctx, Request{
 		Targets: s.own, Optional: s.around, Trigger: snap.SessionEnd, Session: s.Session, Step: step,
 		home: s.paceWhileFilling(),
@@ -160,6 +165,9 @@ func (s *Session) snapshot(ctx context.Context, req Request) (*Taken, error) {
 
 // Close ends the session's claim to be live. Fill may still be called.
 func (s *Session) Close() {
+	if s.held != nil {
+		s.held.close()
+	}
 	s.workspaceDir.Close()
 	s.release()
 	s.release = func() {}

@@ -21,11 +21,11 @@ func (c *Comparison) UnsavedMoves() map[string]string {
 			gone[gap.Size] = append(gone[gap.Size], gap.Path)
 		}
 	}
+	movedTo := map[string]string{}
 	if len(gone) == 0 {
-		return nil
+		return movedTo
 	}
 	saved, unsaved := c.arrivals(gone)
-	movedTo := map[string]string{}
 	for size, sources := range gone {
 		byName := map[string][]string{}
 		for _, to := range slices.Concat(saved[size], unsaved[size]) {

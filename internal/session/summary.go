@@ -154,6 +154,12 @@ func (h *helper) addRemarks(s *text.Summary, k *sessionRunner, end *capture.Take
 		s.EndGaps = end.NewGaps
 	}
 	s.Thinned = upkeep.TakeThinned(h.env)
+	s.Rescue = k.Rescue()
+	for _, gap := range s.Changes.Gaps { // The session knows of moves that a comparison can only guess.
+		if to := s.Rescue.MovedTo[gap.Path]; gap.Gone && to != "" {
+			s.Changes.MovedTo[gap.Path] = to
+		}
+	}
 	s.HomePending = k.Pending()
 
 	var changing []snap.Gap

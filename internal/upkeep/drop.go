@@ -89,6 +89,9 @@ func drop(ctx context.Context, e *env.Env, ids []snap.ID, binds binding) ([]snap
 		if err != nil {
 			return nil, err
 		}
+		for _, checkpoint := range r.midSession() {
+			r.Held[checkpoint.id] = heldMidSession
+		}
 		stays := map[snap.ID]bool{}
 		for id, hold := range r.Held {
 			stays[id] = binds(hold)

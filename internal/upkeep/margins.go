@@ -54,6 +54,12 @@ type marginTable struct {
 	// Files leave namesShare of the room, up to namesMost, for the lists of names,
 	// and forRecords above store.min_free for the catalog.
 	namesShare, namesMost, forRecords int64
+	// A rescue leaves rescueLeavesShare of all the room, up to rescueLeavesMost, for the
+	// session's checkpoints. What it stores cannot be dropped while the session runs.
+	rescueLeavesShare, rescueLeavesMost int64
+	// A live session's checkpoint that takes under slightOfCheckpoints of what its
+	// others do on average is among the last to go, since that frees little.
+	slightOfCheckpoints int64
 	// leastRoom is the room that is worth making for a snapshot of unknown size.
 	leastRoom int64
 	// sweepEvery is how long what killed runs left may lie while nothing expires.
@@ -62,22 +68,25 @@ type marginTable struct {
 }
 
 var margins = marginTable{
-	recentSessions:    7 * 24 * time.Hour,
-	largeOfStore:      4,
-	largeOfHistory:    2,
-	slightOfStore:     32,
-	overdraftOfBudget: 8,
-	unfinishedRestore: MaxResume,
-	headroomOfBudget:  20,
-	headroomOfHistory: 2,
-	wasteShare:        19,
-	sharedShare:       4,
-	helpedShare:       10,
-	namesShare:        16,
-	namesMost:         256 << 20,
-	forRecords:        64 << 10,
-	leastRoom:         1 << 20,
-	sweepEvery:        time.Hour,
+	recentSessions:      7 * 24 * time.Hour,
+	largeOfStore:        4,
+	largeOfHistory:      2,
+	slightOfStore:       32,
+	overdraftOfBudget:   8,
+	unfinishedRestore:   MaxResume,
+	headroomOfBudget:    20,
+	headroomOfHistory:   2,
+	wasteShare:          19,
+	sharedShare:         4,
+	helpedShare:         10,
+	namesShare:          16,
+	namesMost:           256 << 20,
+	forRecords:          64 << 10,
+	rescueLeavesShare:   10,
+	rescueLeavesMost:    1 << 30,
+	slightOfCheckpoints: 4,
+	leastRoom:           1 << 20,
+	sweepEvery:          time.Hour,
 }
 
 // Capacity is the most that the store could hold.

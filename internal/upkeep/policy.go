@@ -92,6 +92,8 @@ type retention struct {
 	env    *env.Env
 	reader *repo.Reader
 	judge  *judge
+	// ifNoneLive returns the holds that there would be if no session were running.
+	ifNoneLive func() map[snap.ID]snap.Hold
 }
 
 // decide finds which snapshots are held, spare or expired. If anything that could
@@ -110,16 +112,21 @@ func decide(ctx context.Context, e *env.Env, reader *repo.Reader) (*retention, e
 		return nil, &UnknownRestoresError{Err: err}
 	}
 	r := &retention{env: e, reader: reader, judge: newJudge(ctx, e, reader)}
-	r.Retention = p.keep.Decide(reader.Snapshots, snap.Facts{
-		Live:      func(id snap.ID) bool { return live[id] },
-		DaysInUse: daysNote.Read(e.Repo).of,
-		LostWork:  r.judge.lostWork,
-	})
-	for _, source := range sources {
-		if r.Held[source] == "" {
-			r.Held[source] = HeldRestore
+	decideWith := func(live map[snap.ID]bool) snap.Retention {
+		decided := p.keep.Decide(reader.Snapshots, snap.Facts{
+			Live:      func(id snap.ID) bool { return live[id] },
+			DaysInUse: daysNote.Read(e.Repo).of,
+			LostWork:  r.judge.lostWork,
+		})
+		for _, source := range sources {
+			if decided.Held[source] == "" {
+				decided.Held[source] = HeldRestore
+			}
 		}
+		return decided
 	}
+	r.Retention = decideWith(live)
+	r.ifNoneLive = func() map[snap.ID]snap.Hold { return decideWith(nil).Held }
 	held := func(id snap.ID) bool { return r.Held[id] != "" }
 	r.Expired = slices.DeleteFunc(r.Expired, held)
 	r.Spare = slices.DeleteFunc(r.Spare, held)
@@ -157,4 +164,6 @@ type binding func(snap.Hold) bool
 func anyHold(why snap.Hold) bool { return why != "" }
 
 // pinnedOrLive binds even delete.
-func pinnedOrLive(why snap.Hold) bool { return why == snap.HeldPinned || why == snap.HeldLive }
+func pinnedOrLive(why snap.Hold) bool {
+	return why == snap.HeldPinned || why == snap.HeldLive || why == heldMidSession
+}

@@ -15,6 +15,8 @@ import (
 // Thinned is what was dropped only because space was short.
 type Thinned struct {
 	Count int
+	// MidSession is how many of them were checkpoints of a session that was running.
+	MidSession int
 	// Oldest and Newest are when the first and the last of them were taken.
 	Oldest, Newest time.Time
 }
@@ -27,6 +29,7 @@ func (t Thinned) plus(other Thinned) Thinned {
 		t.Newest = other.Newest
 	}
 	t.Count += other.Count
+	t.MidSession += other.MidSession
 	return t
 }
 
@@ -70,12 +73,16 @@ func MakeRoom(ctx context.Context, e *env.Env, plan Thinning) (Thinned, error) {
 	if err := noteShortage(e, plan); err != nil {
 		return Thinned{}, err
 	}
-	dropped, err := drop(ctx, e, plan.ids, anyHold)
+	dropped, err := drop(ctx, e, plan.ids, unlessMidSession)
 	if err != nil || len(dropped) == 0 {
 		return Thinned{}, err
 	}
 	var thinned Thinned
+	live, _ := e.Repo.LiveSessions() // They have just been read, and only the wording depends on it.
 	for i := range dropped {
+		if live[dropped[i].Session.ID] {
+			thinned.MidSession++
+		}
 		thinned = thinned.plus(Thinned{Count: 1, Oldest: dropped[i].Time, Newest: dropped[i].Time})
 	}
 	noteThinned(e, thinned)

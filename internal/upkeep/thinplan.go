@@ -30,7 +30,7 @@ func LeastDemand(space repo.Space) Demand {
 type Thinning struct {
 	// Helps says that the plan is worth carrying out, even if it drops no spare snapshot.
 	Helps bool
-	// ids are the spare snapshots to drop, besides the expired ones.
+	// ids are the spare snapshots, and the checkpoints of live sessions, to drop, besides the expired ones.
 	ids []snap.ID
 	// need is the room that there should then be.
 	need int64
@@ -75,11 +75,20 @@ func (r *retention) planThinning(ctx context.Context, wanted Demand) (Thinning, 
 
 // planCopied plans by the bytes that each snapshot takes in the store.
 func (r *retention) planCopied(ctx context.Context, wanted Demand, space repo.Space) (Thinning, error) {
-	weights, err := r.weighSpare(ctx, r.Spare, wanted.Captured)
+	spare := r.Spare
+	recent, older := r.splitSpare()
+	if len(wanted.Files) > 0 {
+		live, err := r.offerLive(ctx, wanted.Captured)
+		if err != nil {
+			return Thinning{}, err
+		}
+		byID := indexByID(r.reader.Snapshots)
+		spare, older = live.among(spare, byID), live.among(older, byID)
+	}
+	weights, err := r.weighSpare(ctx, spare, wanted.Captured)
 	if err != nil {
 		return Thinning{}, err
 	}
-	recent, older := r.splitSpare()
 	recentSnapshots, _ := repo.Partition(r.reader.Snapshots, recent)
 	grown := growth(wanted.Captured, recentSnapshots)
 	storedMuch := wanted.Stored > Capacity(space)/margins.largeOfStore
@@ -87,7 +96,7 @@ func (r *retention) planCopied(ctx context.Context, wanted Demand, space repo.Sp
 	weighOlder := sync.OnceValues(func() ([]int64, error) { return r.weighSpare(ctx, older, wanted.Captured) })
 	overfilled := overfilledByRestore(r.reader.Snapshots, r.Retention, space)
 	for _, need := range needs(wanted.Files) {
-		offered, offeredWeights := r.Spare, weights
+		offered, offeredWeights := spare, weights
 		if overfilled || storedMuch || onlyOverdrawn || isLarge(need, weights[0], grown, space) {
 			offered = older
 			offeredWeights, err = weighOlder()
@@ -108,7 +117,7 @@ func (r *retention) planCopied(ctx context.Context, wanted Demand, space repo.Sp
 	// disk that would stay full.
 	space.Free, space.Floor = space.Budget+margins.forRecords, 0
 	count, _ := fewest(weights, space, 0)
-	return Thinning{Helps: true, ids: r.Spare[:count]}, nil
+	return Thinning{Helps: true, ids: spare[:count]}, nil
 }
 
 // weighSpare returns the weight of all that stays, with what was just captured,

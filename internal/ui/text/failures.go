@@ -263,6 +263,8 @@ func (p Page) captureFailure(err error) *Failure {
 		return failure(Failed, "%s is NOT protected: %s", p.path(e.Path), p.Explain(e.Err))
 	case *capture.ThinnedError:
 		return failure(Failed, "%s", p.Thinned(e.Thinned))
+	case *capture.TooManyToHoldError:
+		return tooManyToHold(e)
 	case *capture.FillError:
 		return failure(Failed, "the capture of home stopped: %s", p.Explain(e.Err))
 	}

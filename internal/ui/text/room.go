@@ -15,8 +15,12 @@ func (p Page) Thinned(t upkeep.Thinned) string {
 	if newest := textfmt.Moment(t.Newest, p.Now); newest != when {
 		when += " to " + newest
 	}
-	return fmt.Sprintf("Space was short, so snapguard dropped %s early, from %s. To keep more, raise store.max_size or free disk space.",
-		count(t.Count, "snapshot"), when)
+	merged := ""
+	if t.MidSession > 0 {
+		merged = fmt.Sprintf(" That includes %s of a running session, so some of its steps are merged.", count(t.MidSession, "checkpoint"))
+	}
+	return fmt.Sprintf("Space was short, so snapguard dropped %s early, from %s.%s To keep more, raise store.max_size or free disk space.",
+		count(t.Count, "snapshot"), when, merged)
 }
 
 func (p Page) noRoom(e *upkeep.NoRoomError) *Failure {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/upkeep"
@@ -35,6 +36,8 @@ type Summary struct {
 	EndGaps []snap.Gap
 	// Thinned tells of the snapshots that were dropped early, for space.
 	Thinned upkeep.Thinned
+	// Rescue tells of the files that were too large to copy, and were deleted.
+	Rescue capture.Rescue
 	// HomePending is set if home is still being saved.
 	HomePending bool
 	// SavedTooLate are paths that changed before the capture of home reached them.
@@ -89,6 +92,7 @@ func (p Page) summaryNotes(s Summary) []string {
 	if len(s.EndGaps) > 0 {
 		notes = append(notes, p.gapsInBrief("Not in the end snapshot", s.EndGaps))
 	}
+	notes = append(notes, p.rescueNotes(s.Rescue)...)
 	if s.Thinned.Count > 0 {
 		notes = append(notes, p.Thinned(s.Thinned))
 	}
