@@ -122,6 +122,7 @@ linters:
           allow:
             - $gostd
             - github.com/snapguard/snapguard/backends
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/storage/
             - github.com/snapguard/snapguard/internal/sys/
@@ -164,6 +165,7 @@ linters:
             - github.com/snapguard/snapguard/internal/config
             - github.com/snapguard/snapguard/internal/env
             - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/risks
@@ -180,6 +182,7 @@ linters:
             - github.com/snapguard/snapguard/internal/env
             - github.com/snapguard/snapguard/internal/gitdir
             - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/storage/counters
@@ -285,6 +288,7 @@ linters:
             - github.com/snapguard/snapguard/internal/footprint
             - github.com/snapguard/snapguard/internal/gitdir
             - github.com/snapguard/snapguard/internal/glob
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/textfmt
@@ -327,6 +331,7 @@ linters:
             - github.com/snapguard/snapguard/internal/exclude
             - github.com/snapguard/snapguard/internal/gitundo
             - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/merge
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
@@ -356,6 +361,7 @@ linters:
             - github.com/snapguard/snapguard/internal/env
             - github.com/snapguard/snapguard/internal/gitundo
             - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/revert
@@ -387,6 +393,7 @@ linters:
             - github.com/snapguard/snapguard/internal/env
             - github.com/snapguard/snapguard/internal/exclude
             - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/revert

@@ -70,6 +70,10 @@ func (s *Snapshot) Relocated(moves, inProjects Moves) Snapshot {
 	for i, path := range s.Named {
 		moved.Named[i] = moves.Apply(path)
 	}
+	moved.Forgotten = slices.Clone(s.Forgotten)
+	for i, path := range s.Forgotten {
+		moved.Forgotten[i] = moves.Apply(path)
+	}
 	for _, move := range moves {
 		isMoved := func(root Root) bool { return Within(root.Path, move.Old) }
 		if s.holdsAround(move.Old) || moved.holdsAround(move.New) || slices.ContainsFunc(s.Roots, isMoved) {

@@ -69,6 +69,9 @@ type Snapshot struct {
 	// Moves are those that the record has been through, in order. All its other
 	// paths are the new ones.
 	Moves []Move
+	// Forgotten are paths that were absent from it when they were forgotten. They count
+	// as excluded, so that no restore removes what is there now.
+	Forgotten []string
 }
 
 // A ReversalKind names a command that takes something back.

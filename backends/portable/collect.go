@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +23,8 @@ const (
 	wasteShare = 20
 	// maxBatch is the most that is copied before the old copies are deleted.
 	maxBatch = 256 << 20
+	// keepDamaged is how long a damaged pack stays set aside, unless it is scrubbed.
+	keepDamaged = 7 * 24 * time.Hour
 )
 
 // Collect implements backends.Backend. It finds what is needed and copies it out
@@ -30,6 +34,30 @@ const (
 // If a directory of a recorded part cannot be read, what lies below it is not
 // known. Collect then deletes nothing, and its error wraps snap.ErrDamaged.
 func (s *Store) Collect(ctx context.Context, records backends.Records) error {
+	return s.collect(ctx, records, false)
+}
+
+// Scrub is a Collect that leaves no byte of what nothing needs, however much it must
+// copy for that. Only damaged packs stay, and only while some data is missing.
+func (s *Store) Scrub(ctx context.Context, records backends.Records) error {
+	if err := s.collect(ctx, records, true); err != nil {
+		return err
+	}
+	// No power cut may bring back what is gone.
+	failures := s.packs.Sync()
+	for _, dir := range []string{tmpDir, cloneDir, headDir} {
+		if err := durable.SyncDir(s.path(dir)); !errors.Is(err, fs.ErrNotExist) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
+// DamagedPacks returns the files that were set aside as damaged. They may hold anything
+// that was ever captured.
+func (s *Store) DamagedPacks() ([]string, error) { return s.packs.SetAside(0) }
+
+func (s *Store) collect(ctx context.Context, records backends.Records, scrub bool) error {
 	lock, err := s.lockMoves(ctx)
 	if err != nil {
 		return err
@@ -43,7 +71,7 @@ func (s *Store) Collect(ctx context.Context, records backends.Records) error {
 	if err := s.mark(ctx, needed, parts); err != nil {
 		return err
 	}
-	wasteful, err := s.wasteful(needed)
+	wasteful, err := s.wasteful(needed, scrub)
 	if err != nil {
 		return err
 	}
@@ -61,16 +89,20 @@ func (s *Store) Collect(ctx context.Context, records backends.Records) error {
 		}
 		room = s.batchRoom(wasteful)
 	}
+	if scrub {
+		// An index has the hash of each blob, from which a short one can be guessed.
+		return errors.Join(s.packs.Reindex(), s.dropDamaged(needed, 0))
+	}
 	if indexIsStale {
 		_ = s.packs.Reindex() // On a full disk the packs' own tables serve.
 	}
-	return s.dropDamaged(needed)
+	return s.dropDamaged(needed, keepDamaged)
 }
 
 // dropDamaged deletes the packs that were set aside, unless a blob is missing.
 // They may then hold its only copy.
-func (s *Store) dropDamaged(needed *marks) error {
-	due, err := s.packs.DamagedDue()
+func (s *Store) dropDamaged(needed *marks, after time.Duration) error {
+	due, err := s.packs.SetAside(after)
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -100,8 +132,10 @@ type usage struct {
 	live int64
 }
 
-// wasteful returns the packs that are worth emptying, the cheapest first.
-func (s *Store) wasteful(needed *marks) (found []usage, err error) {
+// wasteful returns the packs that are worth emptying, the cheapest first. To scrub, all
+// others that may hold any garbage follow, since by then there is room to copy them.
+func (s *Store) wasteful(needed *marks, scrub bool) (found []usage, err error) {
+	var others []usage
 	packs, err := s.packs.Packs()
 	if err != nil {
 		return nil, err
@@ -113,10 +147,12 @@ func (s *Store) wasteful(needed *marks) (found []usage, err error) {
 		}
 		if dead*wasteShare >= live+dead {
 			found = append(found, usage{p, live})
+		} else if scrub && (dead > 0 || !s.packs.HasTable(p)) {
+			others = append(others, usage{p, live})
 		}
 	}
 	slices.SortFunc(found, func(a, b usage) int { return cmp.Compare(a.live, b.live) })
-	return found, nil
+	return append(found, others...), nil
 }
 
 // nextBatch takes packs from the front of wasteful while what is live in them fits into room.
@@ -131,9 +167,9 @@ func nextBatch(wasteful []usage, room int64) (batch []pack.Info, rest []usage) {
 
 // batchRoom is how much the next batch may copy: at least its first pack.
 func (s *Store) batchRoom(wasteful []usage) int64 {
-	var fs unix.Statfs_t
-	_ = unix.Statfs(s.dir, &fs)                                                     // Zero free blocks give the smallest batch.
-	return max(wasteful[0].live, min(maxBatch, int64(fs.Bavail)*int64(fs.Bsize)/4)) //nolint:unconvert // Its type depends on the architecture.
+	var disk unix.Statfs_t
+	_ = unix.Statfs(s.dir, &disk)                                                       // Zero free blocks give the smallest batch.
+	return max(wasteful[0].live, min(maxBatch, int64(disk.Bavail)*int64(disk.Bsize)/4)) //nolint:unconvert // Its type depends on the architecture.
 }
 
 // remove deletes a batch of packs, and all else that nothing needs.

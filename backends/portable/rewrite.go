@@ -16,8 +16,8 @@ type Edit struct {
 	// absent or unknown. Any data that the result refers to is in the store already.
 	// If it has another name, the names that its directory does not list become unknown.
 	Replace func(old snap.Entry) snap.Entry
-	// Below holds the edits of a directory's entries, by name. They are passed over
-	// if Replace is set, or if the path is no directory that is held.
+	// Below holds the edits of a directory's entries, by name. They come before
+	// Replace, and are passed over if the path is no directory that is held.
 	Below map[string]*Edit
 }
 
@@ -78,10 +78,16 @@ func (w *Rewriter) Part(ctx context.Context, part snap.Part, edit *Edit) (snap.P
 }
 
 func (w *Rewriter) entry(ctx context.Context, n snap.Node, edit *Edit) (snap.Entry, error) {
-	e := *n.Entry
-	if edit.Replace != nil {
-		return edit.Replace(e), nil
+	e, err := w.below(ctx, n, edit)
+	if err != nil || edit.Replace == nil {
+		return e, err
 	}
+	return edit.Replace(e), nil
+}
+
+// below returns n's entry once what is in it has been edited.
+func (w *Rewriter) below(ctx context.Context, n snap.Node, edit *Edit) (snap.Entry, error) {
+	e := *n.Entry
 	if !n.IsDir() || len(edit.Below) == 0 {
 		return e, nil
 	}

@@ -30,6 +30,7 @@ var scenarios = map[string]func(*world.World) trial{
 	"merging snapshot": mergingSnapshot,
 	"restore":          restoreOfDamage,
 	"prune":            pruneOfHistory,
+	"forget":           forgetOfSecret,
 }
 
 func furnish(w *world.World) {
@@ -147,6 +148,31 @@ func pruneOfHistory(w *world.World) trial {
 	return trial{args: []string{"prune", "--json", "--yes"}, kept: kept, done: func(w *world.World) {
 		if ids, packs := listed(w), stored(w, "packs"); len(ids) != len(kept) || packs > 5*size/2 {
 			w.T.Fatalf("prune left the snapshots %q, and %d bytes of packs", ids, packs)
+		}
+	}}
+}
+
+// forgetOfSecret has a secret in two snapshots, beside data that must be copied out of its pack.
+func forgetOfSecret(w *world.World) trial {
+	const secret = "Zq7-correct-horse-9Xw"
+	w.Write("stays", noise(1, 100<<10))
+	without := ledger{}
+	for i := range 2 {
+		w.Write("dir/key", fmt.Sprint(secret, i))
+		id := without.take(w)
+		delete(without[id], "dir/key")
+	}
+	w.Sh("rm dir/key")
+	w.StoreHas(secret)
+	return trial{args: []string{"forget", "--json", "--yes", "dir/key"}, kept: ledger{}, done: func(w *world.World) {
+		w.StoreLacks(secret)
+		without.restore(w)
+	}, always: func(w *world.World) {
+		for id, want := range without {
+			got, result := extract(w, id)
+			result.Exits(0)
+			delete(got, "dir/key")
+			treecmp.Equal(w.T, want, got)
 		}
 	}}
 }

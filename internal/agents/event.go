@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/mask"
 	"github.com/snapguard/snapguard/internal/writes"
 )
 
@@ -82,11 +83,11 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 	e.Dir = cleanDir(cmp.Or(os.Getenv(a.projectVar), p.dir))
 	switch e.Kind {
 	case Prompt:
-		e.Text = clip(p.prompt, maxText)
+		e.Text = recorded(p.prompt)
 	case Before, After:
 		e.Tool = clip(cmp.Or(p.tool, UnknownTool), maxName)
 		input := readInput(p.input, cmp.Or(cleanDir(p.dir), e.Dir))
-		e.Text = clip(describe(input, e.Dir), maxText)
+		e.Text = recorded(describe(input, e.Dir))
 		if e.Kind == Before {
 			e.Input = input
 		}
@@ -122,6 +123,10 @@ func (a *Agent) kindOf(p payload) Kind {
 	}
 	return kind
 }
+
+// recorded returns a prompt or a call as it is stored. Tokens are masked before it is
+// cut, in a start of it that is long enough for any token that reaches past the cut.
+func recorded(text string) string { return clip(mask.Tokens(clip(text, 16*maxText)), maxText) }
 
 func clip(s string, limit int) string {
 	if len(s) <= limit {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/mask"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -59,7 +60,7 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 		return nil, err
 	}
 	s := &Session{env: e, own: own, Session: snap.Session{Workspace: own[0].Path, Began: e.Now()}}
-	for _, word := range req.Command[:min(len(req.Command), maxWords)] {
+	for _, word := range mask.Words(req.Command[:min(len(req.Command), maxWords)]) {
 		s.Command = append(s.Command, word[:min(len(word), maxWord)])
 	}
 	if err := s.hold(ctx); err != nil {

@@ -1,14 +1,17 @@
 package repo
 
-// This file and purge.go are the only ways in which snapshots or their data go.
+// This file, forget.go and purge.go are the only ways in which snapshots or their data go.
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/storage/catalog"
+	"github.com/snapguard/snapguard/internal/sys/durable"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -47,15 +50,36 @@ func (r *Repo) Drop(ctx context.Context, ids []snap.ID, veto Veto) (dropped, lef
 }
 
 // Collect gives back the space of whatever no snapshot needs. It takes the
-// exclusive lock, so any Reader must be closed first.
-func (r *Repo) Collect(ctx context.Context) error {
-	r.store.SpendReserve()
-	var failures error
-	for _, backend := range r.backends.All {
-		if backend.Name() != snap.Reflink { // It is the same store as Copy.
-			failures = errors.Join(failures, backend.Collect(ctx, records{r}))
-		}
+// exclusive lock, so any Reader must be closed first. It finishes a Scrub that is owed.
+func (r *Repo) Collect(ctx context.Context) error { return r.collect(ctx, r.owesScrub()) }
+
+// Scrub is a Collect that leaves no byte of what it collects in the store.
+func (r *Repo) Scrub(ctx context.Context) error { return r.collect(ctx, true) }
+
+// scrubFile is there, empty, from OweScrub until a scrub has succeeded.
+const scrubFile = "scrub"
+
+// OweScrub comes before a change of the catalog that Scrub will follow, and that makes
+// it durable. If that Scrub is cut off, the next collection stands in for it.
+func (r *Repo) OweScrub() {
+	_ = os.WriteFile(r.store.Path(scrubFile), nil, 0o600) // Scrub itself does not depend on it.
+}
+
+func (r *Repo) owesScrub() bool { return paths.MayExist(r.store.Path(scrubFile)) }
+
+func (r *Repo) collectPortable(ctx context.Context, scrub bool) error {
+	if !scrub {
+		return r.portable.Collect(ctx, records{r})
 	}
+	if err := r.portable.Scrub(ctx, records{r}); err != nil {
+		return err
+	}
+	return durable.Remove(r.store.Path(scrubFile))
+}
+
+func (r *Repo) collect(ctx context.Context, scrub bool) error {
+	r.store.SpendReserve()
+	failures := errors.Join(r.collectNative(ctx, records{r}), r.collectPortable(ctx, scrub))
 	if !errors.Is(failures, snap.ErrDamaged) {
 		return writeError(failures)
 	}

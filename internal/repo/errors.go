@@ -63,6 +63,12 @@ type UnlistableError struct{ Snapshots []snap.Snapshot }
 func (*UnlistableError) Error() string { return "some snapshots cannot be listed" }
 func (*UnlistableError) Unwrap() error { return snap.ErrDamaged }
 
+// A NeverHeldError refuses to forget a path that no snapshot knows of, which is most
+// likely a typing error.
+type NeverHeldError struct{ Path string }
+
+func (*NeverHeldError) Error() string { return "no snapshot holds the path" }
+
 // A DroppedError means that a snapshot was dropped before its record could be changed.
 type DroppedError struct{ Snapshot snap.ID }
 

@@ -39,10 +39,11 @@ func (n Note[T]) Remove(r *Repo) error { return writeError(durable.Remove(r.stor
 // sweptFile's mtime is when space was last given back.
 const sweptFile = "swept"
 
-// LastSweep returns the time that was last given to SetLastSweep, if there is one.
+// LastSweep returns the time that was last given to SetLastSweep, if there is one and
+// no scrub is owed.
 func (r *Repo) LastSweep() (at time.Time, known bool) {
 	info, err := os.Stat(r.store.Path(sweptFile))
-	if err != nil {
+	if err != nil || r.owesScrub() {
 		return time.Time{}, false
 	}
 	return info.ModTime(), true

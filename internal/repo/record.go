@@ -40,6 +40,7 @@ func (r *Reader) Add(ctx context.Context, s *snap.Snapshot) error {
 	if err := r.checkLocked(); err != nil {
 		return err
 	}
+	keepBlanks(s, r.Snapshots)
 	return writeError(r.repo.catalog.Add(ctx, s))
 }
 
@@ -97,7 +98,11 @@ func (r *Reader) SetTotals(ctx context.Context, id snap.ID, byRef map[string]sna
 // SetStep changes the label of a snapshot's step, and the paths that its calls
 // named. That refers to no stored data, so it needs no Reader.
 func (r *Repo) SetStep(ctx context.Context, id snap.ID, step snap.Step, named []string) error {
-	return r.amend(ctx, id, func(s *snap.Snapshot) { s.Step, s.Named = step, named })
+	return r.amend(ctx, id, func(s *snap.Snapshot) {
+		s.Step, s.Named = step, named
+		recorded, _ := r.catalog.Read() // Amend has just read it, and holds its lock.
+		keepBlanks(s, recorded.Snapshots)
+	})
 }
 
 func (r *Repo) amend(ctx context.Context, id snap.ID, change func(*snap.Snapshot)) error {

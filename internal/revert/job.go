@@ -36,6 +36,8 @@ type job struct {
 	policy   func(path string) restore.Policy
 	// exact overrides both, at and below its paths.
 	exact map[string]bool
+	// forgotten are left alone, whatever those say.
+	forgotten []string
 	// order ranks the paths that must be written one after another.
 	order map[string]int
 
@@ -82,7 +84,7 @@ func (p *Plan) newJobs(source *snap.Snapshot, wanted []string) ([]*job, error) {
 
 func (p *Plan) newJob(source *snap.Snapshot, root *snap.Root, wanted []string) *job {
 	j := &job{
-		root: root, live: p.history.LiveOptions(root), notes: newNotes(),
+		root: root, live: p.history.LiveOptions(root), notes: newNotes(), forgotten: source.Forgotten,
 		policies: map[string]restore.Policy{}, exact: map[string]bool{},
 		order: map[string]int{}, lastTaken: map[string]*snap.Snapshot{},
 		request: restore.Request{Root: root.Path, Paths: wanted, Force: p.opts.Force, Touch: p.opts.Touch, Include: dirtree.Include},
@@ -231,6 +233,9 @@ func (j *job) makePlan(ctx context.Context) error {
 }
 
 func (j *job) policyFor(path string) restore.Policy {
+	if paths.WithinAny(path, j.forgotten) || slices.Contains(j.forgotten, snap.Database(path)) {
+		return restore.Leave
+	}
 	if isAtOrBelow(path, j.exact) {
 		return restore.Exact
 	}

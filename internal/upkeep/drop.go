@@ -26,8 +26,10 @@ type Drop struct {
 	// Unreleased, after Apply, is why some space has not been given back yet.
 	Unreleased error
 
-	env      *env.Env
-	binds    binding
+	env   *env.Env
+	binds binding
+	// scrub leaves no byte of the snapshots in the store.
+	scrub    bool
 	thinning Thinning
 }
 
@@ -61,6 +63,11 @@ func (d *Drop) Apply(ctx context.Context) error {
 	if err := noteShortage(e, d.thinning); err != nil {
 		return err
 	}
+	collect := e.Repo.Collect
+	if d.scrub {
+		collect = e.Repo.Scrub
+		e.Repo.OweScrub()
+	}
 	planned := len(d.Snapshots)
 	d.Snapshots, err = drop(ctx, e, idsOf(d.Snapshots), d.binds)
 	if err != nil {
@@ -69,7 +76,7 @@ func (d *Drop) Apply(ctx context.Context) error {
 	d.Kept += planned - len(d.Snapshots)
 	early, _ := repo.Partition(d.Snapshots, d.thinning.ids)
 	d.ForRoom = len(early)
-	d.Unreleased = sweep(ctx, e)
+	d.Unreleased = sweepBy(ctx, e, collect)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

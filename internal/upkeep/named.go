@@ -45,6 +45,6 @@ func PlanDelete(ctx context.Context, e *env.Env, at history.Location, whens []hi
 			return nil, &HeldError{Snapshot: id, Hold: hold}
 		}
 	}
-	d := &Drop{Held: r.Held, env: e, binds: pinnedOrLive}
+	d := &Drop{Held: r.Held, env: e, binds: pinnedOrLive, scrub: true}
 	return d, d.plan(ctx, h.Reader, ids)
 }

@@ -79,8 +79,10 @@ func expire(ctx context.Context, e *env.Env) (int, error) {
 }
 
 // sweep collects, and puts the reserve back if there is room for it again.
-func sweep(ctx context.Context, e *env.Env) error {
-	collectErr := e.Repo.Collect(ctx)
+func sweep(ctx context.Context, e *env.Env) error { return sweepBy(ctx, e, e.Repo.Collect) }
+
+func sweepBy(ctx context.Context, e *env.Env, collect func(context.Context) error) error {
+	collectErr := collect(ctx)
 	if space, err := Space(e); err == nil {
 		e.Repo.Reserve(space.Floor)
 	}

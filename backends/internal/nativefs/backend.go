@@ -178,6 +178,24 @@ func (b *Backend) Open(part snap.Part) (snap.Node, error) {
 	if err != nil {
 		return snap.Node{}, err
 	}
+	return b.find(r, part.Path)
+}
+
+// OpenWhole returns all that a part's snapshot keeps: its whole subvolume or dataset,
+// with whatever the part does not show.
+func (b *Backend) OpenWhole(part snap.Part) (snap.View, error) {
+	r, err := parseRef(part.Ref)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join("/", strings.TrimSuffix(part.Path, r.below))
+	r.below, r.rules = "", snap.Rules{Root: path}
+	top, err := b.find(r, path)
+	return snap.View{path: top}, err
+}
+
+// find opens the part that stands for path, wherever its snapshot is.
+func (b *Backend) find(r ref, path string) (snap.Node, error) {
 	dirs, err := b.Driver.SnapshotDirs()
 	if err != nil {
 		return snap.Node{}, err
@@ -186,11 +204,11 @@ func (b *Backend) Open(part snap.Part) (snap.Node, error) {
 	// snapshots is a candidate. The likely ones go first, since another's pool may
 	// be hanging.
 	slices.SortStableFunc(dirs, func(x, y SnapshotDir) int {
-		return commonPrefixLen(y.Path, part.Path) - commonPrefixLen(x.Path, part.Path)
+		return commonPrefixLen(y.Path, path) - commonPrefixLen(x.Path, path)
 	})
 	for _, dir := range dirs {
 		if unix.Lstat(filepath.Join(dir.Path, r.name), new(unix.Stat_t)) == nil {
-			return b.open(dir, r, part.Path)
+			return b.open(dir, r, path)
 		}
 	}
 	return snap.Node{}, fmt.Errorf("%w: the %s snapshot %s was destroyed, or its filesystem is not mounted",

@@ -101,6 +101,7 @@ func (s *Server) ServeAgent(ctx context.Context, agentSocket *AgentSocket) (stor
 	defer idle.Stop()
 	graceEnds := time.Now().Add(homeGrace)
 	users := newPresence(end)
+	s.trackCallers()
 
 	s.accept(agentSocket.listener, func(r *request) bool {
 		if !users.admit(r, s.calls.isBusy()) || ctx.Err() != nil {

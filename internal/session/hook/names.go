@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/mask"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/writes"
 )
@@ -21,6 +22,7 @@ func resolveCall(input writes.Call, workspace, home string) (dir string, named [
 	}
 	for _, name := range input.Names(home) {
 		for _, pattern := range resolveName(name) {
+			pattern = mask.Tokens(pattern) // Any word of a command may be taken for a path.
 			if len(named) < writes.MaxNames && !slices.Contains(named, pattern) {
 				named = append(named, pattern)
 			}

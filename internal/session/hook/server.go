@@ -43,6 +43,8 @@ type Server struct {
 	calls    calls
 	activity Activity
 	watching bool
+	// callers are the links that Enclosing finds. It is nil under a wrap.
+	callers map[string]bool
 }
 
 // Activity is what the hook did in a session.
@@ -149,6 +151,7 @@ func (s *Server) record(conn net.Conn, r *request) {
 	}
 	wasBusy := s.calls.isBusy()
 	beginsStep := s.calls.note(event)
+	s.noteCaller(r.PID)
 	if !beginsStep {
 		s.save()
 		sendReply(conn, reply{})

@@ -25,6 +25,8 @@ const (
 	movesTag
 )
 
+const forgottenTag extensionTag = 17
+
 // encodeExtensions writes the extensions that have something to say.
 func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 	extend := func(tag extensionTag, present bool, encode func(*wire.Writer)) {
@@ -47,6 +49,7 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 	hasIdentity := slices.ContainsFunc(s.Roots, func(root snap.Root) bool { return root.Identity.Known() })
 	extend(identityTag, hasIdentity, func(w *wire.Writer) { encodeIdentities(w, s.Roots) })
 	extend(movesTag, len(s.Moves) > 0, func(w *wire.Writer) { encodeMoves(w, s) })
+	extend(forgottenTag, len(s.Forgotten) > 0, func(w *wire.Writer) { encodeStrings(w, s.Forgotten) })
 }
 
 // decodeExtensions reads the rest of a record.
@@ -70,6 +73,8 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			decodeIdentities(&r, s.Roots)
 		case movesTag:
 			decodeMoves(&r, s)
+		case forgottenTag:
+			s.Forgotten = decodeStrings[string](&r)
 		}
 		if r.Err() != nil {
 			record.Fail()

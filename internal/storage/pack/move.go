@@ -105,16 +105,29 @@ func (m *Move) Finish() error {
 	return failures
 }
 
-// keepDamaged is the least time that a damaged pack stays set aside.
-const keepDamaged = 7 * 24 * time.Hour
+// Sync makes the removal of packs and indexes survive a power cut.
+func (s *Store) Sync() (failures error) {
+	for _, dir := range []string{packDir, indexDir, damagedDir} {
+		if err := durable.SyncDir(s.path(dir)); !errors.Is(err, os.ErrNotExist) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
 
-// DamagedDue returns the paths of the damaged packs that were set aside long enough ago.
-func (s *Store) DamagedDue() (paths []string, err error) {
+// HasTable reports whether a pack's own table is sound, and so accounts for all its bytes.
+func (s *Store) HasTable(p Info) bool {
+	_, sound, err := s.slotsOf(p)
+	return sound && err == nil
+}
+
+// SetAside returns the paths of the damaged packs that were set aside at least so long ago.
+func (s *Store) SetAside(ago time.Duration) (paths []string, err error) {
 	files, err := List(s.path(damagedDir))
 	for _, f := range files {
 		path := filepath.Join(s.dir, damagedDir, f.Name)
 		info, err := os.Stat(path)
-		if err == nil && time.Since(info.ModTime()) > keepDamaged {
+		if err == nil && (ago == 0 || time.Since(info.ModTime()) > ago) {
 			paths = append(paths, path)
 		}
 	}

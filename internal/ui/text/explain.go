@@ -31,6 +31,7 @@ const (
 	NoSpace      Code = "no-space"
 	Busy         Code = "busy"
 	Pinned       Code = "pinned"
+	InSession    Code = "in-session"
 	Declined     Code = "declined"
 	Interrupted  Code = "interrupted"
 	Failed       Code = "failed"

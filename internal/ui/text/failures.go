@@ -6,6 +6,7 @@ package text
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/capture"
@@ -41,6 +42,8 @@ func (p Page) repoFailure(err error) *Failure {
 	case *repo.UnlistableError:
 		return failure(Damaged, "%s in %s, so no stored data is deleted.\n  See what is affected with: %s\n  If it is gone for good: %s",
 			snap.ErrDamaged, count(len(e.Snapshots), "snapshot"), p.command("verify"), p.deleteCommand(e.Snapshots))
+	case *repo.NeverHeldError:
+		return failure(NotFound, "%s is in no snapshot, so nothing was forgotten.\n  Look for it with: %s", p.path(e.Path), p.command("find", filepath.Base(e.Path)))
 	case *repo.DroppedError:
 		return failure(NotFound, "snapshot %s has just been dropped; %s shows those that are left", e.Snapshot, p.command("list"))
 	case *repo.DaemonRunningError:
