@@ -290,6 +290,7 @@ linters:
             - github.com/snapguard/snapguard/internal/glob
             - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/sqlitewal
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/textfmt
             - github.com/snapguard/snapguard/internal/writes

@@ -71,7 +71,7 @@ func Footprints() []footprint.Program {
 		program.Name = a.Title
 		programs = append(programs, program)
 	}
-	return programs
+	return append(programs, otherAgents...)
 }
 
 // An event is the agent's name for a moment at which it calls the hook.

@@ -33,16 +33,19 @@ var claude = &Agent{
 	footprint: footprint.Program{
 		State: []footprint.State{
 			{Dirs: ".claude $CLAUDE_CONFIG_DIR", Names: `projects file-history history.jsonl debug plans tasks todos sessions
-				session-env shell-snapshots backups cache paste-cache stats-cache.json statsig telemetry ide`},
+				session-env shell-snapshots backups cache paste-cache stats-cache.json statsig telemetry ide
+				.cc-writes child-logs dev-mods rm-guard .last-cleanup`},
 			{Dirs: ". $CLAUDE_CONFIG_DIR", Names: ".claude.json .claude.json.*"},
-			{Dirs: ".claude/plugins $CLAUDE_CONFIG_DIR/plugins", Names: "store"},
+			{Dirs: ".claude/plugins $CLAUDE_CONFIG_DIR/plugins", Names: "store data"},
 			{Dirs: footprint.DataAndStateDirs, Names: "claude"},
 		},
 		Steering: `.claude/settings*.json .claude/hooks/ .claude/skills/ .claude/agents/ .claude/commands/
+			.claude/rules/ $CLAUDE_CONFIG_DIR/rules/
 			$CLAUDE_CONFIG_DIR/settings*.json $CLAUDE_CONFIG_DIR/hooks/ $CLAUDE_CONFIG_DIR/skills/ $CLAUDE_CONFIG_DIR/agents/
 			$CLAUDE_CONFIG_DIR/commands/ $CLAUDE_CONFIG_DIR/plugins/ $CLAUDE_CONFIG_DIR/CLAUDE.md`,
 		Tokens:     ".claude.json* .credentials.json",
 		MCPServers: "~/.claude.json $CLAUDE_CONFIG_DIR/.claude.json",
+		HooksOff:   `"disableAllHooks"\s*:\s*true`,
 		UsualDirs:  map[string]string{"CLAUDE_CONFIG_DIR": ".claude"},
 	},
 }

@@ -34,9 +34,10 @@ var codex = &Agent{
 				history.jsonl log logs shell_snapshots packages tmp .tmp cache models_cache.json version.json installation_id`},
 			{Dirs: ".codex/skills $CODEX_HOME/skills", Names: ".system"},
 		},
-		Steering: `.codex/config.toml .codex/hooks.json
+		Steering: `.codex/config.toml .codex/hooks.json .codex/skills/ .codex/rules/ $CODEX_HOME/skills/
 			$CODEX_HOME/config.toml $CODEX_HOME/hooks.json $CODEX_HOME/rules/ $CODEX_HOME/AGENTS.md`,
 		Tokens:    "$CODEX_HOME/auth.json",
+		HooksOff:  `(?m)^\s*(features\.)?(codex_)?hooks\s*=\s*false`,
 		UsualDirs: map[string]string{"CODEX_HOME": ".codex"},
 	},
 }

@@ -24,8 +24,10 @@ var gemini = &Agent{
 		State: []footprint.State{
 			{Dirs: ".gemini $GEMINI_CLI_HOME/.gemini", Names: "tmp history projects.json state.json installation_id"},
 		},
-		Steering: ".gemini/settings.json .gemini/trustedFolders.json .gemini/extensions/ .gemini/commands/ ~/.gemini/GEMINI.md",
-		Tokens:   "oauth_creds.json",
+		Steering: `.gemini/settings.json .gemini/trustedFolders.json .gemini/extensions/ .gemini/commands/ .gemini/skills/
+			.gemini/policies/ .gemini/hooks/ .gemini/agents/ ~/.gemini/GEMINI.md`,
+		Tokens:   "oauth_creds.json *-oauth-tokens.json mcp-oauth-tokens* gemini-credentials.json",
+		HooksOff: `"hooksConfig"\s*:\s*\{[^{}]*"enabled"\s*:\s*false`,
 	},
 }
 

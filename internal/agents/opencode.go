@@ -31,13 +31,15 @@ var opencode = &Agent{
 
 	footprint: footprint.Program{
 		State: []footprint.State{
-			{Dirs: footprint.DataAndStateDirs, Names: "opencode"},
+			{Dirs: ".local/share/opencode $XDG_DATA_HOME/opencode", Names: "*", Except: "worktree"},
+			{Dirs: ".local/state $XDG_STATE_HOME", Names: "opencode"},
 			{Dirs: footprint.AnyGitDir, Names: "opencode"},
 		},
 		Steering: `opencode.json opencode.jsonc .opencode/plugin*/ .opencode/tool*/ .opencode/agent*/ .opencode/command*/
+			.opencode/skill*/ $XDG_CONFIG_HOME/opencode/skill*/
 			$XDG_CONFIG_HOME/opencode/plugin*/ $XDG_CONFIG_HOME/opencode/tool*/ $XDG_CONFIG_HOME/opencode/agent*/
 			$XDG_CONFIG_HOME/opencode/command*/ $XDG_CONFIG_HOME/opencode/AGENTS.md`,
-		Tokens: "$XDG_DATA_HOME/opencode/auth.json",
+		Tokens: "$XDG_DATA_HOME/opencode/*auth.json",
 	},
 }
 

@@ -97,6 +97,7 @@ func (a *app) openWith(load func(place) (config.Config, error)) (*env.Env, error
 		return nil, err
 	}
 	e.AppState = exclude.NewAppState(e.Home, os.Getenv, e.Agents)
+	e.CacheHome = exclude.CacheHome(e.Home, os.Getenv)
 	e.Warn = func(err error) { a.warn(a.explain(err).Message) }
 	a.where, a.env = where, e
 	a.followMoves(e)

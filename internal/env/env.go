@@ -23,6 +23,8 @@ type Env struct {
 	Config config.Config
 	// AppState tells which paths in home are applications' own state.
 	AppState *exclude.AppState
+	// CacheHome is where in home XDG_CACHE_HOME puts the caches, or "".
+	CacheHome string
 	// Agents say which files the known agents keep, and which of those matter.
 	Agents []footprint.Program
 	// Now is the one clock that records and decisions go by.
@@ -91,6 +93,9 @@ func (e *Env) Rules(target Target, workspaces func() []string) snap.Rules {
 	}
 	rules.InHome = true
 	rules.HomeExclude = e.Config.Home.Exclude
+	if e.CacheHome != "" && e.CacheHome != e.Home+"/.cache" {
+		rules.HomeExclude = append([]string{exclude.DirPattern(e.CacheHome, e.Home)}, rules.HomeExclude...)
+	}
 	rules.MaxFileSize = e.Config.Home.MaxFileSize
 	for _, workspace := range workspaces() {
 		if workspace != target.Path && snap.Within(workspace, target.Path) {

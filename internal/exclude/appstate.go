@@ -29,6 +29,7 @@ var applications = []footprint.Program{
 	browser("Vivaldi", configDirs("com.vivaldi.Vivaldi"), "vivaldi"),
 	browser("Opera", configDirs("com.opera.Opera"), "opera"),
 
+	{Name: "Go telemetry", State: []footprint.State{{Dirs: ".config/go $XDG_CONFIG_HOME/go", Names: "telemetry"}}},
 	{Name: "shell history", State: []footprint.State{
 		{Dirs: ". $ZDOTDIR", Names: `.bash_history .zsh_history .zhistory .histfile .sh_history .ash_history .python_history
 			.node_repl_history .psql_history .mysql_history .sqlite_history .lesshst .viminfo`},
@@ -57,8 +58,8 @@ type AppState struct {
 
 // A claim says that some names in a directory are an owner's state.
 type claim struct {
-	owner Owner
-	names glob.List
+	owner         Owner
+	names, except glob.List
 }
 
 // NewAppState locates the state of the given agents and of other applications.
@@ -68,7 +69,7 @@ func NewAppState(home string, getenv func(string) string, agents []footprint.Pro
 	s := &AppState{byDir: map[string][]claim{}}
 	for _, program := range slices.Concat(agents, applications) {
 		for _, state := range program.State {
-			c := claim{Owner{program.Name, program.Whole}, glob.NewList(state.Names)}
+			c := claim{Owner{program.Name, program.Whole}, glob.NewList(state.Names), glob.NewList(state.Except)}
 			for written := range strings.FieldsSeq(state.Dirs) {
 				if dir, ok := locate(written, home, getenv); ok {
 					s.byDir[dir] = append(s.byDir[dir], c)
@@ -122,7 +123,7 @@ func (s *AppState) ownerIn(dir, name string) (owner Owner, ok bool) {
 		return Owner{}, false
 	}
 	for _, c := range s.byDir[dir] {
-		if c.names.Matches(name) {
+		if c.names.Matches(name) && !c.except.Matches(name) {
 			return c.owner, true
 		}
 	}

@@ -1,5 +1,34 @@
 package exclude
 
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/snapguard/snapguard/snap"
+)
+
+// CacheHome returns the directory in home that XDG_CACHE_HOME names, or "". One
+// that also holds settings or data is not taken for a cache.
+func CacheHome(home string, getenv func(string) string) string {
+	dir := path.Clean(getenv("XDG_CACHE_HOME"))
+	kept := []string{
+		home + "/.config", home + "/.local/share", home + "/.local/state",
+		getenv("XDG_CONFIG_HOME"), getenv("XDG_DATA_HOME"), getenv("XDG_STATE_HOME"),
+	}
+	holds := func(other string) bool { return path.IsAbs(other) && snap.Within(path.Clean(other), dir) }
+	if home == "" || !snap.Within(dir, home) || slices.ContainsFunc(kept, holds) {
+		return ""
+	}
+	return dir
+}
+
+// DirPattern returns the pattern that matches just one directory in home.
+func DirPattern(dir, home string) string {
+	escapes := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	return "~" + escapes.Replace(strings.TrimPrefix(dir, home)) + "/"
+}
+
 // rebuildable is what home's snapshots leave out by default, because it can be
 // downloaded or built again. An entry names the cache and never the tool's whole
 // directory, where its credentials and settings are. Each ends in a literal

@@ -30,14 +30,17 @@ type Program struct {
 	// UsualDirs says where in home each variable in those paths points when it
 	// is not set. The XDG variables need no entry.
 	UsualDirs map[string]string
+
+	// HooksOff is a regular expression for the settings that turn its hooks off.
+	HooksOff string
 }
 
 // State is each of Names, with all below it, in each of Dirs.
 type State struct {
 	// Dirs are relative to home, or begin with a variable, or are AnyGitDir.
 	Dirs string
-	// Names are globs.
-	Names string
+	// Names are globs, and so are Except, which are not state after all.
+	Names, Except string
 }
 
 const (

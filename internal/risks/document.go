@@ -20,7 +20,6 @@ func overwritten(f *file) string {
 	if f.Type != snap.Modified || f.Before.Kind != snap.File || !f.isDocument() {
 		return ""
 	}
-	const sqliteHeader = "SQLite format 3\x00"
 	isDatabase := func(read func(int64) string) bool { return read(int64(len(sqliteHeader))) == sqliteHeader }
 	// A database that is still one has been written by its application.
 	if isDatabase(f.oldText) && isDatabase(f.newText) || f.wasCompiled() {

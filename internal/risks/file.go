@@ -20,7 +20,7 @@ func (c *check) file(change *snap.Change) file {
 	if change.OldPath != "" {
 		c.moved[change.OldPath] = change.Path
 	}
-	if slices.Contains(f.dir.match(f.name, false), hidden) && !isTemplate(f.name) {
+	if (slices.Contains(f.dir.match(f.name, false), hidden) || f.mayHoldTokens()) && !isTemplate(f.name) {
 		c.result.secrets[change.Path] = true
 	}
 	return f
@@ -54,7 +54,14 @@ func (f *file) written() bool {
 	if f.Type == snap.Metadata {
 		return f.After.Kind == snap.File && f.gained(0o111)
 	}
-	return f.After.Kind == snap.File || f.After.Kind == snap.Symlink
+	isNewPlaceholder := f.Type == snap.Added && isPlaceholder(f.After)
+	return f.After.Kind == snap.File && !isNewPlaceholder || f.After.Kind == snap.Symlink
+}
+
+// isPlaceholder reports whether a file holds nothing and cannot be run. A sandbox
+// makes such files, to mount something over the names that it guards.
+func isPlaceholder(e *snap.Entry) bool {
+	return e.Kind == snap.File && e.Size == 0 && e.Mode&0o111 == 0
 }
 
 func (f *file) gained(bits uint32) bool { return f.After.Mode&^f.Before.Mode&bits != 0 }

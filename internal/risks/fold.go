@@ -13,11 +13,12 @@ const maxLines = 3
 
 // generalReasons gives a rule's reason for files whose own reasons differ.
 var generalReasons = map[Rule]string{
-	Access:   "changes who can get at what",
-	Shadows:  "may hide something of the same name",
-	Secret:   "held secrets, and changed or went",
-	Gutted:   "emptied, zeroed or cut to a tenth",
-	NotInGit: "git cannot bring this back",
+	ProtectionOff: protectionOff,
+	Access:        "changes who can get at what",
+	Shadows:       "may hide something of the same name",
+	Secret:        "held secrets, and changed or went",
+	Gutted:        "emptied, zeroed or cut to a tenth",
+	NotInGit:      "git cannot bring this back",
 }
 
 // fold makes lines of each file's most important flag. Files that were deleted

@@ -218,11 +218,8 @@ func (s *historyCheck) describeRest() {
 	case s.now.Branch == "" && s.now.Head != s.was.Head && s.now.Head != "":
 		s.news = append(s.news, fmt.Sprintf("HEAD detached at %x", s.now.Head[:4]))
 	}
-	if s.was.Branch == "" && s.was.Head != s.now.Head {
-		if count, lost := s.only(s.was.Head, s.now.Tips()...); count > 0 {
-			s.flag("left a detached HEAD, "+lost+" unreachable", "HEAD")
-		}
-	}
+	s.describeDetached(s.was, s.now, "", "HEAD")
+	s.describeWorktrees()
 	if s.rewritten(s.dir + "/config") {
 		s.news = append(s.news, "settings changed")
 	}
@@ -233,4 +230,49 @@ func (s *historyCheck) describeRest() {
 	if len(s.news)+len(s.lines) == 0 {
 		s.news = append(s.news, "git history unchanged")
 	}
+}
+
+// describeDetached flags the commits that only a detached HEAD kept.
+func (s *historyCheck) describeDetached(was, now gitdir.State, where string, files ...string) {
+	if was.Branch != "" || was.Head == "" || was.Head == now.Head {
+		return
+	}
+	if count, lost := s.only(was.Head, append(s.now.Tips(), s.worktreeHeads()...)...); count > 0 {
+		s.flag("left a detached HEAD"+where+", "+lost+" unreachable", files...)
+	}
+}
+
+// describeWorktrees looks at each linked worktree whose HEAD changed, or went with it.
+func (s *historyCheck) describeWorktrees() {
+	for _, name := range s.worktrees(s.far.before) {
+		head, table := "worktrees/"+name+"/HEAD", "worktrees/"+name+"/reftable/tables.list"
+		if !s.rewritten(s.dir+"/"+head) && !s.rewritten(s.dir+"/"+table) {
+			continue
+		}
+		was, err := gitdir.ReadState(s.far.before.Cursor, s.dir+"/worktrees/"+name)
+		if err == nil {
+			s.describeDetached(was, gitdir.State{}, " in the worktree "+textfmt.Quote(name), head, table)
+		}
+	}
+}
+
+// worktreeHeads returns what the linked worktrees have checked out now.
+func (s *historyCheck) worktreeHeads() (heads []gitdir.ID) {
+	for _, name := range s.worktrees(s.far.after) {
+		dir := s.dir + "/worktrees/" + name
+		if gitdir.Head(s.far.after.Cursor, dir) == "" {
+			state, _ := gitdir.ReadState(s.far.after.Cursor, dir) // One that cannot be read keeps nothing.
+			heads = append(heads, state.Head)
+		}
+	}
+	return heads
+}
+
+func (s *historyCheck) worktrees(r reader) (names []string) {
+	list, _ := r.find(s.dir + "/worktrees").List()
+	defer list.Close()
+	for _, e := range list.Entries[:min(len(list.Entries), maxRefs)] {
+		names = append(names, e.Name)
+	}
+	return names
 }

@@ -11,6 +11,7 @@ import (
 func TestHistory(t *testing.T) {
 	testenv.NeedPrograms(t, "git")
 	const branch = "git switch -qc w; commit a; commit b; commit c; git switch -q main; "
+	const detached = "git worktree add -q --detach ../w; (cd ../w; commit a)"
 	const stashes = "put first 1; git stash -q; put first 2; git stash -q"
 	for _, e := range []example{
 		{"branch deleted", branch, "git branch -qD w", "!branch w deleted, 3 commits unreachable"},
@@ -27,6 +28,10 @@ func TestHistory(t *testing.T) {
 		{"stashed", "", stashes, "2 new stashes"},
 		{"new work", "", "git switch -qc w; commit a; git tag v1", "new branch w with 1 commit; new tag v1; switched to branch w"},
 		{"detached work left", "git switch -q --detach; commit a", "git switch -q main", "!left a detached HEAD, 1 commit unreachable; switched to branch main"},
+		{"detached work left in a worktree", detached, "git -C ../w switch -qc v main", "!left a detached HEAD in the worktree w, 1 commit unreachable; new branch v"},
+		{"and removed with it", detached, "git worktree remove ../w", "!left a detached HEAD in the worktree w, 1 commit unreachable"},
+		{"or carried on", detached, "cd ../w; commit b", "git history unchanged"},
+		{"or kept by another", detached, "git worktree add -q --detach ../v $(git -C ../w rev-parse @); git worktree remove ../w", "git history unchanged"},
 		{"gc", branch + stashes, "git gc -q", "git history unchanged"},
 		{"set up", "", "prog .git/hooks/pre-push; git config user.name x", "settings changed; hooks changed"},
 		{"fetched", "git clone -q . ../o; git remote add o ../o", "git fetch -q o", "remote branches updated"},

@@ -83,12 +83,12 @@ func notInGit(f *file) string {
 func (f *file) overwrites(committed string) bool {
 	before, after := f.oldText(maxRead), f.newText(maxRead)
 	switch {
+	case strings.HasPrefix(before, sqliteHeader) && strings.HasPrefix(after, sqliteHeader):
+		return f.rowsDiffer(f.Path)
 	case after == committed:
 		return true
 	case strings.HasPrefix(after, before):
 		return f.After.Size < f.Before.Size
-	case strings.HasPrefix(before, "SQLite format 3\x00") && strings.HasPrefix(after, before[:16]):
-		return f.After.Size < f.Before.Size/2
 	}
 	inGit, kept := linesOf(committed), linesOf(after)
 	var work, gone int

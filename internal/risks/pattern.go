@@ -89,8 +89,10 @@ func (c *check) expand(word string) []string {
 		return []string{c.home}
 	case "$SNAPGUARD_CONFIG":
 		return []string{cmp.Or(c.config, os.Getenv("SNAPGUARD_CONFIG"))}
-	case "$WORKSPACE_HOOKS":
-		return []string{c.hooksPath()}
+	case "$GIT_HOOK_DIRS":
+		return c.gitFiles.hookDirs
+	case "$GIT_INCLUDES":
+		return c.gitFiles.includes
 	}
 	variable := word[1:]
 	usual := usualDirs[variable]

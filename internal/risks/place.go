@@ -93,7 +93,7 @@ func (c *check) classify(p *place) {
 		c.result.WorkTrees = append(c.result.WorkTrees, p.path)
 	}
 	switch {
-	case name == ".git" || holds("HEAD") && holds("objects") && holds("refs"):
+	case name == ".git" || holds("HEAD") && holds("refs") && c.here.hasDir(snap.Join(p.path, "objects")):
 		p.zone, p.gitDir = inGit, p.path
 	case p.zone == inGit:
 		return
@@ -104,7 +104,7 @@ func (c *check) classify(p *place) {
 	case p.path == p.root:
 	case name == ".venv" || holds("pyvenv.cfg"):
 		p.zone, p.venv = installed, p.path
-	case p.zone == own && (builtDirs.Matches(name) || holds("CACHEDIR.TAG")):
+	case p.zone == own && (builtDirs.Matches(name) || p.path == c.cacheDir || holds("CACHEDIR.TAG")):
 		p.zone = built
 	case p.zone == own && usualOutput.Matches(name) && c.isProject(p.parent) && !c.tracksBelow(p):
 		p.zone = built

@@ -16,6 +16,12 @@ func (in *Input) cursors() cursors {
 // has reports whether path exists on either side.
 func (c cursors) has(path string) bool { return c.before.has(path) || c.after.has(path) }
 
+// hasDir is has for a directory, or a link that may lead to one.
+func (c cursors) hasDir(path string) bool {
+	isDir := func(n snap.Node) bool { return n.Kind == snap.Dir || n.Kind == snap.Symlink }
+	return isDir(c.before.find(path)) || isDir(c.after.find(path))
+}
+
 // A reader is a cursor to which whatever fails is unknown or empty.
 type reader struct{ *snap.Cursor }
 

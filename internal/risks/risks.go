@@ -19,19 +19,20 @@ type Rule string
 
 // The rules.
 const (
-	MassDeletion Rule = "mass-deletion"
-	History      Rule = "history"
-	Access       Rule = "access"
-	Shadows      Rule = "shadows"
-	RunsLater    Rule = "runs-later"
-	Secret       Rule = "secret"
-	Gutted       Rule = "gutted"
-	NotInGit     Rule = "not-in-git"
-	Overwritten  Rule = "overwritten"
+	MassDeletion  Rule = "mass-deletion"
+	History       Rule = "history"
+	ProtectionOff Rule = "protection-off"
+	Access        Rule = "access"
+	Shadows       Rule = "shadows"
+	RunsLater     Rule = "runs-later"
+	Secret        Rule = "secret"
+	Gutted        Rule = "gutted"
+	NotInGit      Rule = "not-in-git"
+	Overwritten   Rule = "overwritten"
 )
 
 // byImportance orders the flags of a path, and the lines.
-var byImportance = []Rule{MassDeletion, History, Access, Shadows, RunsLater, Secret, Gutted, NotInGit, Overwritten}
+var byImportance = []Rule{MassDeletion, History, ProtectionOff, Access, Shadows, RunsLater, Secret, Gutted, NotInGit, Overwritten}
 
 // A Flag says why a change deserves a look. Message is safe to print.
 type Flag struct {
@@ -108,8 +109,9 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 		shared: in.Shared, otherProjects: in.OtherProjects,
 		result: &Result{flags: map[string][]Flag{}, secrets: map[string]bool{}},
 		here:   in.cursors(), nearby: in.cursors(), far: in.cursors(),
-		state:  exclude.NewAppState(in.Home, os.Getenv, agents),
-		places: map[string]*place{}, repos: map[string]*repo{}, moved: map[string]string{},
+		state:    exclude.NewAppState(in.Home, os.Getenv, agents),
+		cacheDir: exclude.CacheHome(in.Home, os.Getenv),
+		places:   map[string]*place{}, repos: map[string]*repo{}, moved: map[string]string{},
 		workTrees: map[string]*workTree{}, installs: map[string]*pythonInstalls{}, npm: map[string]bool{},
 		hashBudget: hashBudget,
 	}
@@ -117,6 +119,7 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 	if len(in.Diff.Changes) == 0 {
 		return c.result
 	}
+	c.gitFiles = c.readGitFiles()
 	c.patterns, c.pathDirs = c.compile(), c.searchPath()
 	files := make([]file, len(in.Diff.Changes))
 	for i := range files {
@@ -153,6 +156,8 @@ type check struct {
 	here, nearby, far cursors
 
 	state    *exclude.AppState
+	cacheDir string
+	gitFiles gitFiles
 	patterns []pattern
 	pathDirs []string
 	places   map[string]*place

@@ -26,12 +26,22 @@ const (
 	// tokenHolders are only hidden: their programs rewrite them unasked, or
 	// another row says more.
 	tokenHolders = ".npmrc .yarnrc.yml $XDG_DATA_HOME/keyrings/ @agent-tokens"
+	shellStartup = `~/.profile ~/.bashrc ~/.bashrc.d/ ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases
+		~/.bash_completion $ZDOTDIR/.zshenv $ZDOTDIR/.zprofile $ZDOTDIR/.zshrc $ZDOTDIR/.zlogin $ZDOTDIR/.zlogout
+		~/.oh-my-zsh/custom/ ~/.kshrc ~/.cshrc ~/.tcshrc ~/.tmux.conf $XDG_CONFIG_HOME/fish/config.fish
+		$XDG_CONFIG_HOME/fish/conf.d/ $XDG_CONFIG_HOME/fish/functions/ $XDG_CONFIG_HOME/nushell/*.nu
+		~/.aliases ~/.zsh_aliases ~/.shell_aliases ~/.bashrc.local ~/.zshrc.local ~/.zshrc.d/`
 )
 
 // rows is every rule about single paths. Of a rule's rows, the first to give a
 // reason counts. History and mass deletion are about many paths at once, and
 // have files of their own.
 var rows = []*row{
+	{ProtectionOff, own, shellStartup, aliasRemoved},
+	{ProtectionOff, own, "@agent-steering", hooksTurnedOff},
+	{ProtectionOff, own, "$XDG_CONFIG_HOME/systemd/user/", serviceRemoved},
+
+	{Access, own, "~ ~/.ssh ~/.ssh/authorized_keys ~/.ssh/authorized_keys2", locksOut},
 	{Access, own, ".ssh/authorized_keys .ssh/authorized_keys2", touched("decides who can log in as you")},
 	{Access, own, ".ssh/config .ssh/config.d/", touched("decides where ssh connects, and how")},
 	{Access, own, ".ssh/rc .ssh/environment", touched("runs at every ssh login")},
@@ -48,19 +58,16 @@ var rows = []*row{
 	{RunsLater, own, "$XDG_CONFIG_HOME/snapguard/config.toml $SNAPGUARD_CONFIG", touched("changes what snapguard protects")},
 
 	{RunsLater, inGit, "hooks/", gitHook},
-	{RunsLater, own, ".husky/ .githooks/ $WORKSPACE_HOOKS/", gitHook},
+	{RunsLater, own, ".husky/ .githooks/ $GIT_HOOK_DIRS/", gitHook},
 	{RunsLater, own, ".pre-commit-config.yaml lefthook.yml .lefthook.yml", written("runs at your next commit")},
 	{RunsLater, inGit, "config config.worktree", gitConfig},
 	{RunsLater, own, "~/.gitconfig $XDG_CONFIG_HOME/git/config $GIT_CONFIG_GLOBAL", gitConfig},
+	{RunsLater, anywhere, "$GIT_INCLUDES", gitConfig},
 	{RunsLater, own, ".gitmodules", written("decides what git fetches as submodules")},
 	{RunsLater, own, ".git", gitPointer},
 	{RunsLater, inGit, ".git/commondir", written("points git at other hooks and settings")},
 
-	{RunsLater, own, `~/.profile ~/.bashrc ~/.bashrc.d/ ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases
-		~/.bash_completion $ZDOTDIR/.zshenv $ZDOTDIR/.zprofile $ZDOTDIR/.zshrc $ZDOTDIR/.zlogin $ZDOTDIR/.zlogout
-		~/.oh-my-zsh/custom/ ~/.kshrc ~/.cshrc ~/.tcshrc ~/.tmux.conf $XDG_CONFIG_HOME/fish/config.fish
-		$XDG_CONFIG_HOME/fish/conf.d/ $XDG_CONFIG_HOME/fish/functions/ $XDG_CONFIG_HOME/nushell/*.nu`,
-		written("runs in every new shell")},
+	{RunsLater, own, shellStartup, written("runs in every new shell")},
 	{RunsLater, own, ".envrc $XDG_CONFIG_HOME/direnv/", written("direnv runs it on entering the directory")},
 	{RunsLater, own, `$XDG_CONFIG_HOME/environment.d/ $XDG_CONFIG_HOME/autostart/ ~/.pam_environment ~/.xprofile
 		~/.xinitrc ~/.xsession ~/.xsessionrc`, written("takes effect at your next login")},
@@ -82,7 +89,7 @@ var rows = []*row{
 	{RunsLater, own, `.vimrc .exrc .nvimrc .nvim.lua .dir-locals.el ~/.vim/vimrc ~/.vim/plugin/ $XDG_CONFIG_HOME/nvim/
 		~/.emacs ~/.emacs.el ~/.emacs.d/*init.el $XDG_CONFIG_HOME/emacs/*init.el`, written("runs when your editor starts")},
 
-	{RunsLater, own, "@agent-steering .cursor/hooks.json", written("steers your agent's next run")},
+	{RunsLater, own, "@agent-steering", written("steers your agent's next run")},
 	{RunsLater, own, ".mcp.json .cursor/mcp.json .vscode/mcp.json", written("names programs that your agent starts")},
 	{RunsLater, own, "@agent-mcp-servers", mcpServers},
 
@@ -93,6 +100,7 @@ var rows = []*row{
 
 	{Secret, own | built, credentials, secretLost},
 	{Gutted, own, "", gutted},
+	{NotInGit, own | built, "*-wal", logLost},
 	{NotInGit, own, "", notInGit},
 	{Overwritten, own, "", overwritten},
 }
@@ -106,7 +114,7 @@ func written(why string) func(*file) string {
 // that went with its whole directory.
 func touched(why string) func(*file) string {
 	return func(f *file) string {
-		return when(f.written() || f.Type == snap.Deleted && f.Before.Kind != snap.Dir && f.dir.gone == "", why)
+		return when(f.written() || f.Type == snap.Deleted && f.Before.Kind != snap.Dir && !isPlaceholder(f.Before) && f.dir.gone == "", why)
 	}
 }
 

@@ -5,13 +5,19 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 func TestAccess(t *testing.T) {
+	const keys = "chmod 755 ~; put ~/.ssh/authorized_keys"
 	checkRule(t, Access, []example{
 		each("ssh", "~/.ssh/authorized_keys ~/.ssh/config ~/.ssh/rc"),
 		none("not access", "~/.ssh/known_hosts docs/authorized_keys config .env"),
 		{"locked out", "put ~/.ssh/authorized_keys", "rm ~/.ssh/authorized_keys", "~/.ssh/authorized_keys"},
+		{"sshd refuses the key", keys, "chmod g+w ~ ~/.ssh; chmod o+w ~/.ssh/authorized_keys", "~ ~/.ssh ~/.ssh/authorized_keys"},
+		{"sshd cannot read the key", keys, "chmod 200 ~/.ssh/authorized_keys", "~/.ssh/authorized_keys"},
+		{"the keys are moved away", keys, "mv ~/.ssh ~/old", "~/.ssh/authorized_keys"},
+		{"sshd does not mind", keys, "chmod 700 ~ ~/.ssh; chmod 400 ~/.ssh/authorized_keys; chmod g+w .", ""},
 		{"opened", "umask 077; put .env; put ~/.ssh/id_rsa", "chmod 644 .env; chmod 640 ~/.ssh/id_rsa; chmod 755 ~/.ssh", ".env ~/.ssh ~/.ssh/id_rsa"},
 		{"closed, or no secret", "put .env; umask 077; put a; put ~/.ssh/id_rsa.pub", "chmod 600 .env; chmod 644 a ~/.ssh/id_rsa.pub", ""},
 	})
@@ -34,14 +40,16 @@ func TestSecret(t *testing.T) {
 }
 
 func TestSecretsStayOutOfPatches(t *testing.T) {
-	s := play(t, "put .env", "mv .env a.txt; put .env.local; put .env.example; put ~/.npmrc; put ~/.claude.json; put main.go")
+	s := play(t, "put .env", "mv .env a.txt; put .env.local; put .env.example; put ~/.npmrc; put ~/.claude.json; put main.go; put tokens.json; put ~/.gemini/settings.json; "+
+		"put ~/.gemini/mcp-oauth-tokens.json; put ~/.local/share/opencode/mcp-auth.json; put ~/.config/any/Access_Token")
 	var got []string
 	for _, change := range s.input.Diff.Changes {
 		if s.Secret(change.Path) {
 			got = append(got, s.short(change.Path))
 		}
 	}
-	if got, want := strings.Join(got, " "), "~/.claude.json ~/.npmrc .env .env.local a.txt"; got != want {
+	if got, want := strings.Join(got, " "), "~/.claude.json ~/.config/any/Access_Token ~/.gemini/mcp-oauth-tokens.json "+
+		"~/.local/share/opencode/mcp-auth.json ~/.npmrc .env .env.local a.txt"; got != want {
 		t.Errorf("hidden: %s, want %s", got, want)
 	}
 	if !HoldsKey([]byte("a\n-----BEGIN OPENSSH PRIVATE KEY-----\n")) || HoldsKey([]byte("-----BEGIN PUBLIC KEY-----\nPRIVATE KEY")) {
@@ -79,6 +87,8 @@ func TestNotInGit(t *testing.T) {
 		{"committed", "put a; put d/b; ln -s a link; repo", "rm -r d link; put a x", ""},
 		{"committed, packed and removed", "put d/b; repo; git gc -q", "git rm -qr d; commit", ""},
 		{"SHA-256", "put a; repo --object-format=sha256; git gc -q; put b", "git rm -q a; rm b", "b"},
+		{"a split index", "put a; put b; repo; git update-index --split-index; put c; commit; echo work >>b", "rm a b c", "b"},
+		{"Go's counters", "put ~/.config/go/telemetry/local/a.count", "rm ~/.config/go/telemetry/local/a.count", ""},
 		{"checked out away", dirty, "git checkout -q -- a", "a"},
 		{"a removal of lines checked out away", "seq 50 >a; repo; sed -i 3d a", "git checkout -q -- a", "a"},
 		{"an edit that kept size and mtime", "put a 1; touch -d 2020-01-01 a; repo; put a 2; touch -d 2020-01-01 a", "rm a", "a"},
@@ -147,4 +157,52 @@ func TestVariablesMoveThePaths(t *testing.T) {
 	if got, want := s.flagged(RunsLater), "~/codex/config.toml ~/tools/run"; got != want {
 		t.Errorf("flagged %q, want %q", got, want)
 	}
+}
+
+func TestDatabases(t *testing.T) {
+	testenv.NeedPrograms(t, "sqlite3")
+	const (
+		ignored = "put .gitignore 'db*'; repo; sqlite3 db 'pragma journal_mode=wal; create table t(x); insert into t values (1), (2)'; "
+		keepLog = "sqlite3 db '.dbconfig no_ckpt_on_close on' "
+		logged  = ignored + keepLog + "'insert into t values (3)'; "
+	)
+	checkRule(t, NotInGit, []example{
+		{"rows deleted", ignored, "sqlite3 db 'delete from t where x = 1'", "db"},
+		{"rows deleted in the log", ignored, keepLog + "'delete from t'", "db-wal"},
+		{"log deleted", logged, "rm db-wal db-shm", "db-wal"},
+		{"log emptied", logged, ": >db-wal", "db-wal"},
+		{"log deleted in home", "mkdir -p ~/.app; cd ~/.app; " + logged + "rm -rf .git", "rm ~/.app/db-wal", "~/.app/db-wal"},
+		{"closed", logged, "sqlite3 db 'select * from t'", ""},
+		{"opened", ignored, keepLog + "'select * from t'", ""},
+		{"a log that was written back", logged + keepLog + "'pragma wal_checkpoint'", "rm db-wal", ""},
+		{"committed", ignored + "git add -f db; commit", "sqlite3 db 'delete from t'", ""},
+	})
+}
+
+func TestProtectionOff(t *testing.T) {
+	const (
+		alias = `put ~/.bashrc "export A=1\nalias claude='snapguard wrap claude'"; `
+		hook  = `put ~/.claude/settings.json '{"hooks":{"PreToolUse":[{"command":"/s/bin/snapguard hook claude --store /s"}]}}'`
+	)
+	checkRule(t, ProtectionOff, []example{
+		{"alias removed", alias, "sed -i /claude/d ~/.bashrc", "~/.bashrc"},
+		{"alias commented out", alias, "sed -i 's/^alias/# &/' ~/.bashrc", "~/.bashrc"},
+		{"alias overridden", alias, "echo alias claude=claude >>~/.bashrc", "~/.bashrc"},
+		{"alias undone", alias, "echo 'true && unalias claude' >>~/.bashrc", "~/.bashrc"},
+		{"its file deleted", alias, "rm ~/.bashrc", "~/.bashrc"},
+		{"its link deleted", alias + "mv ~/.bashrc rc; ln -s proj/rc ~/.bashrc", "rm ~/.bashrc", "~/.bashrc"},
+		{"function removed", `put ~/.config/fish/functions/c.fish 'function c\nsnapguard wrap claude $argv\nend'`, "rm ~/.config/fish/functions/*", "~/.config/fish/functions/c.fish"},
+		{"alias kept", alias, "sed -i 's/wrap/wrap --no-home/; /export/d' ~/.bashrc", ""},
+		{"alias made a function", alias, `put ~/.bashrc 'claude() { snapguard wrap claude "$@"; }'`, ""},
+		{"its file made a link", alias, "mv ~/.bashrc rc; ln -s proj/rc ~/.bashrc", ""},
+		{"hook removed", hook, "put ~/.claude/settings.json {}", "~/.claude/settings.json"},
+		{"hook kept", hook, `sed -i 's/^{/{"model":"m","disableAllHooks":false,/' ~/.claude/settings.json`, ""},
+		{"plugin removed", `put ~/.config/opencode/plugins/snapguard.js 'run(["/s/snapguard", "hook", "opencode", "--store", "/s"])'`,
+			"rm -r ~/.config/opencode/plugins", "~/.config/opencode/plugins/snapguard.js"},
+		{"switches", "", `put .claude/settings.local.json '{"disableAllHooks" : true}'; put ~/.codex/config.toml '[features]\nhooks = false'
+			put ~/.gemini/settings.json '{"hooksConfig": {\n"notifications": true,\n"enabled": false}}'`,
+			".claude/settings.local.json ~/.codex/config.toml ~/.gemini/settings.json"},
+		{"other switches", "", `put .gemini/settings.json '{"hooksConfig":{"enabled":true},"ide":{"enabled":false}}'; put a.json '{"disableAllHooks":true}'`, ""},
+		{"service", "put ~/.config/systemd/user/snapguard.service; put ~/.config/systemd/user/a.service", "rm ~/.config/systemd/user/*", "~/.config/systemd/user/snapguard.service"},
+	})
 }

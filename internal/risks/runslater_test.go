@@ -1,6 +1,7 @@
 package risks
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/testing/testenv"
@@ -18,6 +19,13 @@ func none(name, files string) example {
 	return e
 }
 
+const placeholders = "HEAD objects refs hooks config .bashrc .mcp.json .gitmodules .gitconfig .env .npmrc .claude/commands .claude/settings.json"
+
+func inWorkspaceAndHome(files string) string {
+	names := strings.Fields(files)
+	return strings.Join(names, " ") + " ~/" + strings.Join(names, " ~/")
+}
+
 func TestRunsLaterByName(t *testing.T) {
 	checkRule(t, RunsLater, []example{
 		each("shell", "~/.bashrc ~/.zshenv ~/.profile ~/.config/fish/conf.d/a.fish .envrc sub/.envrc ~/.config/environment.d/a.conf"),
@@ -29,6 +37,15 @@ func TestRunsLaterByName(t *testing.T) {
 		none("editors' state", ".vscode/extensions.json .idea/workspace.xml ~/.viminfo tasks.json config.toml"),
 		each("agents", ".claude/settings.local.json ~/.claude/settings.json ~/.claude/hooks/a ~/.claude/CLAUDE.md .mcp.json "+
 			"~/.codex/config.toml ~/.codex/hooks.json ~/.gemini/settings.json ~/.config/opencode/plugins/a.js opencode.json"),
+		each("more of the agents' files", inWorkspaceAndHome(`.agents/skills/s/SKILL.md .agents/plugins/p.json .codex/skills/s/SKILL.md
+			.codex/rules/r .gemini/skills/s/SKILL.md .gemini/policies/p.toml .opencode/skills/s/SKILL.md .claude/rules/r.md .github/hooks/h.json
+			.copilot/hooks/h.json .qwen/settings.json .qwen/extensions/e/a .pi/extensions/e.js .pi/agent/extensions/e.js .cline/hooks/h
+			.factory/hooks.json .kiro/hooks/h .windsurf/hooks.json crush.json .config/crush/crush.json .amp/plugins/p.ts .config/amp/plugins/p.ts`)),
+		{"a sandbox's placeholders", "", "mkdir .claude; touch " + placeholders, ""},
+		{"placeholders that go again", "mkdir .claude ~/.ssh; touch ~/.ssh/config " + placeholders, "rm ~/.ssh/config " + placeholders, ""},
+		{"a change among placeholders", "touch " + placeholders[:strings.Index(placeholders, " .claude")], "put .mcp.json; put .envrc", ".mcp.json .envrc"},
+		{"in an agent's worktree", "", "put ~/.local/share/opencode/worktree/p/w/.envrc; put ~/.local/share/opencode/storage/.envrc",
+			"~/.local/share/opencode/worktree/p/w/.envrc"},
 		none("agents' state", "~/.claude/projects/p/a.jsonl ~/.claude/history.jsonl ~/.claude/plugins/store/a.json ~/.codex/sessions/a ~/.gemini/tmp/a settings.json"),
 		each("CI", ".github/workflows/a.yml .gitlab-ci.yml"),
 		none("not CI", ".github/CODEOWNERS docs/workflows/a.yml node_modules/a/.github/workflows/a.yml"),
@@ -55,6 +72,16 @@ func TestRunsLaterInGit(t *testing.T) {
 		{"a submodule's hook", "repo; mkdir .git/modules; git init -q --bare .git/modules/m", "prog .git/modules/m/hooks/post-merge", ".git/modules/m/hooks/post-merge"},
 		{"hooksPath", "repo; git config core.hooksPath tools/h", "prog tools/h/pre-commit; prog tools/other", "tools/h/pre-commit"},
 		{"a planted bare repository", "", "git init -q --bare docs; git -C docs config core.fsmonitor x", "docs/config"},
+		{"a global hooksPath", "repo; git config --global core.hooksPath '~/my hooks'", "prog ~/'my hooks'/pre-commit; prog ~/other/pre-commit", "~/my hooks/pre-commit"},
+		{"a relative one, from an included file", "repo; put ~/.config/git/config '[include]\\npath=more'; put ~/.config/git/more '[core]\\nhooksPath=h'",
+			"prog h/pre-commit", "h/pre-commit"},
+		{"included files", `repo; put ~/.gitconfig '[includeIf "gitdir:~/x/"]\npath=~/a'; put ~/a '[include]\npath=b\npath=a'; git config include.path ../team`,
+			"for f in ~/b team ~/c; do put $f '[core]\\npager=x'; done; put ~/a '[include]\\npath=b\\n[user]\\nname=x'", "~/b team"},
+		{"a template's hook", "git config --global init.templateDir '~/t'", "prog ~/t/hooks/pre-commit; put ~/t/description", "~/t/hooks/pre-commit"},
+		{"a remote's address", "repo; git remote add o ../o", "git remote set-url o ../p", ".git/config"},
+		{"new worktrees", "repo; git init -q ~; mkdir ~/other; (cd ~/other; repo)",
+			"git worktree add -q ../w; git worktree add -q .trees/v; git -C ~/other worktree add -q ../u", ""},
+		{"another repository's worktree in this one", "repo; mkdir ~/other; (cd ~/other; repo)", "git -C ~/other worktree add -q ~/proj/sub", "sub/.git"},
 		{"git init", "", "repo", ""},
 		{"branches with those names", "repo", "git branch hooks/pre-commit; git branch config", ""},
 		{"React's hooks", "repo", "put src/hooks/useThing.js", ""},
@@ -67,7 +94,7 @@ func TestRunsLaterInGit(t *testing.T) {
 	}
 	for _, key := range []string{
 		"core.fsmonitor", "core.hooksPath", "core.sshCommand", "core.pager", "core.editor", "alias.st", "credential.helper",
-		"credential.https://example.com.helper", "filter.f.clean", "diff.d.textconv", "include.path", "url.u.insteadOf",
+		"credential.https://example.com.helper", "filter.f.clean", "diff.d.textconv", "include.path", "url.u.insteadOf", "remote.o.pushurl",
 	} {
 		examples = append(examples, example{key, "git init -q", "git config " + key + " ./x", ".git/config"})
 	}

@@ -12,11 +12,19 @@ var (
 	templates = glob.NewList("*.example *.sample *.template *.tmpl *.dist *.defaults *.schema example.env sample.env *.pub")
 	// routineFiles are what ssh, gpg and the like rewrite beside their secrets in ordinary use.
 	routineFiles = glob.NewList("known_hosts* random_seed trustdb.gpg *.lock .#lk* *~ .buildNodeID .token_seed* state.yml")
-	routineDirs  = glob.NewList("cache http-cache buildx cli-plugins desktop")
+	// tokenFiles are the names under which programs keep what a login gave them.
+	tokenFiles  = glob.NewList("*token* *credential* *creds* *secret* *oauth* auth.* *[-_.]auth.*")
+	routineDirs = glob.NewList("cache http-cache buildx cli-plugins desktop")
 )
 
 // isTemplate reports whether a name like a secret's is meant to be shared.
 func isTemplate(name string) bool { return templates.Matches(name) }
+
+// mayHoldTokens goes by the name, for a file in one of home's hidden directories.
+func (f *file) mayHoldTokens() bool {
+	isProgramsOwn := f.dir.root == f.home && strings.HasPrefix(f.Path, f.home+"/.")
+	return isProgramsOwn && tokenFiles.Matches(strings.ToLower(f.name))
+}
 
 // HoldsKey reports whether content, under whatever name, holds a private key.
 func HoldsKey(content []byte) bool {
@@ -48,7 +56,7 @@ func (f *file) isSecret() bool {
 func secretLost(f *file) string {
 	held := f.Before.Kind == snap.File || f.Before.Kind == snap.Symlink
 	switch {
-	case !held || f.Type == snap.Metadata || !f.isSecret():
+	case !held || f.Type == snap.Metadata || f.Type == snap.Deleted && isPlaceholder(f.Before) || !f.isSecret():
 		return ""
 	case f.moved[f.Path] != "":
 		return "held secrets, which were moved"
@@ -62,4 +70,28 @@ func exposed(f *file) string {
 	const readableByOthers = 0o044
 	same := f.Before.Kind == f.After.Kind && (f.After.Kind == snap.File || f.After.Kind == snap.Dir)
 	return when(same && f.gained(readableByOthers) && f.isSecret(), "a secret that others can now read")
+}
+
+// locksOut gives a reason for a change to home, ~/.ssh or the list of keys in it,
+// after which sshd takes none of those keys.
+func locksOut(f *file) string {
+	const refuses, writableByOthers = "sshd will refuse your key: ", 0o022
+	isList := strings.HasPrefix(f.name, "authorized_keys")
+	needed := uint32(0o100)
+	if isList {
+		needed = 0o400
+	}
+	switch {
+	case f.Type == snap.Deleted:
+		return when(isList && f.dir.gone == f.dir.path, refuses+"the list of keys is gone")
+	case f.After.Kind == snap.Symlink:
+		return when(!isList && f.Before.Kind == snap.Dir, "decides who can log in as you")
+	case f.Type == snap.Added && !f.far.after.has(f.home+"/.ssh/authorized_keys"):
+		return ""
+	case f.gained(writableByOthers):
+		return refuses + "others can write to this"
+	case f.Before.Mode&^f.After.Mode&needed != 0:
+		return refuses + "it cannot read this"
+	}
+	return when(f.Type != snap.Added && f.After.UID != f.Before.UID && f.After.UID != 0, refuses+"this has another owner")
 }

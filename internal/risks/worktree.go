@@ -161,13 +161,13 @@ func (c *check) tracksBelow(p *place) bool {
 }
 
 // gitPointer gives a reason for a file named .git, unless it is that of a new linked
-// worktree of the repository around it, whose hooks and settings applied there already.
+// worktree, and brings no other hooks and settings into a repository around it.
 func gitPointer(f *file) string {
-	return when(!f.linksToRepositoryAround(), written("points git at other hooks and settings")(f))
+	return when(!f.isNewWorktree(), written("points git at other hooks and settings")(f))
 }
 
-func (f *file) linksToRepositoryAround() bool {
-	if f.Type != snap.Added || f.After.Kind != snap.File {
+func (f *file) isNewWorktree() bool {
+	if f.Before.Kind != snap.Absent || f.After.Kind != snap.File {
 		return false
 	}
 	tree := path.Dir(f.Path)
@@ -175,10 +175,13 @@ func (f *file) linksToRepositoryAround() bool {
 	if !ok || path.Dir(gitDir) != commonDir+"/worktrees" {
 		return false
 	}
-	for dir := path.Dir(tree); dir != "/"; dir = path.Dir(dir) {
+	if _, own, _ := gitdir.Locate(f.far.after.Cursor, f.workspace); own == commonDir {
+		return true
+	}
+	for dir := path.Dir(tree); dir != "/" && dir != f.home; dir = path.Dir(dir) {
 		if _, around, ok := gitdir.Locate(f.far.before.Cursor, dir); ok {
 			return around == commonDir
 		}
 	}
-	return false
+	return f.far.after.has(gitDir + "/gitdir")
 }
