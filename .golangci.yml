@@ -229,6 +229,16 @@ linters:
             - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/snap
+        bisect:
+          list-mode: strict
+          files: ["**/internal/bisect/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/restore
+            - github.com/snapguard/snapguard/snap
         doctor:
           list-mode: strict
           files: ["**/internal/doctor/*.go", "!$test"]
@@ -327,6 +337,7 @@ linters:
             - golang.org/x/sys
             - github.com/snapguard/snapguard/backends$
             - github.com/snapguard/snapguard/internal/agents
+            - github.com/snapguard/snapguard/internal/bisect
             - github.com/snapguard/snapguard/internal/capture
             - github.com/snapguard/snapguard/internal/doctor
             - github.com/snapguard/snapguard/internal/exclude
@@ -387,6 +398,7 @@ linters:
             - github.com/spf13/cobra
             - github.com/snapguard/snapguard/backends$
             - github.com/snapguard/snapguard/internal/agents
+            - github.com/snapguard/snapguard/internal/bisect
             - github.com/snapguard/snapguard/internal/capture
             - github.com/snapguard/snapguard/internal/config
             - github.com/snapguard/snapguard/internal/daemon

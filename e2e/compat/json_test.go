@@ -60,7 +60,7 @@ func sessionScene(s scene) {
 	s.noteOutput("list", s.Read(s.Top+"/list"))
 	s.noteOutput("status", s.Read(s.Top+"/status"))
 	for _, line := range []string{
-		"diff", "diff --stat", "diff @first", "log edited", "log deleted", "log mode", "log retyped", "show @first edited",
+		"diff", "diff --stat", "diff @first", "log edited", "log -p edited", "blame edited", "blame deleted", "log deleted", "log mode", "log retyped", "show @first edited",
 		"show @first link", "undo --dry-run", "undo --yes", "restore end --dry-run", "restore end --yes", "pin @first", "list", "status",
 	} {
 		s.note(line)

@@ -13,8 +13,10 @@ import (
 // recentVersions is how many versions log shows unless asked for all.
 const recentVersions = 20
 
+type logOptions struct{ all, patch, secrets bool }
+
 func newLog(a *app) *cobra.Command {
-	var all bool
+	var o logOptions
 	cmd := &cobra.Command{
 		Use:     "log PATH",
 		Short:   "List the versions of a path",
@@ -23,8 +25,9 @@ func newLog(a *app) *cobra.Command {
 the first snapshot that holds it, and the session and step that it came about in.
 The JSON holds every version.
 
-Exit status: 0 done, 1 failed, 2 wrong usage.`,
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 the patches lack some changes.`,
 		Example: `  snapguard log .env
+  snapguard log -p src/main.go
   snapguard log --all ~/.bashrc`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -32,13 +35,15 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.log(ctx, args[0], all) }),
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.log(ctx, args[0], o) }),
 	}
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every version")
+	cmd.Flags().BoolVarP(&o.all, "all", "a", false, "list every version")
+	cmd.Flags().BoolVarP(&o.patch, "patch", "p", false, "print each version's patch")
+	cmd.Flags().BoolVar(&o.secrets, "secrets", false, "put the contents of secrets in the patches too")
 	return cmd
 }
 
-func (a *app) log(ctx context.Context, typed string, all bool) error {
+func (a *app) log(ctx context.Context, typed string, o logOptions) error {
 	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
@@ -49,7 +54,7 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 		return err
 	}
 	most := recentVersions
-	if all || a.json {
+	if o.all || a.json {
 		most = 0
 	}
 	stop := a.bar(text.ReadingSnapshots)
@@ -64,6 +69,9 @@ func (a *app) log(ctx context.Context, typed string, all bool) error {
 	}
 	if err != nil {
 		return err
+	}
+	if o.patch {
+		return a.logPatches(ctx, h, scope, log, o.secrets)
 	}
 	if a.json {
 		return jsonout.Log(a.stdout, log)

@@ -51,7 +51,7 @@ func newDelete(a *app) *cobra.Command {
 		Long: `Drop snapshots for good. delete shows its plan and asks. It refuses a snapshot
 that is pinned, or whose session is running. Your files are not touched.
 
-` + whenHelp + "\n\n" + dropExits,
+` + whenHelp + "\nA session's id alone stands for all of its snapshots.\n\n" + dropExits,
 		Example: `  snapguard delete kqzt wvpl
   snapguard delete @before-upgrade --yes`,
 		Args: a.someSnapshots,

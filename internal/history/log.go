@@ -20,6 +20,16 @@ type Version struct {
 	// Session and Step, where set, are those that it came about in.
 	Session *Session
 	Step    *Step
+	// Before and After have the path as it was before the changes, and after them.
+	Before, After snap.View
+}
+
+// PatchChanges are the version's changes or, for a file that is first seen, its addition.
+func (v Version) PatchChanges(path string) []snap.Change {
+	if len(v.Changes) > 0 || !v.Entry.Present() || v.Entry.Kind == snap.Dir {
+		return v.Changes
+	}
+	return []snap.Change{{Path: path, Type: snap.Added, Before: new(snap.Entry), After: v.Entry}}
 }
 
 // A Log is the distinct versions of a path, oldest first.
@@ -127,7 +137,7 @@ func (c *versionCollector) add(ctx context.Context, s *snap.Snapshot, view snap.
 	if err != nil || entry.Gap == snap.Outside {
 		return err
 	}
-	version := Version{Snapshot: s, Entry: entry}
+	version := Version{Snapshot: s, Entry: entry, Before: c.knownView, After: view}
 	if entry.Gap != 0 {
 		repeated := len(c.versions) > 0 && c.versions[len(c.versions)-1].Entry.Gap == entry.Gap
 		if !repeated {

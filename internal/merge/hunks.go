@@ -1,5 +1,7 @@
 package merge
 
+import "bytes"
+
 // Lines are some consecutive lines of a text.
 type Lines struct {
 	// First counts the lines before these, and Offset the bytes.
@@ -42,4 +44,34 @@ func TakeBack(after []byte, chosen []Hunk) []byte {
 		copied = h.After.Offset + len(h.After.Text)
 	}
 	return append(out, after[copied:]...)
+}
+
+// MiddleHunks is Hunks for a caller that compares many versions. It does not cut
+// into lines what the two have in common at either end, so where equal lines leave
+// a choice, it may place a hunk elsewhere than git does.
+func MiddleHunks(before, after []byte) ([]Hunk, error) {
+	const block = 256
+	shorter, head, tail := min(len(before), len(after)), 0, 0
+	for _, stride := range []int{block, 1} {
+		for head+stride <= shorter && bytes.Equal(before[head:head+stride], after[head:head+stride]) {
+			head += stride
+		}
+	}
+	head = bytes.LastIndexByte(after[:head], '\n') + 1
+	fromEnd := func(text []byte, stride int) []byte { return text[len(text)-tail-stride : len(text)-tail] }
+	for _, stride := range []int{block, 1} {
+		for head+tail+stride <= shorter && bytes.Equal(fromEnd(before, stride), fromEnd(after, stride)) {
+			tail += stride
+		}
+	}
+	_, wholeLines, _ := bytes.Cut(after[len(after)-tail:], []byte("\n"))
+	hunks, err := Hunks(before[head:len(before)-len(wholeLines)], after[head:len(after)-len(wholeLines)])
+	linesAbove := bytes.Count(after[:head], []byte("\n"))
+	for i := range hunks {
+		for _, lines := range []*Lines{&hunks[i].Before, &hunks[i].After} {
+			lines.First += linesAbove
+			lines.Offset += head
+		}
+	}
+	return hunks, err
 }

@@ -2,6 +2,7 @@ package jsonout
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -30,6 +31,20 @@ type versionObject struct {
 func Log(w io.Writer, log *history.Log) error {
 	versions := listOf(log.Versions, func(v history.Version) versionObject { return newVersion(log.Path, v) })
 	return write(w, logObject{pathFields: newPath(log.Path), Versions: versions})
+}
+
+type patchedVersionObject struct {
+	versionObject
+	Patch       string `json:"patch"`
+	PatchBase64 []byte `json:"patch_base64,omitempty"`
+}
+
+// LogPatches is Log with each version's patch.
+func LogPatches(w io.Writer, log *history.Log, patchOf func(history.Version) (string, error)) error {
+	return writeWithList(w, newPath(log.Path), "versions", slices.Values(log.Versions), func(v history.Version) (patchedVersionObject, error) {
+		patch, err := patchOf(v)
+		return patchedVersionObject{versionObject: newVersion(log.Path, v), Patch: patch, PatchBase64: bytesIfNotUTF8(patch)}, err
+	})
 }
 
 func newVersion(path string, v history.Version) versionObject {

@@ -85,9 +85,9 @@ func (p Page) SessionStarts(c *history.Comparison) string {
 		return p.command("diff", from, endOf(second)).PathsAfterDashes(c.Named...)
 	}
 	if first == nil || first == second {
-		return fmt.Sprintf("This compares with the start of session %s. For its end: %s", second.ID, diffToEnd(string(c.From.ID)))
+		return fmt.Sprintf("This compares with the start of session %s. For its end:\n  %s", second.ID, diffToEnd(string(c.From.ID)))
 	}
-	return fmt.Sprintf("This compares the starts of the two sessions. For their ends: %s", diffToEnd(endOf(first)))
+	return fmt.Sprintf("This compares the starts of the two sessions. For their ends:\n  %s", diffToEnd(endOf(first)))
 }
 
 // endOf returns the WHEN for a session's end or, if it has none, for its last snapshot.
@@ -170,6 +170,12 @@ type LeftOut struct {
 	Others []string
 	// Omitted are those that have a comment in the patch in their place.
 	Omitted []string
+}
+
+// Add notes what one of several patches has left out. Each path counts once.
+func (l *LeftOut) Add(patcher *report.Patcher) {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	l.Secrets, l.Omitted = union(l.Secrets, patcher.Hidden), union(l.Omitted, patcher.Omitted)
 }
 
 // PatchLeavesOut returns a message for each kind of path that a patch lacks.

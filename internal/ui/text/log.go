@@ -1,6 +1,8 @@
 package text
 
 import (
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -13,31 +15,68 @@ import (
 // Log is the page of the log command. idWidth is the length of the store's ids.
 func (p Page) Log(log *history.Log, idWidth int) string {
 	var out lines
+	out.WriteString(p.logTitle(log, "--all"))
+	for _, v := range log.Versions {
+		out.WriteString(p.logVersion(log.Path, v, idWidth))
+	}
+	return out.String() + p.logHints(log)
+}
+
+// PatchIsDamaged stands in a log for the rest of a patch that cannot be read.
+const PatchIsDamaged = "# The rest of this patch is left out: stored data is missing or damaged.\n"
+
+// LogPatches writes the page of log -p. writePatch writes a version's patch to w.
+func (p Page) LogPatches(w io.Writer, log *history.Log, writePatch func(history.Version) error) error {
+	fmt.Fprint(w, p.logTitle(log, "-p", "--all"))
+	for _, v := range log.Versions {
+		fmt.Fprint(w, "\n", p.logVersion(log.Path, v, 0))
+		if v.Step != nil && v.Step.Tool != "" && v.Step.Prompt != "" {
+			fmt.Fprintln(w, p.promptLine("        ", v.Step.Prompt))
+		}
+		if err := writePatch(v); err != nil {
+			return err
+		}
+	}
+	_, err := io.WriteString(w, p.logHints(log))
+	return err
+}
+
+func (p Page) logTitle(log *history.Log, flagsForAll ...string) string {
+	var out lines
 	out.addf("Versions of %s, oldest first:", p.path(log.Path))
 	if log.Cut {
-		out.addf("  Older ones: %s", p.command("log", "--all").Paths(log.Path))
+		out.addf("  Older ones: %s", p.command("log").Words(flagsForAll...).Paths(log.Path))
 	}
-	for _, v := range log.Versions {
-		id, when := "now", ""
-		if v.Snapshot != nil {
-			id, when = string(v.Snapshot.ID), textfmt.Clock(v.Snapshot.Time, p.Now)
-		}
-		out.addf("  %s  %-16s  %s", p.Style.Bold(textfmt.Pad(id, idWidth)), when, describeVersion(log.Path, v))
-		switch {
-		case v.Step != nil && v.Step.Tool != "":
-			out.add(p.clip("        during step " + string(v.Step.From.ID) + "  " + report.Call(v.Step.Step)))
-		case v.Session != nil:
-			out.add(p.clip("        during session " + string(v.Session.ID) + "  " + textfmt.Command(v.Session.Command)))
-		}
+	return out.String()
+}
+
+func (p Page) logVersion(path string, v history.Version, idWidth int) string {
+	var out lines
+	id, when := "now", ""
+	if v.Snapshot != nil {
+		id, when = string(v.Snapshot.ID), textfmt.Clock(v.Snapshot.Time, p.Now)
 	}
+	out.addf("  %s  %-16s  %s", p.Style.Bold(textfmt.Pad(id, idWidth)), when, describeVersion(path, v))
+	switch {
+	case v.Step != nil && v.Step.Tool != "":
+		out.add(p.clip("        during step " + string(v.Step.From.ID) + "  " + report.Call(v.Step.Step)))
+	case v.Session != nil:
+		out.add(p.clip("        during session " + string(v.Session.ID) + "  " + textfmt.Command(v.Session.Command)))
+	}
+	return out.String()
+}
+
+func (p Page) logHints(log *history.Log) string {
 	offered := versionToOffer(log.Versions)
-	if offered != nil {
-		out.add("")
-		if offered.Entry.Kind == snap.File {
-			out.addf("  See it: %s", p.command("show").ID(offered.Snapshot.ID).Paths(log.Path))
-		}
-		out.addf("  Bring it back: %s", p.command("restore").ID(offered.Snapshot.ID).Paths(log.Path))
+	if offered == nil {
+		return ""
 	}
+	var out lines
+	out.add("")
+	if offered.Entry.Kind == snap.File {
+		out.addf("  See it: %s", p.command("show").ID(offered.Snapshot.ID).Paths(log.Path))
+	}
+	out.addf("  Bring it back: %s", p.command("restore").ID(offered.Snapshot.ID).Paths(log.Path))
 	return out.String()
 }
 
