@@ -410,6 +410,7 @@ linters:
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/revert
+            - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/search
             - github.com/snapguard/snapguard/internal/session
             - github.com/snapguard/snapguard/internal/storage/store

@@ -41,6 +41,8 @@ Keys:
   tab              next pane          /       search; n and N go on
   [ and ]          other steps        ?       all the keys
   { and }          other hunks        q       quit
+  f, F             find a name, or a line, in all history; r brings it back
+  b                browse the files as they were before a step
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
 		Example: `  snapguard review
@@ -75,20 +77,23 @@ func (a *app) review(ctx context.Context, id string, o *reviewOptions) error {
 	rows := reviewRows(named.Session)
 	screen := review.Options{
 		Title: a.page(h.Env).ReviewTitle(named.Session.Span), Secrets: o.secrets,
-		Steps: reviewSteps(ctx, h, rows), Load: a.loader(h.Env, rows),
+		Steps: reviewSteps(ctx, h, rows), Load: a.loader(h.Env, rows), Past: a.pastReader(h.Env, named.Session.Workspace),
 	}
 	h.Close() // The screen may be left open for hours.
 	if named.Step != nil {
 		screen.First = max(0, slices.IndexFunc(rows, func(row history.Work) bool { return row.ID() == named.ID() }))
 	}
-	marked, err := review.Run(ctx, a.stdin, asFile(a.stdout), screen)
-	if err != nil || len(marked) == 0 {
+	choice, err := review.Run(ctx, a.stdin, asFile(a.stdout), screen)
+	if err == nil && choice.BringBack != nil {
+		return a.bringBack(ctx, *choice.BringBack, o)
+	}
+	if err != nil || len(choice.Picks) == 0 {
 		return err
 	}
 	return a.undoPicks(ctx, &o.consent, func(h *history.History) (revert.UndoRequest, error) {
 		req := o.UndoRequest
 		req.Scope = a.locate(h).Scope()
-		for _, mark := range marked {
+		for _, mark := range choice.Picks {
 			work, err := h.Refresh(joinRows(rows, mark.First, mark.Last))
 			if err != nil {
 				return req, err
@@ -124,7 +129,7 @@ func reviewSteps(ctx context.Context, h *history.History, rows []history.Work) [
 	marks := h.Marks(rows[0].Session)
 	var steps []review.Step
 	for _, row := range rows {
-		step := review.Step{ID: row.ID(), Call: text.WholeSession}
+		step := review.Step{ID: row.ID(), Call: text.WholeSession, Before: review.Place{Snapshot: row.From.ID, Path: row.Session.Workspace}}
 		if row.Step != nil {
 			step.Call = text.ReviewStep(*row.Step)
 		}

@@ -54,13 +54,9 @@ func (a *app) find(ctx context.Context, typed string, deleted, all bool) error {
 	}
 	defer h.Close()
 	req := search.FindRequest{OnlyDeleted: deleted, Location: a.locate(h)}
-	pattern := typed
-	if strings.HasPrefix(typed, "~/") || strings.HasPrefix(typed, "../") {
-		pattern = absolute(typed, req.Location.Dir, h.Env.Home)
-	}
-	req.Pattern, err = search.ParseNamePattern(pattern)
+	req.Pattern, err = namePattern(typed, req.Location.Dir, h.Env.Home)
 	if err != nil {
-		return usage(fmt.Errorf("the pattern %s %w", textfmt.Quote(typed), err))
+		return err
 	}
 	stop := a.bar(text.SearchingSnapshots)
 	found, err := search.Find(ctx, h, req)
@@ -73,6 +69,18 @@ func (a *app) find(ctx context.Context, typed string, deleted, all bool) error {
 		return a.endSearch(jsonout.Find(a.stdout, found), found.Unsearched)
 	}
 	return a.endSearch(a.answer(a.page(h.Env).Find(found, text.FindQuery{Pattern: typed, Deleted: deleted, All: all})), found.Unsearched)
+}
+
+func namePattern(typed, dir, home string) (search.NamePattern, error) {
+	whole := typed
+	if strings.HasPrefix(typed, "~/") || strings.HasPrefix(typed, "../") {
+		whole = absolute(typed, dir, home)
+	}
+	pattern, err := search.ParseNamePattern(whole)
+	if err != nil {
+		return pattern, usage(fmt.Errorf("the pattern %s %w", textfmt.Quote(typed), err))
+	}
+	return pattern, nil
 }
 
 // endSearch gives the status of a search whose answer has been printed, with the given error.

@@ -22,8 +22,10 @@ var help = []struct{ keys, does string }{
 	{"Space  x", "mark a prompt, a step, a directory, a file or a hunk"},
 	{"u", "take back what is marked: it shows a plan, and asks"},
 	{},
-	{"/", "search this pane, and then the others"},
-	{"n N", "next match, previous match"},
+	{"/  n N", "search the panes; next match, previous match"},
+	{"f  F", "find a name, or a line, in all history"},
+	{"b", "browse the files as they were before this step"},
+	{"r", "bring back what you found or browsed to: it asks"},
 	{"Esc", "end the search, or go to the previous pane"},
 	{"s", "show or hide secrets"},
 	{"q  Ctrl-C", "quit, and change nothing"},
@@ -43,9 +45,11 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 	m.notice = ""
 	switch {
 	case m.search.typing:
-		m.typeKey(key)
+		return m.typeKey(key)
 	case m.helping && key.String() != "ctrl+c":
 		m.helping = false
+	case len(m.visits) > 0:
+		return m.pressInPast(key.String())
 	default:
 		return m.press(key.String())
 	}
@@ -98,6 +102,12 @@ func (m *model) press(key string) tea.Cmd {
 		m.secrets = !m.secrets
 	case "/":
 		m.search = search{typing: true}
+	case "f":
+		m.search = search{typing: true, asking: FindNames}
+	case "F":
+		m.search = search{typing: true, asking: FindLines}
+	case "b":
+		return m.browse()
 	case "n":
 		m.find(1)
 	case "N":

@@ -39,6 +39,11 @@ type model struct {
 	notice  string
 	picks   []Pick
 
+	// visits are the open pages of history. The last one takes the whole screen.
+	past      func(context.Context, Query) (Page, error)
+	visits    []*visit
+	bringBack *Place
+
 	// One step and one patch at most are read at a time, so that a key held
 	// down queues no work. Each holds reading shared.
 	loading, patching bool
@@ -49,7 +54,7 @@ func newModel(ctx context.Context, o Options, style term.Style) *model {
 	entries := newEntries(o.Steps)
 	return &model{
 		ctx: ctx, title: o.Title, style: style, secrets: o.Secrets,
-		steps: o.Steps, load: o.Load, whole: make([]bool, len(o.Steps)),
+		steps: o.Steps, load: o.Load, past: o.Past, whole: make([]bool, len(o.Steps)),
 		focus: changesPane, entries: entries, cursor: list{at: entryOf(entries, o.First)},
 	}
 }
@@ -85,6 +90,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if msg.entry == m.cursor.at {
 			e.tree = msg.tree
 		}
+	case answered:
+		msg.deliver()
 	case patch:
 		m.patching, m.patch = false, msg
 	}

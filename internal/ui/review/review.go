@@ -23,6 +23,8 @@ type Step struct {
 	// PromptNumber tells apart two prompts that have the same text.
 	PromptNumber int
 	Undone       Undone
+	// Before is the workspace just before it.
+	Before Place
 }
 
 // Undone says how much of a step has been taken back already.
@@ -68,13 +70,22 @@ type Options struct {
 	// Load compares the beginning of one step with the end of another, or of the
 	// same. No two calls overlap.
 	Load func(ctx context.Context, first, last int) (Diff, error)
+	// Past reads a page of history. Calls may overlap.
+	Past func(context.Context, Query) (Page, error)
 	// Secrets shows their contents from the start.
 	Secrets bool
 }
 
-// Run shows the screen on the terminal. It returns the picks in the order of
-// the steps, or none if the user left without asking to take anything back.
-func Run(ctx context.Context, in, out *os.File, o Options) ([]Pick, error) {
+// A Choice is what the user asked for on leaving the screen: one of these, or nothing.
+type Choice struct {
+	// Picks are to be taken back. They are in the order of the steps.
+	Picks []Pick
+	// BringBack is to be restored.
+	BringBack *Place
+}
+
+// Run shows the screen on the terminal.
+func Run(ctx context.Context, in, out *os.File, o Options) (Choice, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	m := newModel(ctx, o, term.StyleFor(out))
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out),
@@ -84,7 +95,7 @@ func Run(ctx context.Context, in, out *os.File, o Options) ([]Pick, error) {
 	m.reading.Lock()
 	defer m.reading.Unlock()
 	if errors.Is(err, tea.ErrInterrupted) {
-		return nil, nil
+		return Choice{}, nil
 	}
-	return m.picks, err
+	return Choice{Picks: m.picks, BringBack: m.bringBack}, err
 }

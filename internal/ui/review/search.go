@@ -19,6 +19,8 @@ const maxQuery = 200
 // A search looks for plain text, in any letter case, in what the screen would show.
 type search struct {
 	typing bool
+	// asking is set if the query is for all history instead.
+	asking QueryKind
 	// query is safe to print, and pattern is nil until it has been entered.
 	query   string
 	pattern *regexp.Regexp
@@ -30,7 +32,7 @@ func (s *search) insert(text string) {
 }
 
 // typeKey handles a key while a query is being typed.
-func (m *model) typeKey(key tea.KeyPressMsg) {
+func (m *model) typeKey(key tea.KeyPressMsg) tea.Cmd {
 	s := &m.search
 	switch key.String() {
 	case "esc", "ctrl+c":
@@ -42,6 +44,10 @@ func (m *model) typeKey(key tea.KeyPressMsg) {
 		s.query = s.query[:len(s.query)-size]
 	case "enter":
 		s.typing = false
+		if query := (Query{Kind: s.asking, Text: s.query}); query.Kind == FindNames || query.Kind == FindLines && query.Text != "" {
+			*s = search{}
+			return m.ask(query)
+		}
 		if s.query != "" {
 			s.pattern = regexp.MustCompile("(?i)" + regexp.QuoteMeta(s.query))
 			m.find(0)
@@ -49,6 +55,7 @@ func (m *model) typeKey(key tea.KeyPressMsg) {
 	default:
 		s.insert(key.Text)
 	}
+	return nil
 }
 
 // A haystack is all of a pane's rows, in sight or not.

@@ -35,7 +35,9 @@ func (m *model) heights() (h [panes]int) {
 
 func (m *model) View() tea.View {
 	lines := m.helpLines()
-	if !m.helping {
+	if !m.helping && len(m.visits) > 0 {
+		lines = m.pastLines()
+	} else if !m.helping {
 		lines = m.paneLines()
 	}
 	screen := make([]string, m.style.Height)
@@ -274,18 +276,22 @@ func (m *model) patchRows(height int) (rows []string) {
 // footer offers as many keys as fit, the most needed first.
 func (m *model) footer() string {
 	if m.search.typing {
-		return "/" + ansi.TruncateLeft(m.search.query, textfmt.Width(m.search.query)+2-m.style.Width, "") + "█"
+		label := cmp.Or(askLabels[m.search.asking], "/")
+		return label + ansi.TruncateLeft(m.search.query, textfmt.Width(label+m.search.query)+1-m.style.Width, "") + "█"
 	}
 	if m.notice != "" {
 		return m.style.Yellow(m.notice)
 	}
 	key := func(key, does string) string { return m.style.Bold(key) + " " + does }
+	if len(m.visits) > 0 {
+		return strings.Join([]string{key("→", "open"), key("←", "back"), key("r", "bring it back"), key("f F", "find"), key("q", "quit"), key("?", "keys")}, "  ")
+	}
 	keys := []string{key("u", strings.TrimSpace("take back "+m.tally().String())), key("q", "quit"), key("?", "keys")}
 	if m.patchIsCurrent() && m.patch.edit != nil {
 		keys = append(keys, key("{ }", "hunk"))
 	}
 	footer := key("space", "mark")
-	for _, next := range append(keys, key("tab", "pane"), key("/", "search"), key("[ ]", "step")) {
+	for _, next := range append(keys, key("tab", "pane"), key("/", "search"), key("f", "history"), key("[ ]", "step")) {
 		if textfmt.Width(footer+"  "+next) > m.style.Width {
 			break
 		}
