@@ -40,6 +40,7 @@ var groups = []group{
 	{"homes", nil, true, homes},
 	{"daemon", []string{"git"}, false, withDaemon},
 	{"wrap", nil, false, wrapOverhead},
+	{"held", nil, false, heldFiles},
 	{"btrfs", []string{"btrfs", "mkfs.btrfs", "snapper"}, true, onBtrfs},
 	{"xfs", []string{"mkfs.xfs"}, true, onXFS},
 }

@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/internal/testing/world"
@@ -201,4 +202,22 @@ func TestTooFewDescriptors(t *testing.T) {
 	w.Sh(`cd ~/Videos; for i in {1..150}; do truncate -s $((2000 + i))K $i.img; done`)
 	w.TrySh(`ulimit -n 300; snapguard wrap bash -c 'rm ~/Videos/*'`).Exits(0).
 		Says("only 150 large files can be held open, so 2 more", "Rescued 150 large files", "~/Videos/a.mp4 (300 KiB): there were too many")
+}
+
+func TestAKillBetweenTheCopyAndItsRecordLeavesTheStoreSound(t *testing.T) {
+	w := newWorld(t, "")
+	s := begin(w)
+	helper := holders(w, "~/Videos/b.mp4")[0]
+	lock, err := flock.Wait(t.Context(), open(w).Dir()+"/catalog.lock", flock.Exclusive)
+	testenv.Must(t, err)
+	w.Sh(`rm ~/Videos/b.mp4`)
+	testenv.Eventually(t, "the copy", func() bool { return used(w) > 1200<<10 })
+	testenv.Must(t, syscall.Kill(helper, syscall.SIGKILL))
+	s.end()
+	lock.Release()
+	w.Run("verify")
+	w.Try("show", "--json", s.start, w.Path("~/Videos/b.mp4")).Exits(1).Says("not-covered")
+	if w.Run("prune", "--yes"); used(w) > 100<<10 {
+		t.Errorf("the store still holds %d bytes", used(w))
+	}
 }
