@@ -229,6 +229,7 @@ linters:
             - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/snap
+<<<<<<< HEAD
         bisect:
           list-mode: strict
           files: ["**/internal/bisect/*.go", "!$test"]
@@ -238,6 +239,23 @@ linters:
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/restore
+=======
+        vault:
+          list-mode: strict
+          files: ["**/internal/vault/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/coreos/go-systemd
+            - github.com/snapguard/snapguard/backends/portable
+            - github.com/snapguard/snapguard/internal/config
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/repo
+            - github.com/snapguard/snapguard/internal/storage/
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/upkeep
+>>>>>>> 2388cfe (Add the vault's server and client, with serve, push, pull, status and drop)
             - github.com/snapguard/snapguard/snap
         doctor:
           list-mode: strict
@@ -259,6 +277,7 @@ linters:
             - github.com/snapguard/snapguard/internal/storage/native
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/vault
             - github.com/snapguard/snapguard/restore
             - github.com/snapguard/snapguard/snap
             - github.com/snapguard/snapguard/watcher
@@ -355,6 +374,8 @@ linters:
             - github.com/snapguard/snapguard/internal/textfmt
             - github.com/snapguard/snapguard/internal/ui/
             - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/vault
+            - github.com/snapguard/snapguard/internal/config
             - github.com/snapguard/snapguard/internal/version
             - github.com/snapguard/snapguard/restore
             - github.com/snapguard/snapguard/snap
@@ -386,6 +407,7 @@ linters:
             - github.com/snapguard/snapguard/internal/textfmt
             - github.com/snapguard/snapguard/internal/ui/
             - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/vault
             - github.com/snapguard/snapguard/internal/writes
             - github.com/snapguard/snapguard/metrics
             - github.com/snapguard/snapguard/snap
@@ -418,6 +440,7 @@ linters:
             - github.com/snapguard/snapguard/internal/textfmt
             - github.com/snapguard/snapguard/internal/ui/
             - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/internal/vault
             - github.com/snapguard/snapguard/internal/version
             - github.com/snapguard/snapguard/restore
             - github.com/snapguard/snapguard/snap

@@ -72,6 +72,10 @@ type Snapshot struct {
 	// Forgotten are paths that were absent from it when they were forgotten. They count
 	// as excluded, so that no restore removes what is there now.
 	Forgotten []string
+	// Receipt is zero unless this is a vault's record.
+	Receipt Receipt
+	// Pulled is when it last came back from a vault, or zero.
+	Pulled time.Time
 }
 
 // A ReversalKind names a command that takes something back.

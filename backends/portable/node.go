@@ -18,6 +18,9 @@ import (
 // minEntrySize is the length of the shortest encoded entry.
 const minEntrySize = 20
 
+// maxXattrs is as many names as fit in the 64 KiB that Linux lists.
+const maxXattrs = 32 << 10
+
 func encodeState(w *wire.Writer, e *snap.Entry) {
 	w.String(e.Name)
 	w.Uint(uint64(e.Kind))
@@ -59,7 +62,12 @@ func decodeEntry(r *wire.Reader, e *snap.Entry) {
 	e.Mode, e.UID, e.GID = uint32(r.Uint()), uint32(r.Uint()), uint32(r.Uint())
 	e.Mtime = snap.Time{Sec: r.Int(), Nsec: r.Int()}
 	e.Size, e.Target, e.Rdev = r.Size(), r.String(), r.Uint()
-	for range r.Count(2) {
+	xattrs := r.Count(2)
+	if xattrs > maxXattrs {
+		r.Fail()
+		return
+	}
+	for range xattrs {
 		e.Xattrs = append(e.Xattrs, snap.Xattr{Name: r.String(), Value: r.String()})
 	}
 	r.Digest(&e.Digest)
@@ -103,16 +111,19 @@ func decodeNode(data string) ([]snap.Entry, error) {
 func digestOf(entries []snap.Entry) snap.Digest {
 	w := make(wire.Writer, 0, 96*len(entries))
 	for i := range entries {
-		e := &entries[i]
-		if e.Gap != 0 {
-			e = &snap.Entry{Name: e.Name, Kind: e.Kind, Gap: e.Gap}
-		}
-		encodeState(&w, e)
-		if !e.Digest.Known() {
-			w.String(e.Ref)
-		}
+		encodeDigested(&w, &entries[i])
 	}
 	return pack.Sum(w)
+}
+
+func encodeDigested(w *wire.Writer, e *snap.Entry) {
+	if e.Gap != 0 {
+		e = &snap.Entry{Name: e.Name, Kind: e.Kind, Gap: e.Gap}
+	}
+	encodeState(w, e)
+	if !e.Digest.Known() {
+		w.String(e.Ref)
+	}
 }
 
 // sameEntry reports whether two entries would be encoded alike.

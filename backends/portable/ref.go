@@ -76,6 +76,9 @@ func layoutOf(e *snap.Entry) (layout, error) {
 	for range r.Count(2) {
 		extent := snap.Extent{Offset: r.Size(), Length: r.Size()}
 		ok = ok && extent.Offset >= end && extent.Length > 0 && extent.Length <= e.Size-extent.Offset
+		if !ok {
+			break
+		}
 		l.data, end, inData = append(l.data, extent), extent.Offset+extent.Length, inData+extent.Length
 	}
 	for range r.Count(len(pack.ID{}) + 1) {

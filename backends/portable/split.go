@@ -89,7 +89,7 @@ func (r *reader) splitFile(f *inode.File, put func([]byte) error) error {
 
 // A dataReader reads a file without its holes.
 type dataReader struct {
-	f    *inode.File
+	f    io.ReaderAt
 	rest []snap.Extent
 	done int64
 }

@@ -1,7 +1,6 @@
 package portable
 
 import (
-	"fmt"
 	"hash/fnv"
 	"io"
 	"sort"
@@ -152,7 +151,7 @@ func (c *content) from(position int64) ([]byte, error) {
 			return nil, err
 		}
 		if int64(len(blob)) != c.chunks[i].length {
-			return nil, fmt.Errorf("%w: a chunk has the wrong length", snap.ErrDamaged)
+			return nil, errChunkLength
 		}
 		*c.buf, c.loaded = blob, i
 	}

@@ -29,6 +29,7 @@ type app struct {
 	args                        []string
 	json                        bool
 	dir, store, config, backend string
+	vault                       string
 	// running is set once the command line has been understood.
 	running  bool
 	progress backends.Progress
@@ -50,6 +51,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVar(&a.store, "store", "", "keep snapshots in `DIR` (SNAPGUARD_STORE)")
 	flags.StringVar(&a.config, "config", "", "read the configuration from `FILE` (SNAPGUARD_CONFIG)")
 	flags.StringVar(&a.backend, "backend", "", "`NAME`: auto, zfs, btrfs, reflink or copy (SNAPGUARD_BACKEND)")
+	flags.StringVar(&a.vault, "vault", "", "the vault's `ADDRESS`: unix:PATH, ssh://HOST or a directory (SNAPGUARD_VAULT)")
 }
 
 // wantsJSON also holds where the flags could not be parsed as far as --json.
@@ -92,7 +94,11 @@ func (a *app) openWith(load func(place) (config.Config, error)) (*env.Env, error
 	if err != nil {
 		return nil, text.Fail(text.BadConfig, err)
 	}
-	e, err := env.Open(env.Env{Home: where.home, Config: c, Agents: agents.Footprints(), Progress: &a.progress}, where.store, backend)
+	vault, err := a.vaultAddress(where)
+	if err != nil {
+		return nil, err
+	}
+	e, err := env.Open(env.Env{Home: where.home, Config: c, NamedVault: vault, Agents: agents.Footprints(), Progress: &a.progress}, where.store, backend)
 	if err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	root.AddCommand(
 		newWrap(a), newDiff(a), newUndo(a), newRestore(a), newReview(a), newRedo(a), newSnapshot(a),
 		newList(a), newLog(a), newShow(a), newLs(a), newFind(a), newGrep(a), newBlame(a), newBisect(a), newDu(a), newStatus(a),
-		newPin(a), newUnpin(a), newDelete(a), newForget(a), newPrune(a), newMoved(a), newVerify(a), newPurge(a),
+		newPin(a), newUnpin(a), newDelete(a), newForget(a), newPrune(a), newMoved(a), newVerify(a), newPurge(a), newVault(a),
 		newDoctor(a), newDaemon(a), newService(a), newHook(a), newHooks(a), newVersion(a),
 		newWrapHelper(a), newWrapExec(a), newKeeper(a),
 	)

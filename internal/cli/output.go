@@ -66,6 +66,9 @@ func (a *app) suggestions(home string) suggest.Builder {
 	if a.store != "" {
 		builder.Flags = append(builder.Flags, "--store", a.store)
 	}
+	if a.vault != "" {
+		builder.Flags = append(builder.Flags, "--vault", a.vault)
+	}
 	return builder
 }
 

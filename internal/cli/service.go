@@ -102,6 +102,13 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 	if backend != "" {
 		command.Flags = append(command.Flags, "--backend", backend)
 	}
+	vault, err := a.vaultAddress(a.where)
+	if err != nil {
+		return err
+	}
+	if vault.Kind != "" {
+		command.Flags = append(command.Flags, "--vault", vault.String())
+	}
 	if listen.given {
 		command.Flags = append(command.Flags, "--listen", listen.address)
 	}

@@ -85,9 +85,14 @@ func (a *app) passOn(req *session.Request) error {
 		return err
 	}
 	configFile, _ := a.configPath(where)
+	vault, err := a.vaultAddress(where)
+	if err != nil {
+		return err
+	}
 	for _, f := range []struct{ flag, variable, typed, value string }{
 		{"-C", "PWD", a.dir, where.dir}, {"--store", "SNAPGUARD_STORE", a.store, where.store},
 		{"--config", "SNAPGUARD_CONFIG", a.config, configFile}, {"--backend", "SNAPGUARD_BACKEND", a.backend, a.backend},
+		{"--vault", "SNAPGUARD_VAULT", a.vault, vault.String()},
 	} {
 		if f.typed != "" {
 			req.Flags = append(req.Flags, f.flag, f.value)

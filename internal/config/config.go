@@ -30,6 +30,7 @@ type Config struct {
 	Schedule Schedules
 	Keep     snap.Keep
 	Metrics  Metrics
+	Vault    Vault
 	// Path is where the file is, or would be. Source is its bytes, and nil if
 	// there is none or it is faulty.
 	Path   string
@@ -98,6 +99,7 @@ func Default() Config {
 		},
 		Keep:    snap.Keep{All: 6 * time.Hour, Hourly: 48, Daily: 14, Weekly: 8, Sessions: 30 * 24 * time.Hour},
 		Metrics: Metrics{Listen: "127.0.0.1:9847"},
+		Vault:   Vault{Wait: 10 * time.Second},
 	}
 }
 

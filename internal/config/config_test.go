@@ -43,6 +43,9 @@ daily = 2
 weekly = 0
 sessions = "7d"
 
+[vault]
+address = "ssh://v@host:22"
+wait = "3s"
 [metrics]
 listen = ""
 `
@@ -69,6 +72,7 @@ func TestEveryKey(t *testing.T) {
 		Store:    Store{MaxSize: Size{Percent: 12.5}, MinFree: Size{Bytes: 1_000_000}},
 		Keep:     snap.Keep{All: 2 * time.Hour, Hourly: 1, Daily: 2, Sessions: 7 * 24 * time.Hour},
 		Schedule: got.Schedule,
+		Vault:    Vault{Address{Kind: SSH, User: "v", Host: "host", Port: "22"}, 3 * time.Second},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -3,6 +3,7 @@
 package env
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/snapguard/snapguard/backends"
@@ -21,6 +22,8 @@ type Env struct {
 	// Home is the home directory, with its symlinks resolved, or "".
 	Home   string
 	Config config.Config
+	// NamedVault, unless it is zero, takes the place of the configuration's address.
+	NamedVault config.Address
 	// AppState tells which paths in home are applications' own state.
 	AppState *exclude.AppState
 	// CacheHome is where in home XDG_CACHE_HOME puts the caches, or "".
@@ -78,6 +81,9 @@ func (e *Env) repoOptions(path string, backend snap.BackendName) repo.Options {
 	}
 }
 
+// Vault returns the address that the user has given for the vault, or the zero Address.
+func (e *Env) Vault() config.Address { return cmp.Or(e.NamedVault, e.Config.Vault.Address) }
+
 // A Target is a directory to capture as a root.
 type Target struct {
 	Path string
@@ -88,6 +94,9 @@ type Target struct {
 // apply in the workspaces, which are asked for only if the target is home.
 func (e *Env) Rules(target Target, workspaces func() []string) snap.Rules {
 	rules := snap.Rules{Root: target.Path, Exclude: e.Config.Exclude, Home: e.Home, Hidden: e.Repo.OwnDirs()}
+	if vault := e.Vault(); vault.Kind == config.Directory && repo.MayBeStore(vault.Path) {
+		rules.Hidden = append(rules.Hidden, paths.Resolve(vault.Path))
+	}
 	if target.Role != snap.Home {
 		return rules
 	}

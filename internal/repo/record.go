@@ -52,13 +52,13 @@ func (r *Reader) SetRoots(ctx context.Context, id snap.ID, roots []snap.Root) er
 	return r.repo.amend(ctx, id, func(s *snap.Snapshot) {
 		// The record may have been moved since the roots were read from it.
 		for i := range s.Roots {
-			s.Roots[i].Parts = placedLike(s.Roots[i].Parts, roots[i].Parts)
+			s.Roots[i].Parts = PlacedLike(s.Roots[i].Parts, roots[i].Parts)
 		}
 	})
 }
 
-// placedLike returns a root's parts at the path, and with the moves, of its recorded ones.
-func placedLike(recorded, parts []snap.Part) []snap.Part {
+// PlacedLike returns a root's parts at the path, and with the moves, of its recorded ones.
+func PlacedLike(recorded, parts []snap.Part) []snap.Part {
 	placed := slices.Clone(parts)
 	for i := range placed {
 		placed[i].Path = recorded[0].Path + parts[i].Path[len(parts[0].Path):]

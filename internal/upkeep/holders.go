@@ -32,6 +32,7 @@ var keepingOfHold = map[snap.Hold]Keeping{
 	snap.HeldMassDeletion: KeptMassDeletion,
 	snap.HeldShrinking:    KeptMassDeletion,
 	snap.HeldSafety:       KeptForRestore,
+	HeldPulled:            KeptForRestore,
 	HeldRestore:           KeptForRestore,
 }
 

@@ -40,6 +40,9 @@ type marginTable struct {
 	// unfinishedRestore is how long a restore that was cut off holds its source:
 	// for as long as the same command would resume it.
 	unfinishedRestore time.Duration
+	// pulled is how long a snapshot is held after it has come back from the vault,
+	// whatever its age. Whoever pulls it has lost something, and is looking for it.
+	pulled time.Duration
 	// Thinning frees headroomOfBudget more than it must, so that the next few
 	// snapshots need not thin again. That may cost at most headroomOfHistory of
 	// the history that would have fitted.
@@ -74,6 +77,7 @@ var margins = marginTable{
 	slightOfStore:       32,
 	overdraftOfBudget:   8,
 	unfinishedRestore:   MaxResume,
+	pulled:              7 * 24 * time.Hour,
 	headroomOfBudget:    20,
 	headroomOfHistory:   2,
 	wasteShare:          19,

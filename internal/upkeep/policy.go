@@ -85,6 +85,9 @@ func Space(e *env.Env) (repo.Space, error) { return e.Repo.Space(limits(e)) }
 // HeldRestore is for the source of a restore that has not finished.
 const HeldRestore snap.Hold = "unfinished-restore"
 
+// HeldPulled is for a snapshot that has just come back from the vault.
+const HeldPulled snap.Hold = "pulled"
+
 // A retention is the fate of each of a Reader's snapshots, and the judge that
 // helped decide it.
 type retention struct {
@@ -121,6 +124,12 @@ func decide(ctx context.Context, e *env.Env, reader *repo.Reader) (*retention, e
 		for _, source := range sources {
 			if decided.Held[source] == "" {
 				decided.Held[source] = HeldRestore
+			}
+		}
+		for i := range reader.Snapshots {
+			s := &reader.Snapshots[i]
+			if decided.Held[s.ID] == "" && e.Now().Sub(s.Pulled) < margins.pulled {
+				decided.Held[s.ID] = HeldPulled
 			}
 		}
 		return decided

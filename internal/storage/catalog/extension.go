@@ -50,6 +50,8 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 	extend(identityTag, hasIdentity, func(w *wire.Writer) { encodeIdentities(w, s.Roots) })
 	extend(movesTag, len(s.Moves) > 0, func(w *wire.Writer) { encodeMoves(w, s) })
 	extend(forgottenTag, len(s.Forgotten) > 0, func(w *wire.Writer) { encodeStrings(w, s.Forgotten) })
+	extend(receiptTag, s.Receipt.Number != 0, func(w *wire.Writer) { encodeReceipt(w, &s.Receipt) })
+	extend(pulledTag, !s.Pulled.IsZero(), func(w *wire.Writer) { w.Int(s.Pulled.UnixNano()) })
 }
 
 // decodeExtensions reads the rest of a record.
@@ -75,6 +77,10 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			decodeMoves(&r, s)
 		case forgottenTag:
 			s.Forgotten = decodeStrings[string](&r)
+		case receiptTag:
+			s.Receipt = decodeReceipt(&r)
+		case pulledTag:
+			s.Pulled = time.Unix(0, r.Int())
 		}
 		if r.Err() != nil {
 			record.Fail()

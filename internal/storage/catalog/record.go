@@ -50,6 +50,9 @@ func encodeSnapshot(w *wire.Writer, s *snap.Snapshot) {
 // The least that a root and a part take when encoded.
 const minRootSize, minPartSize = 3, 15
 
+// maxRootPath is the longest path that Linux opens. Each part repeats its root's.
+const maxRootPath = 4096
+
 func decodeSnapshot(r *wire.Reader, s *snap.Snapshot) {
 	*s = snap.Snapshot{ID: snap.ID(r.String()), Time: time.Unix(0, r.Int()), Trigger: snap.Trigger(r.String()), Label: r.String(), Pinned: r.Bool()}
 	if s.Session.ID = snap.ID(r.String()); s.Session.ID != "" {
@@ -63,6 +66,9 @@ func decodeSnapshot(r *wire.Reader, s *snap.Snapshot) {
 	for i := range s.Roots {
 		root := &s.Roots[i]
 		root.Path, root.Role = r.String(), snap.Role(r.String())
+		if len(root.Path) > maxRootPath {
+			r.Fail()
+		}
 		root.Parts = make([]snap.Part, r.Count(minPartSize))
 		for j := range root.Parts {
 			part := &root.Parts[j]

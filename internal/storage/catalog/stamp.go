@@ -15,3 +15,9 @@ func (c Catalog) Stamp() Stamp {
 	}
 	return stamp
 }
+
+// Size returns the bytes that both copies take.
+func (c Catalog) Size() int64 {
+	stamp := c.Stamp()
+	return stamp[0].size + stamp[1].size
+}

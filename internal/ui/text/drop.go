@@ -16,6 +16,7 @@ var holdWords = map[snap.Hold]string{
 	snap.HeldMassDeletion: "is kept because of a mass deletion, and may hold the only copy of those files",
 	snap.HeldShrinking:    "holds files that have just been deleted",
 	snap.HeldSafety:       "holds what a restore replaced",
+	upkeep.HeldPulled:     "has just come back from the vault",
 	upkeep.HeldRestore:    "is the source of a restore that has not finished",
 }
 

@@ -115,7 +115,7 @@ func (p Page) wordsFor(err error) *Failure {
 	if f, worded := err.(*Failure); worded { //nolint:errorlint // reword unwraps.
 		return f
 	}
-	for _, words := range []func(error) *Failure{p.repoFailure, p.historyFailure, p.blameFailure, p.bisectFailure, p.upkeepFailure, p.captureFailure, p.revertFailure, p.moveFailure} {
+	for _, words := range []func(error) *Failure{p.repoFailure, p.historyFailure, p.blameFailure, p.bisectFailure, p.upkeepFailure, p.captureFailure, p.revertFailure, p.moveFailure, p.vaultFailure} {
 		if f := words(err); f != nil {
 			return f
 		}
