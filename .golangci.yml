@@ -191,6 +191,17 @@ linters:
             - github.com/snapguard/snapguard/internal/writes
             - github.com/snapguard/snapguard/snap
             - github.com/snapguard/snapguard/watcher
+        allclear:
+          list-mode: strict
+          files: ["**/internal/allclear/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/exclude
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/sys/proc
+            - github.com/snapguard/snapguard/snap
         revert:
           list-mode: strict
           files: ["**/internal/revert/*.go", "!$test"]
@@ -199,6 +210,7 @@ linters:
             - github.com/moby/sys
             - golang.org/x/sys
             - github.com/snapguard/snapguard/backends/dirtree
+            - github.com/snapguard/snapguard/internal/allclear
             - github.com/snapguard/snapguard/internal/capture
             - github.com/snapguard/snapguard/internal/env
             - github.com/snapguard/snapguard/internal/exclude
@@ -355,6 +367,7 @@ linters:
             - github.com/charmbracelet/x
             - golang.org/x/sys
             - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/allclear
             - github.com/snapguard/snapguard/internal/agents
             - github.com/snapguard/snapguard/internal/bisect
             - github.com/snapguard/snapguard/internal/capture
@@ -388,6 +401,7 @@ linters:
             - github.com/coreos/go-systemd
             - golang.org/x/sys
             - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/allclear
             - github.com/snapguard/snapguard/internal/agents
             - github.com/snapguard/snapguard/internal/capture
             - github.com/snapguard/snapguard/internal/config

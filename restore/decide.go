@@ -115,7 +115,7 @@ func (p *planner) decide(at planPath) (o *op, err error) {
 // path as skipped, unless a rule left it out or it is not seen to have changed.
 func (p *planner) unknownInSource(at planPath) *op {
 	why := at.want.Gap
-	differs := at.have.Kind != at.want.Kind || at.have.Size != at.want.Size
+	differs := showsChange(at.want, at.have)
 	switch {
 	case why == snap.Outside:
 		return nil
@@ -127,6 +127,12 @@ func (p *planner) unknownInSource(at planPath) *op {
 		return nil
 	}
 	return at.skipped(why)
+}
+
+// showsChange reports whether stat tells a later state of a path from one that is not held.
+func showsChange(unheld, later snap.Node) bool {
+	rewritten := unheld.Kind == snap.File && snap.StatChange(unheld.Entry, later.Entry) == snap.Modified
+	return later.Kind != unheld.Kind || later.Size != unheld.Size || rewritten && unheld.Gap != snap.Excluded
 }
 
 func (p *planner) unknownOnDisk(at planPath, why snap.Reason) *op {
@@ -168,6 +174,7 @@ func (p *planner) leaf(at planPath) (*op, error) {
 		}
 	}
 	o := at.op(action)
+	o.onlyTime = action == adjust && metadataMatches(at.want.Entry, at.have.Entry)
 	if action == write || action == remove {
 		o.identity = identityOf(at.want.Entry)
 		if action == remove {

@@ -97,8 +97,10 @@ const (
 
 // An op is the plan for one path.
 type op struct {
-	name   string
-	action action
+	// onlyTime marks an adjust that only resets the mtime.
+	onlyTime bool
+	name     string
+	action   action
 	// skip says why the path is not restored. Apply sets it too.
 	skip snap.Reason
 	// holder has the file open, if skip is InUse.

@@ -14,6 +14,8 @@ type Item struct {
 	Was, Kind snap.Kind
 	// Change is what the restore does to the path: Added, for one that it brings back.
 	Change snap.ChangeType
+	// OnlyTime says that all that is reset is the mtime.
+	OnlyTime bool
 	// Reason is set for skipped paths, and is Changing for a written file that may
 	// be a mix of two versions.
 	Reason snap.Reason
@@ -51,7 +53,7 @@ func (p *Plan) Report() (r Report) {
 			r.Written = append(r.Written, item)
 		case o.action != keep:
 			if o.action == adjust {
-				item.Change = snap.Metadata
+				item.Change, item.OnlyTime = snap.Metadata, o.onlyTime
 			} else if o.have == snap.Absent {
 				item.Change = snap.Added
 			} else if o.have != o.want {

@@ -9,8 +9,8 @@ func (p *planner) undoScope(at *planPath) (o *op, settled bool) {
 	switch {
 	case want.Gap != 0:
 		// The source does not cover the path. It is listed only if the user named it,
-		// or if its kind or size shows that the session changed it.
-		changed := since.Kind != want.Kind || since.Size != want.Size
+		// or if its kind, size or mtime shows that the session changed it.
+		changed := showsChange(want, since)
 		return nil, !changed && !p.named[at.path]
 	case since.Gap == snap.Outside || since.Gap == snap.Excluded && want.Kind == snap.Absent:
 		return nil, true

@@ -57,6 +57,9 @@ type Gap struct {
 	Size int64
 	// Gone is set in a Diff when the path existed before and does not after.
 	Gone bool
+	// Alike is set in a Diff when the path is no directory, and has the same size,
+	// mtime and mode on both sides, and the same ctime where that is known.
+	Alike bool
 }
 
 // A GapError is how a Tree says that a path proved unknown on opening it.

@@ -39,6 +39,37 @@ func (c *Change) Kind() Kind { return cmp.Or(c.After.Kind, c.Before.Kind) }
 type Diff struct {
 	Changes []Change
 	Gaps    []Gap
+	// Unsaved are the changes that stat shows in those gaps. One of their entries, or
+	// both, has a Gap, and cannot be opened.
+	Unsaved []Change
+	// Retimed are the files that differ only in their mtimes.
+	Retimed []string
+}
+
+// Merge adds what another comparison, of other paths, has found.
+func (d *Diff) Merge(other Diff) {
+	d.Changes, d.Gaps = append(d.Changes, other.Changes...), append(d.Gaps, other.Gaps...)
+	d.Unsaved, d.Retimed = append(d.Unsaved, other.Unsaved...), append(d.Retimed, other.Retimed...)
+	d.sort()
+}
+
+func (d *Diff) sort() {
+	slices.SortFunc(d.Changes, byPath)
+	slices.SortFunc(d.Unsaved, byPath)
+	slices.SortFunc(d.Gaps, func(a, b Gap) int { return ComparePaths(a.Path, b.Path) })
+	slices.SortFunc(d.Retimed, ComparePaths)
+}
+
+func byPath(a, b Change) int { return ComparePaths(a.Path, b.Path) }
+
+// WithUnsaved returns Changes and Unsaved as one new list, in order.
+func (d *Diff) WithUnsaved() []Change {
+	if len(d.Unsaved) == 0 {
+		return slices.Clone(d.Changes)
+	}
+	all := slices.Concat(d.Unsaved, d.Changes)
+	slices.SortStableFunc(all, byPath)
+	return slices.CompactFunc(all, func(a, b Change) bool { return a.Path == b.Path })
 }
 
 // Search returns where in a Diff's changes a path is, or would be. What lies
@@ -66,8 +97,7 @@ func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
 			return Diff{}, err
 		}
 	}
-	slices.SortFunc(c.Changes, func(a, b Change) int { return ComparePaths(a.Path, b.Path) })
-	slices.SortFunc(c.Gaps, func(a, b Gap) int { return ComparePaths(a.Path, b.Path) })
+	c.sort()
 	return c.Diff, matchRenames(ctx, c.Changes, before, after)
 }
 
@@ -149,24 +179,60 @@ func (c *comparison) note(path string, a, b Node, sameContent bool) {
 	defer c.mu.Unlock()
 	if change.Type != "" {
 		c.Changes = append(c.Changes, change)
+	} else if a.Kind == File && a.Mtime != b.Mtime {
+		c.Retimed = append(c.Retimed, path)
 	}
 	if a.Torn || b.Torn || a.Rest == Changing || b.Rest == Changing {
 		c.Gaps = append(c.Gaps, Gap{Path: path, Reason: Changing, Size: a.Size})
 	}
 }
 
-// unknown records a path that one side does not hold. A changed mode is still
-// reported, since that is how a path most often becomes unreadable.
+// unknown records a path that one side does not hold, with what stat shows of it. A
+// changed mode is a change like any other where it may be why the path is unreadable.
 func (c *comparison) unknown(path string, a, b Node) {
 	if a.Gap == Outside || b.Gap == Outside {
 		return
 	}
 	why := cmp.Or(a.Gap, b.Gap)
-	gone := a.Kind != Absent && b.Kind == Absent && b.Gap == 0
+	change := Change{Path: path, Type: StatChange(a.Entry, b.Entry), Before: a.Entry, After: b.Entry}
+	touched := a.Stamp.Ctime != Time{} && b.Stamp.Ctime != Time{} && a.Stamp.Ctime != b.Stamp.Ctime
+	alike := change.Type == "" && !touched && a.Kind != Dir && a.hasMtime() && b.hasMtime()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.Gaps = append(c.Gaps, Gap{Path: path, Reason: why, Size: max(a.Size, b.Size), Gone: gone})
+	c.Gaps = append(c.Gaps, Gap{Path: path, Reason: why, Size: max(a.Size, b.Size), Gone: change.Type == Deleted, Alike: alike})
 	if why == Unreadable && a.Kind == b.Kind && a.Mode != b.Mode {
 		c.Changes = append(c.Changes, Change{Path: path, Type: Metadata, Before: a.Entry, After: b.Entry})
+		if change.Type == Metadata {
+			return
+		}
+	}
+	if change.Type != "" {
+		c.Unsaved = append(c.Unsaved, change)
 	}
 }
+
+// StatChange returns the change that presence, kind, size, mtime and mode show between
+// two states of a path, held or not. It returns "" if they show none.
+func StatChange(a, b *Entry) ChangeType {
+	switch {
+	case a.Kind == Absent && a.Gap != 0, b.Kind == Absent && b.Gap != 0, a.Kind == Absent && b.Kind == Absent:
+		return ""
+	case a.Kind == Absent:
+		return Added
+	case b.Kind == Absent:
+		return Deleted
+	case a.Kind != b.Kind:
+		return Retyped
+	case a.Gap == OtherMount || b.Gap == OtherMount:
+		return ""
+	case a.Size != b.Size || a.hasMtime() && b.hasMtime() && a.Mtime != b.Mtime:
+		return Modified
+	case a.Mode != b.Mode:
+		return Metadata
+	}
+	return ""
+}
+
+// hasMtime reports whether e's mtime is that of the moment that e stands for. The
+// first release recorded none for a gap.
+func (e *Entry) hasMtime() bool { return e.Gap == 0 || e.Gap != Changing && e.Mtime != Time{} }

@@ -66,6 +66,8 @@ type Snapshot struct {
 	Named []string
 	// Reversal is zero unless this is the safety snapshot of a restore.
 	Reversal Reversal
+	// Ending is zero unless this is a session's end.
+	Ending Ending
 	// Moves are those that the record has been through, in order. All its other
 	// paths are the new ones.
 	Moves []Move
@@ -76,6 +78,14 @@ type Snapshot struct {
 	Receipt Receipt
 	// Pulled is when it last came back from a vault, or zero.
 	Pulled time.Time
+}
+
+// An Ending is what was unusual about the end of a session.
+type Ending struct {
+	// Killed says that wrap had been killed, so that no summary was shown.
+	Killed bool
+	// Outlived says that a process that the session had started was still running.
+	Outlived bool
 }
 
 // A ReversalKind names a command that takes something back.

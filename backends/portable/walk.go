@@ -53,7 +53,7 @@ func markGap(e *snap.Entry, why snap.Reason) {
 		e.Gap, e.Ref, e.Digest, e.Sparse, e.Torn = why, "", snap.Digest{}, false, false
 		return
 	}
-	*e = snap.Entry{Name: e.Name, Kind: e.Kind, Gap: why, Mode: e.Mode, UID: e.UID, GID: e.GID, Size: e.Size}
+	*e = snap.Entry{Name: e.Name, Kind: e.Kind, Gap: why, Mode: e.Mode, UID: e.UID, GID: e.GID, Size: e.Size, Mtime: e.Mtime}
 }
 
 // changedSince reports whether e is not as it was at the moment that the

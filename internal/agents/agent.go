@@ -56,6 +56,8 @@ type Agent struct {
 	ownDir   string
 	// whyOff, if set, says why an installed hook will not run, or returns "".
 	whyOff func(*Agent, Hook) string
+	// hookSwitch, if set, is the setting that turns all its hooks off.
+	hookSwitch *hookSwitch
 	// attach is nil if the agent takes no hook for just one run.
 	attach func(*Agent, Hook, *launch) error
 

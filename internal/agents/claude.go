@@ -27,14 +27,17 @@ var claude = &Agent{
 	timeout:  60,
 	home:     configDir{variable: "CLAUDE_CONFIG_DIR", fallback: ".claude"},
 	settings: "settings.json",
-	whyOff:   whyClaudeHookIsOff,
 	attach:   attachClaude,
+	hookSwitch: &hookSwitch{
+		key: "disableAllHooks", off: "true", system: "/etc/claude-code/managed-settings.json",
+		inProject: []string{".claude/settings.local.json", ".claude/settings.json"},
+	},
 
 	footprint: footprint.Program{
 		State: []footprint.State{
 			{Dirs: ".claude $CLAUDE_CONFIG_DIR", Names: `projects file-history history.jsonl debug plans tasks todos sessions
 				session-env shell-snapshots backups cache paste-cache stats-cache.json statsig telemetry ide
-				.cc-writes child-logs dev-mods rm-guard .last-cleanup`},
+				.cc-writes child-logs dev-mods rm-guard .last-cleanup`, ExceptBelow: "memory"},
 			{Dirs: ". $CLAUDE_CONFIG_DIR", Names: ".claude.json .claude.json.*"},
 			{Dirs: ".claude/plugins $CLAUDE_CONFIG_DIR/plugins", Names: "store data"},
 			{Dirs: footprint.DataAndStateDirs, Names: "claude"},
@@ -61,14 +64,4 @@ func attachClaude(a *Agent, h Hook, run *launch) error {
 		run.setenv(variable, strings.Join(append(dirs, run.dir), ":"))
 	}
 	return run.write(file{".claude-plugin/plugin.json", manifest}, file{"hooks/hooks.json", a.hooksFile(h)})
-}
-
-func whyClaudeHookIsOff(a *Agent, _ Hook) string {
-	path := a.home.path(a.settings)
-	text, _ := readSettings(path)
-	doc, err := parseDocument(text)
-	if err == nil && textOf(member(&doc.root, "disableAllHooks")) == "true" {
-		return "disableAllHooks is set in " + path + "; take it out."
-	}
-	return ""
 }

@@ -19,10 +19,14 @@ var gemini = &Agent{
 	home:    configDir{variable: "GEMINI_CLI_HOME", below: ".gemini"},
 	files:   geminiExtension,
 	ownDir:  geminiExtensionDir,
+	hookSwitch: &hookSwitch{
+		key: "hooksConfig.enabled", off: "false", system: "/etc/gemini-cli/settings.json", systemVar: "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+		inProject: []string{".gemini/settings.json"},
+	},
 
 	footprint: footprint.Program{
 		State: []footprint.State{
-			{Dirs: ".gemini $GEMINI_CLI_HOME/.gemini", Names: "tmp history projects.json state.json installation_id"},
+			{Dirs: ".gemini $GEMINI_CLI_HOME/.gemini", Names: "tmp history projects.json state.json installation_id", ExceptBelow: "memory"},
 		},
 		Steering: `.gemini/settings.json .gemini/trustedFolders.json .gemini/extensions/ .gemini/commands/ .gemini/skills/
 			.gemini/policies/ .gemini/hooks/ .gemini/agents/ ~/.gemini/GEMINI.md`,

@@ -89,10 +89,13 @@ type Status struct {
 	Problem string
 	// Reinstall says that installing the hook again would mend the Problem.
 	Reinstall bool
+	// Off, if set, keeps every hook from running, installed or not.
+	Off *Off
 }
 
-// Check compares the agent's permanent hook with h.
-func (a *Agent) Check(h Hook) Status {
+// Check compares the agent's permanent hook with h. It looks at the settings of the
+// projects in dirs too.
+func (a *Agent) Check(h Hook, dirs ...string) Status {
 	_, err := os.Stat(a.home.path(""))
 	status := Status{Used: err == nil}
 	present, err := a.Uninstall()
@@ -102,6 +105,10 @@ func (a *Agent) Check(h Hook) Status {
 	status.Installed = len(present) > 0
 	if status.Installed {
 		status.Problem, status.Reinstall = a.problemWithInstalled(h)
+	}
+	status.Off = a.turnedOff(dirs)
+	if status.Installed && status.Problem == "" && status.Off != nil {
+		status.Problem = status.Off.String() + "; take it out."
 	}
 	return status
 }

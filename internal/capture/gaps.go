@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/env"
@@ -35,6 +37,35 @@ func (c *capturer) newGaps(s *snap.Snapshot) []snap.Gap {
 			}
 		}
 	}
+	return gaps
+}
+
+// lastingGaps returns what Taken.LastingGaps holds. Like unexpectedGaps, it does not
+// walk a native snapshot, which has no such gaps.
+func (c *capturer) lastingGaps(s *snap.Snapshot, fresh []snap.Gap) []snap.Gap {
+	isFresh := map[string]bool{}
+	for _, gap := range fresh {
+		isFresh[gap.Path] = true
+	}
+	var gaps []snap.Gap
+	for i := range s.Roots {
+		for _, part := range s.Roots[i].Parts {
+			if part.Totals.Gaps == 0 {
+				continue
+			}
+			top, err := c.reader.Open([]snap.Part{part})
+			if err != nil {
+				continue // It has just been written, and whatever reads it next reports the damage.
+			}
+			_ = snap.Gaps(part.Path, top, func(gap snap.Gap) {
+				lasts := gap.Reason == snap.Changing || gap.Reason == snap.NoSpace || gap.Reason == snap.TooLarge
+				if lasts && !isFresh[gap.Path] && s.Root(gap.Path) == &s.Roots[i] {
+					gaps = append(gaps, gap)
+				}
+			})
+		}
+	}
+	slices.SortStableFunc(gaps, func(a, b snap.Gap) int { return cmp.Compare(b.Reason, a.Reason) })
 	return gaps
 }
 

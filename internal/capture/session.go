@@ -34,6 +34,8 @@ type Session struct {
 	snap.Session
 	// Start is the start snapshot, as it was when the session began.
 	Start *Taken
+	// Ending is recorded with the end snapshot.
+	Ending snap.Ending
 
 	env *env.Env
 	// own are the workspace and its repository, and around the other roots.
@@ -142,7 +144,7 @@ func (s *Session) end(ctx context.Context, step snap.Step) (*Taken, error) {
 	s.held.rescue(ctx, false)
 	defer s.held.finish(ctx)
 	taken, err := s.snapshot(ctx, Request{
-		Targets: s.own, Optional: s.around, Trigger: snap.SessionEnd, Session: s.Session, Step: step,
+		Targets: s.own, Optional: s.around, Trigger: snap.SessionEnd, Session: s.Session, Step: step, Ending: s.Ending,
 		home: s.paceWhileFilling(),
 	})
 	if err != nil {

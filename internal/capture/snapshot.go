@@ -28,6 +28,7 @@ type Request struct {
 	Session  snap.Session
 	Step     snap.Step
 	Named    []string
+	Ending   snap.Ending
 	// IfChanged records nothing if every root is as in its last snapshot; within
 	// a session, as in that session's last.
 	IfChanged bool
@@ -47,6 +48,9 @@ type Taken struct {
 	// NewGaps are the uncovered paths that are not left out by rule, and that the
 	// root's last snapshot did not have.
 	NewGaps []snap.Gap
+	// LastingGaps are the other files that are changing, too large or without room,
+	// the worst first. They are set only for a session's start and a manual snapshot.
+	LastingGaps []snap.Gap
 	// Thinned is what was dropped to make room for it.
 	Thinned upkeep.Thinned
 }
@@ -134,7 +138,7 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 	// Its time is the end of the capture, so that a snapshot holds nothing later than that.
 	taken := &Taken{Snapshot: snap.Snapshot{
 		Began: began, Time: e.Now(), Trigger: req.Trigger, Label: req.Label, Roots: roots,
-		Session: req.Session, Step: req.Step, Named: req.Named,
+		Session: req.Session, Step: req.Step, Named: req.Named, Ending: req.Ending,
 	}}
 	s := &taken.Snapshot
 	if mayRetry {
@@ -146,6 +150,9 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 		return taken, nil, nil
 	}
 	taken.NewGaps = c.newGaps(s)
+	if req.Trigger == snap.SessionStart || req.Trigger == snap.Manual {
+		taken.LastingGaps = c.lastingGaps(s, taken.NewGaps)
+	}
 	leftOut := slices.ContainsFunc(taken.NewGaps, func(gap snap.Gap) bool { return gap.Reason == snap.NoSpace })
 	if leftOut && space.Room() <= 0 && req.Trigger != snap.SessionEnd {
 		return nil, nil, upkeep.NoRoom(ctx, e, space)

@@ -152,7 +152,12 @@ func (a *app) describeDiff(ctx context.Context, h *history.History, c *history.C
 	}
 	marks := h.Marks(c.Work.Session)
 	d.Running = c.Work.IsSession() && c.Work.Session.Live
-	d.Undone, d.Left = marks.Of(ctx, *c.Work), marks.Left(*c.Work, d.Changes.Changes)
+	d.Undone, d.Left = marks.Of(ctx, *c.Work), marks.Left(*c.Work, d.Changes.Undoable())
+	if c.Work.IsSession() && len(c.Named) == 0 {
+		if err := d.Changes.Known.LookAfter(ctx, h, c.Work.Session); err != nil && ctx.Err() == nil {
+			a.warn(a.page(h.Env).LookFailed(err))
+		}
+	}
 	if d.Undone == history.WhollyUndone {
 		own := c.Work.Session.OwnPaths()
 		d.Left = slices.DeleteFunc(d.Left, func(change snap.Change) bool { return paths.WithinAny(change.Path, own) })

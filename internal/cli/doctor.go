@@ -10,6 +10,7 @@ import (
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/session/hook"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
@@ -47,7 +48,7 @@ func (a *app) doctor(ctx context.Context) error {
 		return err
 	}
 	page := a.page(e)
-	findings := append(page.Findings(found), page.HookFindings(checkHooks(e))...)
+	findings := append(page.Findings(found), page.HookFindings(checkHooks(e, at))...)
 	healthy := !slices.ContainsFunc(findings, func(f text.Finding) bool { return f.Level == doctor.Problem })
 	if a.json {
 		err = jsonout.Doctor(a.stdout, findings, healthy)
@@ -60,7 +61,7 @@ func (a *app) doctor(ctx context.Context) error {
 	return err
 }
 
-func checkHooks(e *env.Env) text.Hooks {
+func checkHooks(e *env.Env, at history.Location) text.Hooks {
 	var hooks text.Hooks
 	// A hook prints nothing, so this is the only place where its failure shows.
 	const worthTelling = 7 * 24 * time.Hour
@@ -70,7 +71,7 @@ func checkHooks(e *env.Env) text.Hooks {
 	}
 	for _, name := range agents.Names() {
 		agent, _ := agents.Named(name) // Every one of those names is known.
-		hooks.Agents = append(hooks.Agents, text.AgentHook{Agent: agent, Status: agent.Check(hookFor(e))})
+		hooks.Agents = append(hooks.Agents, text.AgentHook{Agent: agent, Status: agent.Check(hookFor(e), at.Dir, at.Workspace)})
 	}
 	return hooks
 }

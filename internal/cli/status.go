@@ -36,15 +36,18 @@ func (a *app) status(ctx context.Context, full bool) error {
 	}
 	e := h.Env
 	stop := a.bar(text.MeasuringTheStore)
-	st, err := doctor.ReadStatus(ctx, h, a.locate(h))
+	at := a.locate(h)
+	st, err := doctor.ReadStatus(ctx, h, at)
 	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
 	if err != nil {
 		return err
 	}
+	page := a.page(e)
+	hooks := page.HookFindings(checkHooks(e, at))
 	if a.json {
-		return jsonout.Status(a.stdout, e.Repo.Path(), st)
+		return jsonout.Status(a.stdout, e.Repo.Path(), st, append(page.Findings(st.Findings), hooks...))
 	}
-	a.print(a.page(e).Status(st, full))
+	a.print(page.Status(st, hooks, full))
 	return nil
 }

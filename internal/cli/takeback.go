@@ -105,11 +105,10 @@ func (a *app) printRestored(page text.Page, r *revert.Plan, done restore.Report,
 		a.warn(warning)
 	}
 	if a.json {
-		a.print(page.DamageLeft(r)) // The JSON has no field for it.
+		a.print(page.DamageLeft(r)) // The JSON does not have the commands.
 	} else {
 		a.print(page.NotRestored(r, done.Skipped))
-		a.print(page.LeftOutside(r))
-		a.print(page.DamageLeft(r))
+		a.print(page.Remaining(r))
 		a.print(page.AfterRestore(r, done, currentDirReplaced()))
 	}
 	if len(done.Skipped) > 0 || len(r.Notes().Marked) > 0 {

@@ -56,11 +56,18 @@ func Examine(ctx context.Context, e *env.Env, at history.Location) ([]Finding, e
 		return nil, err
 	}
 	c := &checker{env: e, at: at, reader: reader, timeline: history.NewTimeline(reader.Snapshots, nil)}
+	past := &history.History{Timeline: c.timeline, Env: e, Reader: reader}
+	roots, err := readRoots(ctx, past, at)
+	if err != nil {
+		reader.Close()
+		return nil, err
+	}
 	for _, target := range targets {
 		if backend, works := c.tryRoot(ctx, target); works {
 			c.add(c.selfTest(ctx, target, backend))
 		}
 	}
+	c.findings = append(c.findings, protectionFaults(past, roots)...)
 	directories := c.countDirectories(targets)
 	reader.Close()
 

@@ -31,6 +31,8 @@ const (
 	CheckInotify  Check = "inotify"
 	CheckDaemon   Check = "daemon"
 	CheckHooks    Check = "hooks"
+	// CheckProtection is about what the store holds, as status shows it.
+	CheckProtection Check = "protection"
 )
 
 // A Kind is what was found.
@@ -38,29 +40,34 @@ type Kind uint8
 
 // The kinds, each with the fields of a Finding that tell more of it.
 const (
-	StoreUnusable     Kind = iota // Err.
-	CaptureFails                  // Err.
-	BestBackend                   // The filesystem has nothing better.
-	AskedBackend                  // The user named it.
-	FallbackBackend               // Fallback.
-	SlowBtrfsRemoval              // Old snapshots go file by file.
-	SelfTestPassed                // Place.
-	SelfTestFailed                // Place and Err.
-	CleanUpFails                  // Err.
-	SealHolds                     // Modes keep rm -rf out.
-	StoreOutsideHome              // They do not, but rm -rf ~ does not reach it.
-	SealOff                       // The configuration turns it off.
-	SealIgnored                   // Modes do not stop this user.
-	EnoughRoom                    // Space.
-	NoRoom                        // Space.
-	EnoughWatches                 // Watches and Directories.
-	TooFewWatches                 // Watches and Directories.
-	NoInotifyInstance             // The user has used them all up.
-	NoDaemon                      // None is running.
-	DaemonWithoutHome             // It has not yet captured home.
-	DaemonOnTime                  // LastCapture.
-	DaemonOverdue                 // LastCapture.
-	DaemonNotWorking              // Daemon.
+	StoreUnusable      Kind = iota // Err.
+	CaptureFails                   // Err.
+	BestBackend                    // The filesystem has nothing better.
+	AskedBackend                   // The user named it.
+	FallbackBackend                // Fallback.
+	SlowBtrfsRemoval               // Old snapshots go file by file.
+	SelfTestPassed                 // Place.
+	SelfTestFailed                 // Place and Err.
+	CleanUpFails                   // Err.
+	NoSnapshot                     // The root has none.
+	SnapshotUnreadable             // Its last one cannot be read.
+	FilesLost                      // A mass deletion has not been made good.
+	PartlyCovered                  // Its last one has gaps that no rule asks for.
+	VerifyFailed                   // The last verify found damage.
+	SealHolds                      // Modes keep rm -rf out.
+	StoreOutsideHome               // They do not, but rm -rf ~ does not reach it.
+	SealOff                        // The configuration turns it off.
+	SealIgnored                    // Modes do not stop this user.
+	EnoughRoom                     // Space.
+	NoRoom                         // Space.
+	EnoughWatches                  // Watches and Directories.
+	TooFewWatches                  // Watches and Directories.
+	NoInotifyInstance              // The user has used them all up.
+	NoDaemon                       // None is running.
+	DaemonWithoutHome              // It has not yet captured home.
+	DaemonOnTime                   // LastCapture.
+	DaemonOverdue                  // LastCapture.
+	DaemonNotWorking               // Daemon.
 	// Kinds is how many there are.
 	Kinds
 )
@@ -97,6 +104,9 @@ const (
 	NoAction         Action = iota
 	Prune                   // None.
 	Verify                  // None.
+	TakeSnapshot            // The root.
+	GoBack                  // The root.
+	SeeStatus               // None.
 	Purge                   // None.
 	ChooseAnyBackend        // None.
 	ChooseCopy              // None.
@@ -126,6 +136,8 @@ const (
 type Fix struct {
 	Action  Action
 	Subject string
+	// Snapshot is the one to go back to.
+	Snapshot snap.ID
 	// User is whom to give rights in ZFS.
 	User string
 	// AsRoot says that this user cannot make the subvolume.

@@ -24,6 +24,8 @@ type Status struct {
 	// Live are the sessions that are running.
 	Live   []snap.Session
 	Daemon repo.DaemonHealth
+	// Findings are those of doctor's that take no trial.
+	Findings []Finding
 	// Store is nil if there is none yet.
 	Store *StoreStatus
 }
@@ -80,16 +82,11 @@ const deletionNews = 7 * 24 * time.Hour
 func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*Status, error) {
 	e := h.Env
 	counts, _ := e.Repo.Counters().Read() // Without them, the records' own times serve.
-	status := &Status{Roots: listRoots(h, at), Daemon: e.Repo.DaemonHealth(e.Now())}
-	deletions := upkeep.UnrestoredDeletions(ctx, h)
-	for i := range status.Roots {
-		root := &status.Roots[i]
-		root.noteDeletion(h, deletions)
-		root.inspect(h, counts.LastSuccess(root.Path))
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
+	roots, err := readRoots(ctx, h, at)
+	if err != nil {
+		return nil, err
 	}
+	status := &Status{Roots: roots, Findings: protectionFaults(h, roots), Daemon: e.Repo.DaemonHealth(e.Now())}
 	if e.Repo.IsNew() {
 		return status, nil
 	}
@@ -98,11 +95,11 @@ func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*
 			status.Live = append(status.Live, session.Session)
 		}
 	}
-	var err error
 	status.Store, err = storeStatus(ctx, h, &counts)
 	if err != nil {
 		return nil, err
 	}
+	status.Findings = append(status.Findings, checkSeal(e), checkSpace(status.Store.Space), checkDaemon(e))
 	if err := findLargest(ctx, h, status.Roots); err != nil {
 		return nil, err
 	}

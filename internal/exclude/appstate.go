@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/footprint"
 	"github.com/snapguard/snapguard/internal/glob"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // An Owner is an application that keeps state in home. State is captured, shown
@@ -58,8 +59,8 @@ type AppState struct {
 
 // A claim says that some names in a directory are an owner's state.
 type claim struct {
-	owner         Owner
-	names, except glob.List
+	owner                      Owner
+	names, except, exceptBelow glob.List
 }
 
 // NewAppState locates the state of the given agents and of other applications.
@@ -69,7 +70,7 @@ func NewAppState(home string, getenv func(string) string, agents []footprint.Pro
 	s := &AppState{byDir: map[string][]claim{}}
 	for _, program := range slices.Concat(agents, applications) {
 		for _, state := range program.State {
-			c := claim{Owner{program.Name, program.Whole}, glob.NewList(state.Names), glob.NewList(state.Except)}
+			c := claim{Owner{program.Name, program.Whole}, glob.NewList(state.Names), glob.NewList(state.Except), glob.NewList(state.ExceptBelow)}
 			for written := range strings.FieldsSeq(state.Dirs) {
 				if dir, ok := locate(written, home, getenv); ok {
 					s.byDir[dir] = append(s.byDir[dir], c)
@@ -100,32 +101,62 @@ func locate(dir, home string, getenv func(string) string) (key string, ok bool) 
 
 // Owner returns the application whose state a clean absolute path is, or lies in.
 func (s *AppState) Owner(p string) (owner Owner, ok bool) {
-	for {
+	for whole := p; ; {
 		slash := strings.LastIndexByte(p, '/')
 		if slash < 0 {
 			return Owner{}, false
 		}
 		dir, name := p[:slash], p[slash+1:]
-		owner, ok = s.ownerIn(dir, name)
+		c, ok := s.claimOn(dir, name)
 		if !ok && strings.HasSuffix(dir, "/.git") {
-			owner, ok = s.ownerIn(footprint.AnyGitDir, name)
+			c, ok = s.claimOn(footprint.AnyGitDir, name)
+		}
+		if ok && slices.ContainsFunc(snap.Steps(p, whole), c.exceptBelow.Matches) {
+			return Owner{}, false
 		}
 		if ok {
-			return owner, true
+			return c.owner, true
 		}
 		p = dir
 	}
 }
 
-func (s *AppState) ownerIn(dir, name string) (owner Owner, ok bool) {
+func (s *AppState) claimOn(dir, name string) (claim, bool) {
 	// Hashing each ancestor of a very deep path would take quadratic time.
 	if len(dir) > s.longest {
-		return Owner{}, false
+		return claim{}, false
 	}
 	for _, c := range s.byDir[dir] {
 		if c.names.Matches(name) && !c.except.Matches(name) {
-			return c.owner, true
+			return c, true
 		}
 	}
-	return Owner{}, false
+	return claim{}, false
+}
+
+// scratch are the names, in any application's state, of what it deletes in ordinary use.
+var scratch = glob.NewList(`tmp .tmp cache *-cache *_cache.json backups shell-snapshots shell_snapshots session-env debug log logs
+	statsig telemetry ide todos tasks locks versions packages store .system .cc-writes child-logs rm-guard .last-cleanup .claude.json.* *.lock *.tmp *-wal *-shm *-journal`)
+
+// IsLoss reports whether a change to an application's state takes away what its user
+// may want, such as a transcript: the file is gone, or cut to a tenth. State that is
+// consistent only as a whole loses files all day.
+func (s *AppState) IsLoss(change snap.Change) bool {
+	owner, isState := s.Owner(change.Path)
+	if !isState || owner.Whole || !isCutDown(change) {
+		return false
+	}
+	// Gemini CLI keeps its transcripts below a directory named tmp.
+	for p := change.Path; isState && path.Base(p) != "chats"; _, isState = s.Owner(p) {
+		if scratch.Matches(path.Base(p)) {
+			return false
+		}
+		p = path.Dir(p)
+	}
+	return true
+}
+
+// isCutDown reports whether a change deletes a file that had content, or leaves at most a tenth of it.
+func isCutDown(change snap.Change) bool {
+	return change.Before.Kind == snap.File && change.Before.Size > 0 && change.After.Size <= change.Before.Size/10
 }

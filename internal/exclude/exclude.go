@@ -72,6 +72,16 @@ func (m *Matcher) Excluded(p string, isDir bool) bool {
 	return !isDir || !m.leadsToWanted(p, i)
 }
 
+// ByUser reports whether one of the user's own patterns leaves a path out, whichever
+// kind of file it is.
+func (m *Matcher) ByUser(p string) bool {
+	if i := m.everywhere.last(p, true); i >= 0 && !m.everywhere.patterns[i].negated {
+		return true
+	}
+	i := m.decisive(p, true)
+	return i >= len(rebuildable) && !m.home.patterns[i].negated
+}
+
 // InHome reports whether home's rules apply at a path.
 func (m *Matcher) InHome(p string) bool {
 	return m.inHome && !slices.ContainsFunc(m.workspaces, func(w string) bool { return snap.Within(p, w) })

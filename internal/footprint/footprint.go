@@ -41,6 +41,8 @@ type State struct {
 	Dirs string
 	// Names are globs, and so are Except, which are not state after all.
 	Names, Except string
+	// ExceptBelow are globs for the directories, at any depth below Names, that are not state either.
+	ExceptBelow string
 }
 
 const (

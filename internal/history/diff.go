@@ -17,6 +17,8 @@ type Comparison struct {
 	Roots []string
 	// Workspace is that of the span's session, or else the current one.
 	Workspace string
+	// Tagged are the directories that a new CACHEDIR.TAG hides from To. After has them as they are now.
+	Tagged []string
 
 	// The rest is set only by History.Diff.
 
@@ -56,7 +58,10 @@ func (h *History) Compare(ctx context.Context, span Span, wanted []string) (*Com
 		return nil, err
 	}
 	c.Diff, err = snap.Compare(ctx, c.Before, c.After, WalkStarts(c.Before, wanted))
-	return c, err
+	if err != nil {
+		return c, err
+	}
+	return c, h.lookBehindNewTags(ctx, c)
 }
 
 // CompareAll compares all the roots that the ends of a span share.

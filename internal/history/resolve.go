@@ -26,6 +26,8 @@ type Moment struct {
 	// Older is the newest snapshot before the time, if a session's start was
 	// chosen over it.
 	Older *snap.Snapshot
+	// NoneSoOld says that a session's start was chosen, and no snapshot is older than the time.
+	NoneSoOld bool
 	// LastGood is the last snapshot before a mass deletion that Snapshot shows.
 	LastGood *snap.Snapshot
 	// Better are snapshots of workspaces in the scope that are nearer to the time.
@@ -80,8 +82,11 @@ func (h *History) atTime(scope Scope, when When) (Moment, error) {
 	if !found {
 		choice, found = snap.Choose(h.Snapshots, when.Time, scope.CoveredBy, workspace, h.IsLive)
 	}
-	if found {
-		return Moment{Snapshot: choice.Snapshot, Older: choice.Older, Better: h.nearer(scope, choice.Snapshot, when.Time)}, nil
+	// A first session's start stands for "before the agent ran", but not for another day.
+	const farthestStart = 24 * time.Hour
+	noneSoOld := found && choice.Older == nil && choice.Snapshot.Time.After(when.Time)
+	if found && (!noneSoOld || choice.Snapshot.Time.Sub(when.Time) <= farthestStart) {
+		return Moment{Snapshot: choice.Snapshot, Older: choice.Older, NoneSoOld: noneSoOld, Better: h.nearer(scope, choice.Snapshot, when.Time)}, nil
 	}
 	usable := h.Usable(scope)
 	for i := range h.Snapshots {
@@ -158,6 +163,30 @@ func (t *Timeline) lastGood(scope Scope, chosen *snap.Snapshot) *snap.Snapshot {
 			return before
 		}
 		return nil
+	}
+	return nil
+}
+
+// Fuller returns the last snapshot before s in which a root at or below some paths
+// had more files, if that was at least twice as many. It finds the losses that are too
+// small for a mass deletion.
+func (t *Timeline) Fuller(s *snap.Snapshot, wanted []string) *snap.Snapshot {
+	for i := range s.Roots {
+		root, end := &s.Roots[i], t.Position(s)
+		if !paths.WithinAny(root.Path, wanted) || !root.Totals().Counted {
+			continue
+		}
+		for at := end - 1; at >= max(0, end-lookBack); at-- {
+			earlier := &t.Snapshots[at]
+			then := RootAt(earlier, root.Path)
+			if then == nil || IsSafety(earlier) || then.Totals().Files <= root.Totals().Files {
+				continue
+			}
+			if then.Totals().Files >= 2*root.Totals().Files {
+				return earlier
+			}
+			break
+		}
 	}
 	return nil
 }

@@ -150,9 +150,32 @@ func (m *Marks) Left(work Work, changes []snap.Change) []snap.Change {
 
 // notReplaced returns the changes whose paths none of the undos has replaced.
 func (m *Marks) notReplaced(changes []snap.Change, undos []Undo) []snap.Change {
-	left := slices.Clone(changes)
+	var safeties []*snap.Snapshot
 	for _, undo := range undos {
-		view, err := m.history.Reader.View(undo.Safety)
+		safeties = append(safeties, undo.Safety)
+	}
+	return m.history.notSavedIn(safeties, changes)
+}
+
+// NotReplacedSince returns the changes whose paths no restore or undo has replaced since a snapshot.
+func (h *History) NotReplacedSince(s *snap.Snapshot, changes []snap.Change) []snap.Change {
+	return h.notSavedIn(slices.DeleteFunc(slices.Clone(h.Standing()), func(safety *snap.Snapshot) bool {
+		tookAnotherBack := safety.Reversal.Kind == snap.ByRedo
+		if source := h.Snapshot(safety.Reversal.Source); source != nil && IsSafety(source) {
+			tookAnotherBack = true
+		}
+		return tookAnotherBack || h.Position(safety) < h.Position(s)
+	}), changes)
+}
+
+// notSavedIn returns the changes whose paths none of some safety snapshots holds.
+func (h *History) notSavedIn(safeties []*snap.Snapshot, changes []snap.Change) []snap.Change {
+	left := slices.Clone(changes)
+	for _, safety := range safeties {
+		if len(left) == 0 {
+			break
+		}
+		view, err := h.Reader.View(safety)
 		if err != nil {
 			continue
 		}

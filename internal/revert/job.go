@@ -133,7 +133,10 @@ func statePolicy(state *exclude.AppState, named []string) func(string) restore.P
 	isNamed := func(path string) bool { return isAtOrBelow(path, namedState) }
 	return func(path string) restore.Policy {
 		owner, isState := state.Owner(path)
+		_, isInState := state.Owner(filepath.Dir(path))
 		switch {
+		case !isState && isInState: // Such as an agent's memory, among its transcripts.
+			return restore.Exact
 		case !isState || isNamed(snap.Database(path)) || isNamed(path):
 			return restore.Inherit
 		case owner.Whole:

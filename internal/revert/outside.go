@@ -90,18 +90,18 @@ func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) resto
 	}
 	flagsCount := !agentOnly || session == nil || !session.Hooked()
 	revert := map[string]bool{}
-	for _, change := range s.Changes {
+	for _, change := range s.WithUnsaved() {
 		path := change.Path
 		_, moved := s.moved[path]
 		named := session != nil && session.Names(path, s.From.Root(path).Path) && !inNewRepository(s.Changes, path)
 		revert[path] = moved || named || checkedOut[path] || flagsCount && len(s.flagged.Of(path)) > 0
 	}
 	return func(path string) restore.Policy {
-		switch {
+		switch limit := forState(path); {
 		case slices.Contains(s.own, path):
 			return restore.Leave
-		case forState(path) != restore.Inherit:
-			return forState(path)
+		case limit >= restore.IfMissing && !s.holdsSettings(path):
+			return limit
 		case revert[path]:
 			return restore.Exact
 		default:
@@ -144,14 +144,14 @@ func (p *Plan) addOutside(ctx context.Context, sel *selection, req UndoRequest) 
 	case err != nil && req.All:
 		return err
 	case err != nil:
-		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+		p.cannotLook(err)
 		return nil
 	case s == nil:
 		return nil
 	case req.All:
 		jobs, err := p.jobsAround(ctx, s, s.roots, sel, req)
 		p.add(jobs)
-		p.around = s
+		p.rest.around = s
 		return err
 	}
 	if err := p.addFarEnds(ctx, s, sel, req); err != nil {
@@ -177,7 +177,7 @@ func (p *Plan) addFarEndsOfSteps(ctx context.Context, sel *selection, req UndoRe
 	}
 	s, err := p.lookAround(ctx, session.Span, session.Workspace)
 	if err != nil {
-		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+		p.cannotLook(err)
 	}
 	if s == nil {
 		return nil
@@ -215,7 +215,7 @@ func (p *Plan) lookOutside(ctx context.Context, span history.Span) {
 		sel, err = newSelection(p.history, []Pick{{Work: history.Work{Span: span, Session: p.history.Session(span.From.Session.ID)}}})
 	}
 	if err != nil {
-		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+		p.cannotLook(err)
 	} else if s != nil {
 		p.offerOutside(ctx, s, sel, UndoRequest{Options: p.opts, Scope: p.scope})
 	}
@@ -232,13 +232,13 @@ func (p *Plan) offerOutside(ctx context.Context, s *surroundings, sel *selection
 		err = around.spareMovedFiles(ctx)
 	}
 	if err != nil {
-		p.history.Env.Warn(&OutsideUnknownError{Err: err})
+		p.cannotLook(err)
 		return
 	}
+	p.rest.around, p.rest.offered = s, jobs
 	planned := reportOf(jobs)
 	items := slices.DeleteFunc(slices.Concat(planned.Written, planned.Removed), func(item restore.Item) bool {
-		_, isState := p.history.Env.AppState.Owner(item.Path)
-		return isState || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.isFarEnd && paths.WithinAny(item.Path, j.request.Paths) })
+		return p.isEveryday(s, item.Path) || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.isFarEnd && paths.WithinAny(item.Path, j.request.Paths) })
 	})
 	if len(items) == 0 {
 		return
@@ -248,6 +248,20 @@ func (p *Plan) offerOutside(ctx context.Context, s *surroundings, sel *selection
 		p.Outside.ID, p.Outside.ByUndo = sel.session.ID, true
 	}
 }
+
+// isEveryday reports whether a path is an application's state, and has neither been
+// lost nor raised a flag.
+func (p *Plan) isEveryday(s *surroundings, path string) bool {
+	state := p.history.Env.AppState
+	if _, isState := state.Owner(path); !isState {
+		return false
+	}
+	at, changed := snap.Search(s.Changes, path)
+	return !changed || !state.IsLoss(s.Changes[at]) && !s.holdsSettings(path)
+}
+
+// holdsSettings reports whether a file of state has been flagged for the settings in it.
+func (s *surroundings) holdsSettings(path string) bool { return s.flagged.Has(path, risks.RunsLater) }
 
 // withGitFilesFolded puts one item for each repository, at the end, in place of the
 // files that only hold its values.
@@ -271,22 +285,4 @@ func (p *Plan) IncludeOutside() {
 	p.jobs = slices.DeleteFunc(p.jobs, func(j *job) bool { return j.isFarEnd })
 	p.add(p.Outside.jobs)
 	p.Outside = nil
-}
-
-// LeftOutside returns the paths outside the workspace that changed during the session
-// and that undo --all leaves, applications' state and other sessions' work aside. A
-// new directory stands for all that is in it.
-func (p *Plan) LeftOutside() []string {
-	if p.around == nil {
-		return nil
-	}
-	var left []string
-	for _, j := range p.jobs {
-		left = append(left, j.leftByPolicy...)
-	}
-	left = slices.DeleteFunc(left, func(path string) bool {
-		_, isState := p.history.Env.AppState.Owner(path)
-		return isState || paths.WithinAny(path, p.around.own)
-	})
-	return paths.Outermost(left)
 }

@@ -28,6 +28,8 @@ type Plan struct {
 	Source history.Moment
 	// Undone is the session, or the steps, that an undo takes back. It is nil for a restore.
 	Undone []history.Work
+	// Session, if set, is the one whose changes the plan tells of, where it leaves some.
+	Session snap.ID
 	// Picked is set if only some of their paths or lines are taken back.
 	Picked bool
 	// IsRedo is set if Source is the safety snapshot of the last undo or restore.
@@ -57,8 +59,7 @@ type Plan struct {
 	// reversal is what the safety snapshot records.
 	reversal snap.Reversal
 	jobs     []*job
-	// around is set if an undo reaches all around the workspace.
-	around *surroundings
+	rest     remainder
 	// skipped are the paths that are left before any job sees them.
 	skipped []restore.Item
 	// needed are the snapshots that the jobs read from.
@@ -76,6 +77,7 @@ func build(ctx context.Context, h *history.History, scope history.Scope, opts Op
 		func() error { return p.detachCopies(ctx) },
 		p.checkData,
 		func() error { return p.explainConflicts(ctx) },
+		func() error { return p.lookAtTheRest(ctx) },
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

@@ -40,6 +40,9 @@ func (c *check) massDeletions(files []file) (lines []Line) {
 			}
 			message = fmt.Sprintf("%d of %s gone", count, textfmt.Count(int64(had), "file"))
 		}
+		if all := c.countDeleted(files, root); all > count {
+			message = fmt.Sprintf("%s gone, %s of them your own", textfmt.Count(int64(all), "file"), textfmt.Number(int64(count)))
+		}
 		line := Line{Flag{MassDeletion, "a mass deletion: " + message}, gone[root][0].dir.path, snap.Deleted, true, 1, nil}
 		for _, f := range gone[root] {
 			line.Path, line.Paths = commonDir(line.Path, f.Path), append(line.Paths, f.Path)
@@ -54,6 +57,25 @@ func (c *check) massDeletions(files []file) (lines []Line) {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// countDeleted counts what is gone from a root as its totals in a summary do, or returns
+// zero if that is only people's own files.
+func (c *check) countDeleted(files []file, root string) (count int) {
+	hasOthers := false
+	for i := range files {
+		f := &files[i]
+		holdsNext := i+1 < len(files) && snap.Within(files[i+1].Path, f.Path)
+		isFolded := f.dir.gitDir != "" && c.change(f.dir.gitDir) != snap.Deleted || f.dir.gone == "" && f.appState()
+		if f.Type == snap.Deleted && f.dir.root == root && !holdsNext && !isFolded && c.moved[f.Path] == "" && f.Before.Gap == 0 {
+			count++
+			hasOthers = hasOthers || f.zone() != own
+		}
+	}
+	if !hasOthers {
+		return 0
+	}
+	return count
 }
 
 // countOwn counts the own files that were below dir, and stops at limit.

@@ -40,7 +40,7 @@ func installScripts(f *file) string {
 }
 
 func mcpServers(f *file) string {
-	if !f.written() {
+	if !f.written() && !f.lost() {
 		return ""
 	}
 	before, after := serversIn(f.oldText(maxJSON)), serversIn(f.newText(maxJSON))
@@ -48,6 +48,12 @@ func mcpServers(f *file) string {
 		if !reflect.DeepEqual(before[key], after[key]) {
 			name, _, _ := strings.Cut(key, "\x00")
 			return "your agent will start the MCP server " + textfmt.Quote(textfmt.Clip(name, 30))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		if _, stays := after[key]; !stays && f.After.Gap == 0 {
+			name, _, _ := strings.Cut(key, "\x00")
+			return "your agent has lost the MCP server " + textfmt.Quote(textfmt.Clip(name, 30))
 		}
 	}
 	return ""

@@ -104,7 +104,7 @@ func (c *check) classify(p *place) {
 	case p.path == p.root:
 	case name == ".venv" || holds("pyvenv.cfg"):
 		p.zone, p.venv = installed, p.path
-	case p.zone == own && (builtDirs.Matches(name) || p.path == c.cacheDir || holds("CACHEDIR.TAG")):
+	case p.zone == own && (builtDirs.Matches(name) || p.path == c.cacheDir || holds("CACHEDIR.TAG") && !c.isNewlyTagged(p.path)):
 		p.zone = built
 	case p.zone == own && usualOutput.Matches(name) && c.isProject(p.parent) && !c.tracksBelow(p):
 		p.zone = built
@@ -115,6 +115,21 @@ func (c *check) classify(p *place) {
 	if near && c.here.before.has(snap.Join(p.path, ".git")) {
 		p.workTree = p.path
 	}
+}
+
+// isNewlyTagged reports whether a directory that held something has been given a
+// CACHEDIR.TAG. What it held is then no cache.
+func (c *check) isNewlyTagged(dir string) bool {
+	if c.change(snap.Join(dir, "CACHEDIR.TAG")) != snap.Added {
+		return false
+	}
+	was := c.here.before.find(dir)
+	return was.IsDir() && (was.Totals.Files > 0 || !was.Totals.Counted)
+}
+
+// hidesDirectory gives a reason for a tag that takes a directory of home out of the snapshots.
+func hidesDirectory(f *file) string {
+	return when(f.dir.root == f.home && f.isNewlyTagged(f.dir.path), "takes its directory out of snapguard's protection")
 }
 
 // dirIsGone reports whether a directory was deleted, or replaced by another kind of file.

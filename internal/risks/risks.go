@@ -89,6 +89,11 @@ type Result struct {
 // Of returns the flags of a changed path, the most important first.
 func (r *Result) Of(path string) []Flag { return r.flags[path] }
 
+// Has reports whether a rule has flagged a path.
+func (r *Result) Has(path string, rule Rule) bool {
+	return slices.ContainsFunc(r.flags[path], func(f Flag) bool { return f.Rule == rule })
+}
+
 // Secret reports whether the content of a changed path is to stay out of patches.
 func (r *Result) Secret(path string) bool { return r.secrets[path] }
 
@@ -103,6 +108,13 @@ func (r *Result) add(path string, flag Flag) {
 // Check applies the rules, with the files of the given agents among their paths.
 // If ctx ends first, it flags no more paths.
 func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
+	// What a rule of the user's left out raises no flag, nor does a directory that was not looked into.
+	in.Diff.Unsaved = slices.DeleteFunc(slices.Clone(in.Diff.Unsaved), func(change snap.Change) bool {
+		return change.Before.Gap == snap.Excluded || change.Kind() == snap.Dir
+	})
+	if len(in.Diff.Unsaved) > 0 {
+		in.Diff.Changes = in.Diff.WithUnsaved()
+	}
 	c := &check{
 		changes: in.Diff.Changes, before: in.Before, after: in.After,
 		workspace: in.Workspace, home: in.Home, config: in.Config, agents: agents,

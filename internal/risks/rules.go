@@ -56,6 +56,7 @@ var rows = []*row{
 
 	{RunsLater, anywhere, "", setuid},
 	{RunsLater, own, "$XDG_CONFIG_HOME/snapguard/config.toml $SNAPGUARD_CONFIG", touched("changes what snapguard protects")},
+	{RunsLater, own, "CACHEDIR.TAG", hidesDirectory},
 
 	{RunsLater, inGit, "hooks/", gitHook},
 	{RunsLater, own, ".husky/ .githooks/ $GIT_HOOK_DIRS/", gitHook},

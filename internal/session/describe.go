@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
@@ -36,8 +37,9 @@ func describe(ctx context.Context, e *env.Env, c *history.Comparison, split reve
 	own := snap.Diff{Changes: split.Own, Gaps: c.Gaps}
 	changes := &report.Changes{
 		Diff: own, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
-		MovedTo: c.UnsavedMoves(),
+		MovedTo: c.UnsavedMoves(), Known: allclear.Beyond(e, c),
 	}
+	own.Unsaved = slices.DeleteFunc(slices.Clone(changes.Known.Unsaved), func(change snap.Change) bool { return changes.MovedTo[change.Path] != "" })
 	changes.Flags = risks.Check(ctx, risks.Input{
 		Diff: own, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: e.Home, Config: e.Config.Path,
 		Shared: split.Shared, OtherProjects: otherProjects,

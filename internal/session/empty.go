@@ -44,8 +44,8 @@ func HiddenBy(ctx context.Context, h *history.History, last *history.Session) (*
 // themselves: applications' state, git's housekeeping, and unflagged files in hidden
 // directories outside the workspace.
 func IsEmpty(session *history.Session, c *history.Comparison, own *report.Changes) bool {
-	lostUnsaved := slices.ContainsFunc(own.Gaps, func(gap snap.Gap) bool { return gap.Gone && gap.Reason != snap.Excluded })
-	if lostUnsaved || len(own.Flags.Lines) > 0 {
+	isNews := func(change snap.Change) bool { return !own.IsEveryday(change) }
+	if slices.ContainsFunc(own.Known.Unsaved, isNews) || slices.ContainsFunc(own.Changes, own.State.IsLoss) || len(own.Flags.Lines) > 0 {
 		return false
 	}
 	repositories := map[string]bool{}

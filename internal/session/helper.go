@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
@@ -26,7 +27,7 @@ import (
 )
 
 // Variable names the session that a process runs in.
-const Variable = "SNAPGUARD_SESSION"
+const Variable = allclear.Variable
 
 // A Setup is what the command line has found out for a session.
 type Setup struct {
@@ -115,6 +116,7 @@ func (h *helper) serve(ctx context.Context) error {
 	_ = os.Chdir("/") // Or the workspace could not be unmounted while home is being captured.
 
 	style := <-ended
+	runner.Ending = snap.Ending{Killed: style == nil, Outlived: len(allclear.Outliving(runner.ID, h.wrapPID)) > 0}
 	runner.thin(steady)
 	end, failure := runner.end(steady)
 	if style == nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
@@ -40,6 +41,9 @@ func (h *helper) summarise(ctx context.Context, k *sessionRunner, end *capture.T
 	if err != nil {
 		h.warn(h.page().OwnersUnknown(err))
 		changes = Describe(ctx, h.env, c)
+	}
+	if k.Ending.Outlived { // Looked for again, since a helper of the agent's may only have been slow to exit.
+		changes.Known.After.Running = allclear.Outliving(k.ID, h.wrapPID)
 	}
 	steps := StepsOf(past, session)
 	location := history.Location{Dir: session.Workspace, Workspace: session.Workspace}

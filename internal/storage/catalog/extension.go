@@ -25,7 +25,10 @@ const (
 	movesTag
 )
 
-const forgottenTag extensionTag = 17
+const (
+	endingTag    extensionTag = 15
+	forgottenTag extensionTag = 17
+)
 
 // encodeExtensions writes the extensions that have something to say.
 func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
@@ -48,6 +51,10 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 	extend(reversalTag, s.Reversal.Kind != "", func(w *wire.Writer) { encodeReversal(w, &s.Reversal) })
 	hasIdentity := slices.ContainsFunc(s.Roots, func(root snap.Root) bool { return root.Identity.Known() })
 	extend(identityTag, hasIdentity, func(w *wire.Writer) { encodeIdentities(w, s.Roots) })
+	extend(endingTag, s.Ending != snap.Ending{}, func(w *wire.Writer) {
+		w.Bool(s.Ending.Killed)
+		w.Bool(s.Ending.Outlived)
+	})
 	extend(movesTag, len(s.Moves) > 0, func(w *wire.Writer) { encodeMoves(w, s) })
 	extend(forgottenTag, len(s.Forgotten) > 0, func(w *wire.Writer) { encodeStrings(w, s.Forgotten) })
 	extend(receiptTag, s.Receipt.Number != 0, func(w *wire.Writer) { encodeReceipt(w, &s.Receipt) })
@@ -73,6 +80,8 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			s.Reversal = decodeReversal(&r)
 		case identityTag:
 			decodeIdentities(&r, s.Roots)
+		case endingTag:
+			s.Ending = snap.Ending{Killed: r.Bool(), Outlived: r.Bool()}
 		case movesTag:
 			decodeMoves(&r, s)
 		case forgottenTag:

@@ -49,6 +49,9 @@ type Status struct {
 	// State is the letter that ps(1) shows.
 	State  byte
 	Parent Process
+	// Group is its process group, and Started when it began, in clock ticks since boot.
+	Group   int
+	Started uint64
 }
 
 // Status fails if p has ended.
@@ -68,7 +71,27 @@ func parseStatus(text string) (Status, error) {
 		return Status{}, fmt.Errorf("%q is not the status of a process", text)
 	}
 	parent, err := strconv.Atoi(fields[1])
-	return Status{Name: text[start+1 : end], State: fields[0][0], Parent: Process(parent)}, err
+	status := Status{Name: text[start+1 : end], State: fields[0][0], Parent: Process(parent)}
+	const groupField, startedField = 2, 19
+	if len(fields) > startedField { // The kernel writes numbers there.
+		status.Group, _ = strconv.Atoi(fields[groupField])
+		status.Started, _ = strconv.ParseUint(fields[startedField], 10, 64)
+	}
+	return status, err
+}
+
+// HasVariable reports whether p was started with this in its environment. It is
+// false for another user's process.
+func (p Process) HasVariable(name, value string) bool {
+	environ, _ := os.ReadFile(p.path("environ"))
+	return strings.Contains("\x00"+string(environ), "\x00"+name+"="+value+"\x00")
+}
+
+// Command returns the first word of p's command line, without its directory.
+func (p Process) Command() string {
+	words, _ := os.ReadFile(p.path("cmdline")) // One that has ended has none.
+	program, _, _ := strings.Cut(string(words), "\x00")
+	return program[strings.LastIndexByte(program, '/')+1:]
 }
 
 func (p Process) path(name string) string { return "/proc/" + strconv.Itoa(int(p)) + "/" + name }

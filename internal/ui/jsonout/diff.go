@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/ui/report"
@@ -47,8 +48,19 @@ func Diff(w io.Writer, d text.Diff, hidden *text.Hidden) error {
 	if hidden != nil {
 		fmt.Fprintf(out, `"earlier_session":%q,`, hidden.Session.ID)
 	}
-	fmt.Fprint(out, `"changes":`)
-	err := streamList(out, d.Comparison.Changes, func(change snap.Change) changeObject { return newChange(c, change) })
+	verdict := newVerdict(c.Facts())
+	for i, change := range c.Known.Unsaved {
+		verdict.Unsaved[i].Flags = listOf(c.Flags.Of(change.Path), newFlag)
+	}
+	fmt.Fprint(out, `"verdict":`)
+	if err := write(out, verdict); err != nil {
+		return err
+	}
+	// A file that has outgrown the snapshots can be taken back like any other.
+	listed := snap.Diff{Changes: d.Comparison.Changes}
+	listed.Unsaved = slices.DeleteFunc(c.Reversible(), func(change snap.Change) bool { return change.After.Gap != snap.TooLarge })
+	fmt.Fprint(out, `,"changes":`)
+	err := streamList(out, listed.WithUnsaved(), func(change snap.Change) changeObject { return newChange(c, change) })
 	if err != nil {
 		return err
 	}

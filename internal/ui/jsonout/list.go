@@ -19,6 +19,7 @@ type sessionObject struct {
 	WorkspaceBase64 []byte         `json:"workspace_base64,omitempty"`
 	Command         []string       `json:"command"`
 	State           sessionState   `json:"state"`
+	Killed          bool           `json:"killed,omitempty"`
 	Began           time.Time      `json:"began"`
 	Ended           time.Time      `json:"ended,omitzero"`
 	Start           snap.ID        `json:"start,omitempty"`
@@ -88,6 +89,7 @@ func newSession(s *history.Session) sessionObject {
 	switch {
 	case s.To != nil:
 		object.State, object.End, object.Ended = sessionEnded, s.To.ID, s.To.Time.UTC()
+		object.Killed = s.To.Ending.Killed
 	case s.Live:
 		object.State = sessionRunning
 	default:

@@ -17,6 +17,7 @@ type restoreObject struct {
 	Written []restoreItem `json:"written"`
 	Removed []restoreItem `json:"removed"`
 	Skipped []restoreItem `json:"skipped"`
+	Verdict judgedObject  `json:"verdict"`
 	*undoFields
 }
 
@@ -71,7 +72,7 @@ func Restore(w io.Writer, r *revert.Plan, done restore.Report, dryRun bool, page
 		return restoreItem{pathFields: newPath(item.Path), Reason: item.Reason, Message: page.Skipped(item, notes)}
 	}
 	object := restoreObject{
-		Source: r.Source.Snapshot.ID, Safety: r.Safety, DryRun: dryRun,
+		Source: r.Source.Snapshot.ID, Safety: r.Safety, DryRun: dryRun, Verdict: newVerdict(r.Facts()),
 		Written: listOf(done.Written, newItem), Removed: listOf(done.Removed, newItem), Skipped: listOf(done.Skipped, newItem),
 	}
 	if r.Undone == nil {

@@ -12,6 +12,7 @@ import (
 type doctorObject struct {
 	Healthy  bool            `json:"healthy"`
 	Findings []findingObject `json:"findings"`
+	Verdict  judgedObject    `json:"verdict"`
 }
 
 type findingObject struct {
@@ -27,7 +28,7 @@ type findingObject struct {
 
 // Doctor writes what doctor found.
 func Doctor(w io.Writer, findings []text.Finding, healthy bool) error {
-	return write(w, doctorObject{Healthy: healthy, Findings: listOf(findings, newFinding)})
+	return write(w, doctorObject{Healthy: healthy, Findings: listOf(findings, newFinding), Verdict: newVerdict(text.FactsOf(findings))})
 }
 
 func newFinding(f text.Finding) findingObject {

@@ -2,11 +2,13 @@ package jsonout
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -17,6 +19,9 @@ type statusObject struct {
 	// DaemonState says whether a daemon that is running does its work.
 	DaemonState repo.DaemonState  `json:"daemon_state"`
 	Store       storeStatusObject `json:"store"`
+	Verdict     judgedObject      `json:"verdict"`
+	// Faults are the findings behind the verdict.
+	Faults []findingObject `json:"faults"`
 }
 
 type rootStatusObject struct {
@@ -82,13 +87,16 @@ type storeFields struct {
 }
 
 // Status writes what is protected by the store in storeDir, and at what cost.
-func Status(w io.Writer, storeDir string, st *doctor.Status) error {
+func Status(w io.Writer, storeDir string, st *doctor.Status, findings []text.Finding) error {
+	faults := slices.DeleteFunc(slices.Clone(findings), func(f text.Finding) bool { return !f.IsFault() })
 	return write(w, statusObject{
 		Roots:       listOf(st.Roots, newRootStatus),
 		Sessions:    listOf(st.Live, func(s snap.Session) snap.ID { return s.ID }),
 		Daemon:      st.Daemon.State != repo.NoDaemon,
 		DaemonState: st.Daemon.State,
 		Store:       newStoreStatus(storeDir, st.Store),
+		Verdict:     newVerdict(text.FactsOf(faults)),
+		Faults:      listOf(faults, newFinding),
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -34,6 +35,8 @@ type Changes struct {
 	Others []Others
 	// MovedTo gives the new path of each gap that is gone because it was moved.
 	MovedTo map[string]string
+	// Known is what else is known that bears on an all-clear.
+	Known allclear.Facts
 }
 
 // A section is what changed in one root.
@@ -44,6 +47,8 @@ type section struct {
 	// owners are the applications whose state changed, in stateFiles paths.
 	owners     []string
 	stateFiles int64
+	// stateGone and stateCut count the files among those that are deleted, and cut to a tenth.
+	stateGone, stateCut int64
 }
 
 // An aside is what happened in a repository's own directory.
@@ -79,6 +84,11 @@ func (c *Changes) sections(everything bool) []*section {
 			listed[at] = append(listed[at], change)
 		case !inRepo:
 			s.stateFiles++
+			if change.Type == snap.Deleted && change.Kind() != snap.Dir {
+				s.stateGone++
+			} else if c.State.IsLoss(*change) {
+				s.stateCut++
+			}
 			if !slices.Contains(s.owners, owner) {
 				s.owners = append(s.owners, owner)
 			}
@@ -118,13 +128,13 @@ func (c *Changes) repos() (repos []aside) {
 }
 
 // owner returns the application whose everyday doing a change is. That is never
-// so if the state is gone altogether.
+// so if the state is gone altogether, or if settings that it holds have changed.
 func (c *Changes) owner(change *snap.Change) (name string, ok bool) {
 	if c.State == nil {
 		return "", false
 	}
 	owner, ok := c.State.Owner(change.Path)
-	if !ok || slices.ContainsFunc(c.Named, c.isState) {
+	if !ok || slices.ContainsFunc(c.Named, c.isState) || c.Flags.Has(change.Path, risks.RunsLater) {
 		return "", false
 	}
 	if change.Type == snap.Deleted {
@@ -190,7 +200,21 @@ func (c *Changes) Brief() string {
 	return strings.Join(words, "; ")
 }
 
-func (s *section) state() string { return "application state (" + strings.Join(s.owners, ", ") + ")" }
+func (s *section) state() string {
+	return join(": ", "application state ("+strings.Join(s.owners, ", ")+")", s.stateLosses())
+}
+
+// stateLosses counts what the folded state has lost, or returns "".
+func (s *section) stateLosses() string {
+	var parts []string
+	if s.stateGone > 0 {
+		parts = append(parts, textfmt.Number(s.stateGone)+" deleted")
+	}
+	if s.stateCut > 0 {
+		parts = append(parts, textfmt.Number(s.stateCut)+" emptied or cut")
+	}
+	return strings.Join(parts, ", ")
+}
 
 // mapped converts each item of a list.
 func mapped[In, Out any](list []In, convert func(In) Out) []Out {

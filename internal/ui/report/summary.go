@@ -60,19 +60,18 @@ func (c *Changes) Summary(style term.Style, s Summary) string {
 	const flaggedLines = 8
 	p := &page{style: style, suggest: s.Suggest}
 	title := "snapguard: session " + SessionName(s.Session, s.Lasted) + " ended."
-	sections, gone := c.sections(false), c.gone(style, false)
-	switch {
-	case len(sections)+len(gone)+len(c.Others) == 0:
-		p.wrap("", title+" Nothing changed.")
-	case len(sections)+len(gone) == 0:
-		p.wrap("", title+" It changed nothing.")
+	sections := c.sections(false)
+	unsaved := append(c.gone(style, false), c.unsaved(style, len(sections) == 0, false)...)
+	if len(sections)+len(unsaved) == 0 {
+		p.line(title + " " + c.sayUnchanged(nothingChanged))
 		c.othersInShort(p)
-	default:
+		c.notCompared(p, "  ", c.Known.Unchecked)
+	} else {
 		p.wrap("", title+" During it:")
 		c.flagged(p, flaggedLines)
 		p.gap()
 		c.totals(p, sections)
-		p.table(gone)
+		p.table(unsaved)
 		c.othersInShort(p)
 		p.gap()
 	}
@@ -176,6 +175,11 @@ func (c *Changes) Damage() (damage []Damage) {
 	}
 	for _, s := range c.sections(false) {
 		visit(s.node)
+	}
+	for _, change := range c.Changes {
+		if _, isFolded := c.owner(&change); isFolded && change.Type == snap.Deleted && c.State.IsLoss(change) {
+			damage = append(damage, Damage{change.Path, true})
+		}
 	}
 	for _, line := range c.Flags.Lines {
 		if line.Rule != risks.MassDeletion && line.Rule != risks.History {

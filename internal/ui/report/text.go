@@ -22,7 +22,9 @@ type TextOptions struct {
 	Style   term.Style
 	Suggest suggest.Builder
 	Title   string
-	Hints   []Hint
+	// Notes are lines for below the changes, safe to print.
+	Notes []string
+	Hints []Hint
 	// Full lists every path. Otherwise directories are folded to fit the screen.
 	Full bool
 }
@@ -75,9 +77,11 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 		used += len(rows)
 		p.folded = p.folded || slices.ContainsFunc(rows, row.hides)
 	}
-	if len(sections)+len(c.gone(p.style, false)) == 0 {
+	if len(sections)+len(c.gone(p.style, false))+len(c.unsaved(p.style, true, false)) == 0 {
 		p.gap()
-		p.line("No changes.")
+		p.line(c.sayUnchanged(noChanges))
+	} else if c.Known.Retimed > 0 {
+		p.line("  Only the times of " + textfmt.Count(int64(c.Known.Retimed), "more file") + " changed.")
 	}
 	p.gap()
 	if o.Full {
@@ -87,6 +91,9 @@ func (c *Changes) layOut(o TextOptions, sections []*section, budget int) (p *pag
 	}
 	p.gap()
 	c.uncovered(p, o.Full)
+	for _, note := range o.Notes {
+		p.line(note)
+	}
 	if (p.folded || len(c.Others) > 0 && !o.Full) && !c.Plan {
 		o.Hints = append([]Hint{{"Every path", "add --full"}}, o.Hints...)
 	}
@@ -182,7 +189,7 @@ func (c *Changes) asides(s *section, limit int) (table []cells) {
 		table = append(table, cells{"git     ", c.name(a.gitDir, s.path, true), a.words})
 	}
 	if len(s.owners) > 0 {
-		table = append(table, cells{"state   ", strings.Join(s.owners, ", "), textfmt.Count(s.stateFiles, "path")})
+		table = append(table, cells{"state   ", strings.Join(s.owners, ", "), join(", ", textfmt.Count(s.stateFiles, "path"), s.stateLosses())})
 	}
 	return table
 }
@@ -191,19 +198,28 @@ func (c *Changes) asides(s *section, limit int) (table []cells) {
 // and is now gone is a loss, and is named.
 func (c *Changes) uncovered(p *page, full bool) {
 	var table []cells
-	byReason := map[snap.Reason][]snap.Gap{}
+	var unknown []snap.Gap
 	for _, gap := range c.Gaps {
-		switch {
-		case gap.Gone:
+		switch _, isShown := snap.Search(c.Known.Unsaved, gap.Path); {
+		case gap.Gone || isShown && gap.Size > 0:
 		case full:
 			table = append(table, cells{"unknown ", c.name(gap.Path, c.Workspace, false), "not compared: " + gap.Reason.String()})
 		default:
-			byReason[gap.Reason] = append(byReason[gap.Reason], gap)
+			unknown = append(unknown, gap)
 		}
 	}
-	p.table(append(c.gone(p.style, full), table...))
+	p.table(slices.Concat(c.gone(p.style, full), c.unsaved(p.style, true, full), table))
+	c.notCompared(p, "", unknown)
+}
+
+// notCompared adds a line that counts some gaps by reason, if there are any.
+func (c *Changes) notCompared(p *page, margin string, gaps []snap.Gap) {
+	byReason := map[snap.Reason][]snap.Gap{}
+	for _, gap := range gaps {
+		byReason[gap.Reason] = append(byReason[gap.Reason], gap)
+	}
 	if len(byReason) > 0 {
-		p.wrap("", "Not compared: "+strings.Join(mapped(slices.Sorted(maps.Keys(byReason)), func(why snap.Reason) string {
+		p.wrap(margin, "Not compared: "+strings.Join(mapped(slices.Sorted(maps.Keys(byReason)), func(why snap.Reason) string {
 			gaps := byReason[why]
 			example := c.name(gaps[0].Path, c.Workspace, false)
 			if len(gaps) > 1 {

@@ -39,6 +39,7 @@ func (d Diff) OwnNetChanges() []snap.Change {
 func (p Page) Diff(d Diff, full bool) string {
 	return d.Changes.Text(report.TextOptions{
 		Style: p.Style, Suggest: p.Suggest, Title: p.DiffTitle(d), Hints: p.diffHints(d), Full: full,
+		Notes: p.aftermath(d.Changes.Known.After),
 	})
 }
 
@@ -120,7 +121,7 @@ func (p Page) sessionName(whole history.Span) string {
 
 func (p Page) diffHints(d Diff) []report.Hint {
 	c := d.Comparison
-	if len(d.Changes.Changes) == 0 {
+	if len(d.Changes.Changes)+len(d.Changes.Reversible()) == 0 {
 		return nil
 	}
 	if !c.Work.IsSession() && !d.IsStep {
@@ -156,6 +157,8 @@ func undoHints(c *report.Changes, left []snap.Change, undo suggest.Command) []re
 	isOutside := func(d report.Damage) bool { return !snap.Within(d.Path, c.Workspace) && isLeft(d.Path) }
 	if slices.ContainsFunc(c.Damage(), isOutside) {
 		hints = append(hints, report.Hint{Label: "Take back the damage outside the workspace too", Command: undo.Words("--all").String()})
+	} else if unflagged := slices.DeleteFunc(c.Mendable(), func(path string) bool { return !isLeft(path) }); len(unflagged) > 0 {
+		hints = append(hints, report.Hint{Label: "Take back what was overwritten", Command: undo.PathsAfterDashes(fewDirs(unflagged)...).String()})
 	}
 	return hints
 }

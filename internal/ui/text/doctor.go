@@ -1,10 +1,12 @@
 package text
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
 )
 
 // Doctor is the page of the doctor command: the findings under the root that
@@ -13,7 +15,13 @@ func (p Page) Doctor(findings []Finding, healthy bool) string {
 	var aboutRoots, aboutMachine []Finding
 	for _, f := range findings {
 		if f.Path != "" {
-			aboutRoots = append(aboutRoots, f)
+			at := len(aboutRoots)
+			for i, other := range aboutRoots {
+				if other.Path == f.Path {
+					at = i + 1
+				}
+			}
+			aboutRoots = slices.Insert(aboutRoots, at, f)
 		} else {
 			aboutMachine = append(aboutMachine, f)
 		}
@@ -33,7 +41,7 @@ func (p Page) Doctor(findings []Finding, healthy bool) string {
 	}
 	out.add("")
 	if healthy {
-		out.add("Snapshots and restores work.")
+		out.add(report.Protected.Say(FactsOf(findings)) + ".")
 	} else {
 		out.addf("Fix what is marked as a problem, then run again: %s", p.command("doctor"))
 	}

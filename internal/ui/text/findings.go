@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
@@ -20,6 +21,22 @@ type Finding struct {
 	Message string
 	// Fix is a command for a shell, and Cost what running it gives up.
 	Fix, Cost string
+}
+
+// IsFault reports whether a finding says that some protection is lacking. Other advice
+// is about doing better.
+func (f Finding) IsFault() bool {
+	return f.Level == doctor.Problem || f.Check == doctor.CheckProtection
+}
+
+// FactsOf returns what some findings have against saying that the user is protected.
+func FactsOf(findings []Finding) (facts allclear.Facts) {
+	for _, f := range findings {
+		if f.IsFault() {
+			facts.Shown++
+		}
+	}
+	return facts
 }
 
 // Findings words what doctor has found. The same advice is given only once.
@@ -72,6 +89,16 @@ func (p Page) findingMessage(f doctor.Finding) string {
 		return fmt.Sprintf("a restore tried in %s failed: %s", p.path(f.Place), p.Cause(f.Err))
 	case doctor.CleanUpFails:
 		return strings.TrimSuffix(p.Cause(f.Err), "; see: snapguard doctor")
+	case doctor.NoSnapshot:
+		return "NOT protected: it has no snapshot yet"
+	case doctor.SnapshotUnreadable:
+		return "NOT protected: its last snapshot cannot be read"
+	case doctor.FilesLost:
+		return "a mass deletion has not been made good"
+	case doctor.PartlyCovered:
+		return "its last snapshot lacks paths that no rule leaves out"
+	case doctor.VerifyFailed:
+		return "the last verify found damage"
 	case doctor.SealHolds:
 		return "rm -rf cannot empty the store, " + p.path(p.Store)
 	case doctor.StoreOutsideHome:
@@ -118,6 +145,12 @@ func (p Page) fix(f doctor.Finding) (command, cost string) {
 		return p.command("prune").String(), "old snapshots go; it shows which, and asks first"
 	case doctor.Verify:
 		return p.command("verify").String(), "it reads the whole store"
+	case doctor.TakeSnapshot:
+		return p.command("snapshot").Paths(f.Fix.Subject).String(), "room in the store; wrap takes one by itself"
+	case doctor.GoBack:
+		return p.command("restore", "--missing").ID(f.Fix.Snapshot).Paths(f.Fix.Subject).String(), "none; it shows its plan, and asks first"
+	case doctor.SeeStatus:
+		return p.command("status", "--full").String(), "none; it lists them, each with the reason"
 	case doctor.Purge:
 		return p.command("purge").String(), "every snapshot goes; the next store is made as a subvolume"
 	case doctor.ChooseAnyBackend:

@@ -38,6 +38,8 @@ func (p Page) HookFindings(hooks Hooks) []Finding {
 	}
 	for _, h := range hooks.Agents {
 		switch {
+		case h.Off != nil:
+			findings = append(findings, p.hooksOff(h))
 		case h.Problem != "":
 			findings = append(findings, p.adviseInstall(h.Agent, doctor.Problem, h.Agent.Title+": "+h.Problem))
 		case h.Installed:
@@ -51,6 +53,21 @@ func (p Page) HookFindings(hooks Hooks) []Finding {
 		return []Finding{{Check: doctor.CheckHooks, Level: doctor.Good, Message: "no agent that takes a hook has been set up by this user"}}
 	}
 	return findings
+}
+
+// hooksOff is a problem where the user counts on the installed hook for sessions.
+// Otherwise the setting only costs a wrapped session its steps.
+func (p Page) hooksOff(h AgentHook) Finding {
+	f := Finding{
+		Check: doctor.CheckHooks, Level: doctor.Problem,
+		Message: h.Agent.Title + ": " + h.Off.Key + " in " + p.path(h.Off.File) + " turns all its hooks off, snapguard's too",
+		Fix:     `"${EDITOR:-vi}" ` + textfmt.ShellPath(h.Off.File, p.Home),
+		Cost:    "once you have taken that setting out, the agent's other hooks run again too",
+	}
+	if !h.Installed {
+		f.Check, f.Level = doctor.CheckProtection, doctor.Advice
+	}
+	return f
 }
 
 func (p Page) adviseInstall(agent *agents.Agent, level doctor.Level, message string) Finding {

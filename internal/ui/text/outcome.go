@@ -15,7 +15,7 @@ import (
 func Restored(r *revert.Plan, done restore.Report, dryRun bool) string {
 	notes := r.Notes()
 	if r.Empty() && len(done.Skipped) == 0 {
-		return "Nothing to do: " + whyNothing(r, notes) + ".\n"
+		return "Nothing to do: " + whyNothing(r) + ".\n"
 	}
 	files := withoutGitFiles(done, notes)
 	written, removed := count(len(files.Written), "path"), number(len(files.Removed))
@@ -31,22 +31,6 @@ func Restored(r *revert.Plan, done restore.Report, dryRun bool) string {
 		line += "NOT finished: choose between the lines in conflict markers, in " + count(len(notes.Marked), "file") + ".\n"
 	}
 	return line
-}
-
-// whyNothing says why a plan is empty, and claims no more than the plan has checked.
-func whyNothing(r *revert.Plan, notes revert.Notes) string {
-	switch {
-	case r.OnlyMissing:
-		return "nothing is missing. What has changed is left as it is"
-	case notes.AlreadyUndone:
-		return "it has been taken back already"
-	case len(notes.Kept) > 0 || len(notes.Git) > 0 || len(r.LeftOutside()) > 0:
-		return "all else is as it was"
-	case r.Undone != nil:
-		return "nothing that it changed is left to take back"
-	default:
-		return "it is all as it was"
-	}
 }
 
 // RestoreWarnings returns a warning for each restored file that may not be whole.
@@ -103,8 +87,13 @@ func (p Page) listHeld(out *lines, held []restore.Item, notes revert.Notes) {
 
 // DamageOutside tells of the damage outside the workspace.
 func (p Page) DamageOutside(outside *revert.Outside) string {
+	const named = 4
+	var examples []string
+	for _, item := range outside.Items[:min(len(outside.Items), named)] {
+		examples = append(examples, item.Path)
+	}
 	return fmt.Sprintf("There is damage outside the workspace too: %s, such as %s.\n",
-		count(len(outside.Items), "deleted or flagged path"), p.path(outside.Items[0].Path))
+		count(len(outside.Items), "deleted or flagged path"), p.somePaths(examples))
 }
 
 // DamageLeft tells of the damage that a restore left alone, and how to repair it.

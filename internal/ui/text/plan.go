@@ -18,7 +18,22 @@ import (
 func (p Page) Plan(r *revert.Plan, planned restore.Report) string {
 	var out lines
 	title, notes := p.planTitle(r), p.planNotes(r)
-	changes := p.planAsChanges(r, withoutGitFiles(planned, r.Notes()))
+	files := withoutGitFiles(planned, r.Notes())
+	written := len(files.Written)
+	files.Written = slices.DeleteFunc(files.Written, func(item restore.Item) bool { return item.OnlyTime })
+	if retimed := written - len(files.Written); retimed > 0 {
+		notes = append(notes, "Only the times of "+count(retimed, "file")+" go back; the contents are the same.")
+	}
+	var torn []string
+	for _, item := range files.Written {
+		if item.Reason == snap.Changing {
+			torn = append(torn, item.Path)
+		}
+	}
+	if len(torn) > 0 {
+		notes = append(notes, p.Style.Yellow("Changing while it was captured, so the copy may be torn: "+p.somePaths(torn)+"."))
+	}
+	changes := p.planAsChanges(r, files)
 	if len(changes.Changes) > 0 {
 		// The notes, the branches that move and the question must fit below it.
 		const linesBelow, fewestLines = 6, 12

@@ -49,6 +49,9 @@ func (p Page) alternatives(m history.Moment, paths []string) []string {
 	if m.Older != nil {
 		notes = append(notes, "The last snapshot before that time is "+p.describe(m.Older)+".")
 	}
+	if m.NoneSoOld {
+		notes = append(notes, "No snapshot is as old as that time; this is the first one after it.")
+	}
 	if m.LastGood != nil {
 		notes = append(notes,
 			"It was taken after a mass deletion. The last snapshot before that is "+p.describe(m.LastGood)+":",
@@ -118,9 +121,13 @@ func (p Page) Taken(taken *capture.Taken, dirsNamed bool) string {
 		out.add("NOT covered:")
 		p.listGaps(&out, taken.NewGaps)
 	}
-	others := uncovered - int64(len(taken.NewGaps))
+	lasting := slices.DeleteFunc(slices.Clone(taken.LastingGaps), func(gap snap.Gap) bool { return gap.Reason.ByRule() })
+	if len(lasting) > 0 {
+		out.add(p.gapsInBrief("Still NOT covered", lasting))
+	}
+	others := uncovered - int64(len(taken.NewGaps)+len(lasting))
 	if others > 0 {
-		out.addf("Left out, by rule or as before: %s. See: %s", textfmt.Count(others, "path"), p.command("status"))
+		out.addf("Left out by rule, or unreadable as before: %s. See: %s", textfmt.Count(others, "path"), p.command("status"))
 	}
 	out.addf("Go back to it with: %s", goBack)
 	return out.String()

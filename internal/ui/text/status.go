@@ -15,9 +15,15 @@ import (
 )
 
 // Status is the page of the status command. Unless full, it is short enough for a screen.
-func (p Page) Status(st *doctor.Status, full bool) string {
+// hooks are doctor's findings about those.
+func (p Page) Status(st *doctor.Status, hooks []Finding, full bool) string {
 	page := statusPage{Page: p, full: full}
 	page.running(st)
+	for _, f := range hooks {
+		if f.IsFault() {
+			page.alarm("%s. See: %s", strings.TrimSuffix(textfmt.Clean(f.Message), "."), p.command("doctor"))
+		}
+	}
 	page.out.add("")
 	page.roots(st.Roots)
 	page.out.add("")
@@ -196,6 +202,8 @@ func (p *statusPage) store(st *doctor.Status) {
 	}
 	if !s.Sealed {
 		p.alarm("It is not sealed (store.seal), so rm -rf can empty it.")
+	} else if slices.ContainsFunc(st.Findings, func(f doctor.Finding) bool { return f.Kind == doctor.SealIgnored }) {
+		p.alarm("Its seal does not stop this user, so rm -rf can empty it. See: %s", p.command("doctor"))
 	}
 	if s.Expired > 0 {
 		p.out.addf("  Drop %s with: %s", count(s.Expired, "expired snapshot"), p.command("prune"))

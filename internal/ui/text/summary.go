@@ -56,9 +56,9 @@ func (p Page) Summary(s Summary) string {
 	switch {
 	case s.Wiped:
 		hints = append(hints, report.Hint{Label: "Bring it all back", Command: p.command("undo").ID(s.Session.ID).Words("--all").String()})
-	case len(s.Changes.Changes) > 0:
+	case len(s.Changes.Changes)+len(s.Changes.Reversible())+len(s.Changes.Known.After.Running) > 0:
 		hints = append(hints, report.Hint{Label: "See it", Command: diff.String()})
-		hints = append(hints, undoHints(s.Changes, s.Changes.Changes, undo)...)
+		hints = append(hints, undoHints(s.Changes, s.Changes.Undoable(), undo)...)
 		if s.BetweenCalls > 0 {
 			label := "Keep " + count(s.BetweenCalls, "file") + " changed while no tool call ran"
 			hints = append(hints, report.Hint{Label: label, Command: undo.Words("--agent-only").String()})
@@ -73,6 +73,9 @@ func (p Page) Summary(s Summary) string {
 // summaryNotes are what the summary says besides the changes.
 func (p Page) summaryNotes(s Summary) []string {
 	var notes []string
+	if running := s.Changes.Known.After.Running; len(running) > 0 {
+		notes = append(notes, report.StillRunning(running))
+	}
 	if s.ChangedConfig != "" {
 		notes = append(notes, "snapguard's configuration, "+p.path(s.ChangedConfig)+
 			", changed. This session kept the old one; look at it before the next.")

@@ -185,6 +185,9 @@ func (p *listPage) session(s *history.Session) {
 	state := "has no end snapshot"
 	if s.To != nil {
 		state = textfmt.Span(s.To.Time.Sub(s.Began))
+		if s.To.Ending.Killed {
+			state += ", " + p.Style.Yellow("wrap was killed")
+		}
 	} else if s.Live {
 		state = "still running"
 	}
@@ -273,6 +276,9 @@ func (p *listPage) changed(span history.Span) string {
 		return fmt.Sprintf("cannot be read (see %s)", p.command("verify"))
 	}
 	own, others := changes.Brief(), changes.OthersBrief()
+	if unsaved := len(changes.Known.Unsaved); unsaved > 0 {
+		own = strings.TrimPrefix(own+"; "+number(unsaved)+" changed and not saved", "; ")
+	}
 	if len(changes.Flags.Lines) > 0 {
 		own += "; " + count(len(changes.Flags.Lines), "flag")
 	}

@@ -211,18 +211,6 @@ func (p Page) listConflicts(out *lines, plan *revert.Plan, conflicts []restore.I
 	}
 }
 
-// LeftOutside lists what undo --all leaves outside the workspace, and how to take that back too.
-func (p Page) LeftOutside(plan *revert.Plan) string {
-	left := plan.LeftOutside()
-	if len(left) == 0 {
-		return ""
-	}
-	var out lines
-	out.add("Left as they are, since other programs may have written them: " + p.somePaths(left) + ".")
-	out.add("  Take those back too with: " + p.command("undo").ID(plan.Undone[0].Session.ID).PathsAfterDashes(fewDirs(left)...).String())
-	return out.String()
-}
-
 // fewDirs returns sorted paths or, if they are too many for one line, a few
 // directories that hold them.
 func fewDirs(sorted []string) []string {

@@ -52,6 +52,9 @@ func (p Page) StartGaps(start *capture.Taken) []string {
 	if len(start.NewGaps) > 0 {
 		messages = append(messages, Warning(p.gapsInBrief("NOT protected", start.NewGaps)))
 	}
+	if len(start.LastingGaps) > 0 {
+		messages = append(messages, p.gapsInBrief("no sound copy", start.LastingGaps))
+	}
 	for _, root := range start.Snapshot.Roots {
 		totals := root.Totals()
 		if totals.Pending > 0 {
