@@ -166,6 +166,10 @@ func upkeepScene(s scene) {
 	for _, line := range []string{"pin @first start", "unpin @first start", "delete --dry-run @third", "delete --yes @third", "verify"} {
 		s.note(line)
 	}
+	s.Sh(`echo forget-this-text | tee key >copy; snapguard snapshot -m forget-this-text`)
+	for _, line := range []string{"forget --dry-run key", "forget --yes key", "forget --text --yes <copy"} {
+		s.note(line)
+	}
 	s.Configure("[keep]\nall = 0\nhourly = 0\ndaily = 0\nweekly = 0\nsessions = 0\n")
 	s.note("prune --dry-run")
 	s.note("prune --yes")

@@ -56,6 +56,7 @@ var endings = []struct{ name, script string }{
 		snapguard --json restore --yes @large`},
 	{"no room", `echo 'store.min_free = "1000TiB"' >full; snapguard --json --config full snapshot`},
 	{"purge during a session", `snapguard wrap --no-home snapguard --json purge --yes`},
+	{"forget during a session", `snapguard wrap --no-home snapguard --json forget --yes file`},
 	{"delete of a pin", `snapguard pin @first; snapguard --json delete --yes @first`},
 	{"service with no systemd", `ln -s /bin/false ~/../bin/systemctl; snapguard --json service install`},
 }

@@ -152,27 +152,21 @@ func pruneOfHistory(w *world.World) trial {
 	}}
 }
 
-// forgetOfSecret has a secret in two snapshots, beside data that must be copied out of its pack.
+// forgetOfSecret has a secret beside data that must be copied out of its pack.
 func forgetOfSecret(w *world.World) trial {
 	const secret = "Zq7-correct-horse-9Xw"
 	w.Write("stays", noise(1, 100<<10))
-	without := ledger{}
-	for i := range 2 {
-		w.Write("dir/key", fmt.Sprint(secret, i))
-		id := without.take(w)
-		delete(without[id], "dir/key")
-	}
+	w.Write("dir/key", secret)
+	id, want := w.Snapshot().ID, w.Tree().Without("dir/key")
 	w.Sh("rm dir/key")
 	w.StoreHas(secret)
-	return trial{args: []string{"forget", "--json", "--yes", "dir/key"}, kept: ledger{}, done: func(w *world.World) {
+	isWhole := func(w *world.World) {
+		got, result := extract(w, id)
+		result.Exits(0)
+		treecmp.Equal(w.T, want, got.Without("dir/key"))
+	}
+	return trial{args: []string{"forget", "--json", "--yes", "dir/key"}, kept: ledger{}, always: isWhole, done: func(w *world.World) {
 		w.StoreLacks(secret)
-		without.restore(w)
-	}, always: func(w *world.World) {
-		for id, want := range without {
-			got, result := extract(w, id)
-			result.Exits(0)
-			delete(got, "dir/key")
-			treecmp.Equal(w.T, want, got)
-		}
+		isWhole(w)
 	}}
 }

@@ -19,16 +19,18 @@ type pathSearch struct {
 	edits map[string]*portable.Edit
 	// known holds the named paths that some snapshot has or had.
 	known map[string]bool
-	// files are the distinct files that go, by size. counter adds those in a directory.
-	files   map[int64][]snap.Node
-	counted map[fileKey]bool
-	counter *portable.Selector
+	// The distinct files that go are copied or clones, by size. counter adds those in a directory.
+	copied, clones map[int64][]snap.Node
+	counted        map[fileKey]bool
+	counter        *portable.Selector
+	// compared says of each other file that has been read whether it is a copy.
+	compared map[fileKey]bool
 }
 
 func newPathSearch(plan *ForgetPlan) *pathSearch {
 	s := &pathSearch{
 		plan: plan, found: map[[2]string]partFinding{}, edits: map[string]*portable.Edit{}, known: map[string]bool{},
-		files: map[int64][]snap.Node{}, counted: map[fileKey]bool{},
+		copied: map[int64][]snap.Node{}, clones: map[int64][]snap.Node{}, counted: map[fileKey]bool{}, compared: map[fileKey]bool{},
 	}
 	s.counter = portable.NewSelector(func(n snap.Node) (bool, error) {
 		s.count(n)
@@ -41,8 +43,8 @@ func newPathSearch(plan *ForgetPlan) *pathSearch {
 type place struct {
 	// path lies within the part.
 	path, named string
-	// isSidecar marks the log of a database, which holds the database's data too.
-	isSidecar bool
+	// sidecar is the suffix of a database's log, which holds the database's data too.
+	sidecar string
 }
 
 // placesIn returns where a part has the named paths. Home's copy of a project that has
@@ -54,11 +56,13 @@ func (ps *pathSearch) placesIn(s *snap.Snapshot, root *snap.Root, part snap.Part
 			if origin != "" && snap.Within(path, origin) && !snap.Within(path, root.Path) {
 				path = root.Path + path[len(origin):]
 			}
-			if snap.Within(part.Path, path) {
-				places = append(places, place{path: part.Path, named: named})
-			} else if snap.Within(path, part.Path) {
-				for i, member := range snap.Unit(path) {
-					places = append(places, place{path: member, named: named, isSidecar: i > 0})
+			for _, member := range snap.Unit(path) {
+				at := place{path: member, named: named, sidecar: member[len(path):]}
+				if snap.Within(part.Path, member) {
+					at.path = part.Path
+				}
+				if snap.Within(at.path, part.Path) {
+					places = append(places, at)
 				}
 			}
 		}
@@ -137,7 +141,7 @@ func (ps *pathSearch) look(ctx context.Context, part snap.Part, places []place) 
 			return found, false, err
 		}
 		if n.Kind == snap.Absent {
-			if n.Gap == 0 && !at.isSidecar {
+			if n.Gap == 0 && at.sidecar == "" {
 				found.absent = append(found.absent, at.named)
 			}
 			continue
@@ -148,11 +152,7 @@ func (ps *pathSearch) look(ctx context.Context, part snap.Part, places []place) 
 			continue
 		}
 		found.holds = true
-		if at.isSidecar {
-			ps.plan.Held = append(ps.plan.Held, at.named+at.path[len(snap.Database(at.path)):])
-		} else {
-			ps.plan.Held = append(ps.plan.Held, at.named)
-		}
+		ps.plan.Held = append(ps.plan.Held, at.named+at.sidecar)
 		if !IsNative(part.Backend) {
 			ps.count(n)
 			if _, err := ps.counter.Below(ctx, n); err != nil {
@@ -163,10 +163,17 @@ func (ps *pathSearch) look(ctx context.Context, part snap.Part, places []place) 
 	return found, isEdited, nil
 }
 
+// leastClone is the size from which files are cloned. A smaller one is remembered by its digest alone.
+const leastClone = 1 << 20
+
 func (ps *pathSearch) count(n snap.Node) {
 	if key, _ := keyOf(n); isFile(n) && !ps.counted[key] {
 		ps.counted[key] = true
-		ps.files[n.Size] = append(ps.files[n.Size], n)
+		if !n.Digest.Known() {
+			ps.clones[n.Size] = append(ps.clones[n.Size], n)
+		} else if n.Size >= leastClone {
+			ps.copied[n.Size] = append(ps.copied[n.Size], n)
+		}
 		ps.plan.Versions++
 		ps.plan.Bytes += n.Size
 		ps.plan.Progress.Files.Add(1)
@@ -203,7 +210,7 @@ func (ps *pathSearch) finish(ctx context.Context, snapshots []snap.Snapshot) err
 }
 
 // liesInGap reports whether a directory above a path is excluded, or was forgotten, in the
-// newest snapshot that has a root around it. The path is then no typing error for sure.
+// newest snapshot that has a root around it. The path then need not be a typing error.
 func (ps *pathSearch) liesInGap(path string, snapshots []snap.Snapshot) bool {
 	for i := range slices.Backward(snapshots) {
 		if s := &snapshots[i]; s.Root(path) != nil && s.Trigger != snap.BeforeRestore {
@@ -227,14 +234,19 @@ func (ps *pathSearch) findCopies(ctx context.Context, copies *portable.Selector,
 	for _, at := range ps.placesIn(s, root, part) {
 		going = append(going, at.path)
 	}
-	for name, edit := range below {
-		seen.each(snap.Join(part.Path, name), edit, func(path string) {
-			if !paths.WithinAny(path, going) {
-				ps.plan.Copies = append(ps.plan.Copies, shownPath(s, root, path))
-			}
-		})
+	note := func(path string) {
+		if !paths.WithinAny(path, going) {
+			ps.plan.Copies = append(ps.plan.Copies, shownPath(s, root, path))
+		}
 	}
-	return err
+	for name, edit := range below {
+		seen.each(snap.Join(part.Path, name), edit, note)
+	}
+	isCopy, topErr := ps.isCopy(top)
+	if isCopy {
+		note(part.Path)
+	}
+	return errors.Join(err, topErr)
 }
 
 // isCopy reports whether n has the bytes of a file that goes. Only clones need be read for that.
@@ -242,11 +254,21 @@ func (ps *pathSearch) isCopy(n snap.Node) (bool, error) {
 	if !isFile(n) || n.Size == 0 {
 		return false, nil
 	}
-	if key, _ := keyOf(n); ps.counted[key] {
+	key, _ := keyOf(n)
+	if ps.counted[key] {
 		return true, nil
 	}
-	for _, going := range ps.files[n.Size] {
-		if same, err := snap.SameContent(n, going); same || err != nil && !errors.Is(err, snap.ErrDamaged) {
+	if same, compared := ps.compared[key]; compared {
+		return same, nil
+	}
+	// Files that both have a digest need no comparing, and there may be very many of one size.
+	candidates := ps.clones[n.Size]
+	if !n.Digest.Known() {
+		candidates = slices.Concat(candidates, ps.copied[n.Size])
+	}
+	for _, going := range candidates {
+		same, err := snap.SameContent(n, going)
+		if ps.compared[key] = same; same || err != nil && !errors.Is(err, snap.ErrDamaged) {
 			return same, err
 		}
 	}

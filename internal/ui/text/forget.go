@@ -118,6 +118,9 @@ func (p Page) Forgotten(f *upkeep.Forget) string {
 	if len(f.Dropped) > 0 {
 		out.addf("Dropped %s.", count(len(f.Dropped), "snapshot"))
 	}
+	if len(f.Copies) > 0 {
+		out.addf("Forget the same bytes under their other paths with: %s", p.command("forget").Paths(f.Copies[:min(len(f.Copies), mostForgetLines)]...))
+	}
 	if f.Text != nil {
 		out.add("Compressed or encrypted files, such as git's objects, were not searched inside.")
 	}
@@ -132,11 +135,6 @@ func (p Page) Forgotten(f *upkeep.Forget) string {
 func (p Page) ForgetWarnings(f *upkeep.Forget, configFile string) (warnings []string) {
 	for _, link := range f.Links {
 		warnings = append(warnings, p.path(link)+" is a symlink; what it leads to is not forgotten unless you name that too")
-	}
-	if len(f.Copies) > 0 {
-		const most = 5
-		advice := p.command("forget").Paths(f.Copies[:min(len(f.Copies), most)]...)
-		warnings = append(warnings, fmt.Sprintf("the same bytes stay in the store as %s.\n  Forget those too with: %s", p.shownList(f, f.Copies, ", "), advice))
 	}
 	for _, id := range f.Running {
 		warnings = append(warnings, fmt.Sprintf("session %s is running, and may record the text again; run this once more when it has ended", id))
@@ -156,18 +154,14 @@ func (p Page) recaptured(f *upkeep.Forget, configFile string) string {
 			patterns = append(patterns, strconv.Quote(p.patternOf(again)))
 		}
 	}
-	state, remedy := "still on disk", "remove it"
+	what, remedy := "is still on disk", "remove it"
 	if f.Text != nil {
-		state, remedy = "on disk and still has the text", "take the text out"
+		what, remedy = "still has the text on disk", "take the text out"
 	}
-	verb := "is"
-	if len(paths) > 1 {
-		verb, state, remedy = "are", strings.Replace(state, "has", "have", 1), strings.Replace(remedy, " it", " them", 1)
-	}
-	warning := fmt.Sprintf("%s %s %s, and will be captured again by the next snapshot.\n  To keep that from happening, %s",
-		p.shownList(f, paths, ", "), verb, state, remedy)
+	warning := fmt.Sprintf("what %s will be captured again by the next snapshot: %s\n  To keep that from happening, %s",
+		what, p.shownList(f, paths, ", "), remedy)
 	if len(patterns) > 0 {
-		warning += fmt.Sprintf(", or put this at the top of %s:\n    exclude = [%s]", p.path(configFile), strings.Join(patterns, ", "))
+		warning += fmt.Sprintf(", or add to the list at the top of %s:\n    exclude = [%s]", p.path(configFile), strings.Join(patterns, ", "))
 	}
 	if len(patterns) > 0 && f.Native > 0 {
 		warning += "\n  A btrfs or ZFS snapshot keeps excluded files too."
