@@ -180,6 +180,7 @@ linters:
             - github.com/snapguard/snapguard/backends$
             - github.com/snapguard/snapguard/backends/dirtree
             - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/exclude
             - github.com/snapguard/snapguard/internal/gitdir
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/mask

@@ -78,9 +78,13 @@ func Search(changes []Change, path string) (int, bool) {
 	return slices.BinarySearchFunc(changes, path, func(c Change, path string) int { return ComparePaths(c.Path, path) })
 }
 
-// Compare lists what differs at and below paths, which must not nest.
+// Compare lists what differs at and below paths. Where they nest, the inner one is
+// looked up in the views afresh.
 func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
-	c := comparison{pool: workpool.New()}
+	c := comparison{pool: workpool.New(), starts: map[string]bool{}}
+	for _, path := range paths {
+		c.starts[path] = true
+	}
 	before, after := from.Cursor(), to.Cursor()
 	defer before.Close()
 	defer after.Close()
@@ -102,8 +106,9 @@ func Compare(ctx context.Context, from, to View, paths []string) (Diff, error) {
 }
 
 type comparison struct {
-	pool *workpool.Pool
-	mu   sync.Mutex
+	pool   *workpool.Pool
+	starts map[string]bool
+	mu     sync.Mutex
 	Diff
 }
 
@@ -154,7 +159,9 @@ func (c *comparison) descend(ctx context.Context, path string, a, b Node) error 
 		if x.Kind == File && x.Present() && y.Present() && !x.Torn && x.Untouched(y.Entry) {
 			continue
 		}
-		group.Go(func() error { return c.compare(ctx, Join(path, name), x, y) })
+		if child := Join(path, name); !c.starts[child] {
+			group.Go(func() error { return c.compare(ctx, child, x, y) })
+		}
 	}
 	return group.Wait()
 }

@@ -75,6 +75,9 @@ func histories(snapshots []Snapshot) map[string]*history {
 		s := &snapshots[i]
 		for r := range s.Roots {
 			root := &s.Roots[r]
+			if root.Role == Named {
+				continue // It is kept for as long as its session's snapshots are.
+			}
 			h := all[root.Path]
 			if h == nil {
 				h = &history{root: root.Path}

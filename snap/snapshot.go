@@ -37,12 +37,16 @@ const (
 type Role string
 
 // The roles. GitCommon is the repository behind a linked worktree, and Extra
-// any other directory that the user named.
+// any other directory that the user named. Linked is a directory that a symlink in
+// the workspace leads to. Named is a path, of any kind, that a tool call was about
+// to change. In a session's start it is as the first such call found it.
 const (
 	Workspace Role = "workspace"
 	Home      Role = "home"
 	GitCommon Role = "git-common"
 	Extra     Role = "extra"
+	Linked    Role = "linked"
+	Named     Role = "named"
 )
 
 // A Snapshot is one moment over one or more roots.

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"github.com/snapguard/snapguard/internal/upkeep"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // These errors carry facts. The words that people read are in ui/text.
@@ -66,3 +67,17 @@ type TooManyToHoldError struct {
 }
 
 func (*TooManyToHoldError) Error() string { return "not all large files can be held open" }
+
+// A NotSavedError warns that some of what a tool call may remove or overwrite was
+// not captured before the call ran.
+type NotSavedError struct{ Gaps []snap.Gap }
+
+func (*NotSavedError) Error() string { return "a call's targets were not all saved" }
+
+// A TooManyLinksError warns that a linked directory is left out, with any that follow.
+type TooManyLinksError struct {
+	Path  string
+	Limit int
+}
+
+func (*TooManyLinksError) Error() string { return "the workspace links to too many directories" }

@@ -13,7 +13,7 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// An unfilled snapshot has part of home pending, and stands for the moment asOf.
+// An unfilled snapshot has part of home or of a linked root pending, and stands for the moment asOf.
 type unfilled struct {
 	id   snap.ID
 	asOf time.Time
@@ -22,7 +22,7 @@ type unfilled struct {
 // notePending fixes the moment that a snapshot's pending paths will be read as
 // of, and lets the file clock pass it, so that any later change shows.
 func (s *Session) notePending(taken *snap.Snapshot) {
-	if totalsOf(repo.PartsIn(taken.Roots)).Pending == 0 {
+	if !slices.ContainsFunc(taken.Roots, awaitsFill) {
 		return
 	}
 	s.mu.Lock()
@@ -30,6 +30,10 @@ func (s *Session) notePending(taken *snap.Snapshot) {
 	s.unfilled = append(s.unfilled, unfilled{taken.ID, time.Now()})
 	time.Sleep(inode.Tick)
 }
+
+// awaitsFill reports whether a root has paths that are still to be read. What a named
+// root has pending stays so, since its call has run.
+func awaitsFill(root snap.Root) bool { return root.Role != snap.Named && root.Totals().Pending > 0 }
 
 // oldestUnfilled returns the next snapshot to fill, if there is one.
 func (s *Session) oldestUnfilled() (unfilled, bool) {
@@ -58,8 +62,12 @@ func (s *Session) paceWhileFilling() *homePace {
 }
 
 // Fill captures what the start and end snapshots have left pending, and amends
-// their records as it goes. Only one goroutine may call it at a time.
+// their records as it goes. It leaves the work to a Fill that is running already.
 func (s *Session) Fill(ctx context.Context) error {
+	if !s.filling.TryLock() {
+		return nil
+	}
+	defer s.filling.Unlock()
 	for {
 		next, found := s.oldestUnfilled()
 		if !found {
@@ -107,14 +115,18 @@ func (s *Session) fillSlice(ctx context.Context, next unfilled) (done bool, err 
 	upkeep.Limit(&base, space)
 
 	roots := slices.Clone(record.Roots)
-	at := slices.IndexFunc(roots, func(root snap.Root) bool { return root.Role == snap.Home })
-	home, others := &roots[at], slices.Concat(roots[:at], roots[at+1:])
-	home.Parts, err = c.fill(ctx, c.rootRequest(base, targetOf(home), others), home.Parts)
+	at := slices.IndexFunc(roots, awaitsFill)
+	if at < 0 {
+		return true, nil
+	}
+	root, others := &roots[at], slices.Concat(roots[:at], roots[at+1:])
+	others = slices.DeleteFunc(others, func(other snap.Root) bool { return other.Role == snap.Named }) // They are of a later moment.
+	root.Parts, err = c.fill(ctx, c.rootRequest(base, targetOf(root), others), root.Parts)
 	if err != nil {
 		return false, err
 	}
 	if err := c.reader.SetRoots(ctx, next.id, roots); err != nil {
 		return false, err
 	}
-	return home.Totals().Pending == 0, nil
+	return !slices.ContainsFunc(roots, awaitsFill), nil
 }

@@ -22,7 +22,7 @@ func (c *capturer) newGaps(s *snap.Snapshot) []snap.Gap {
 	for i := range s.Roots {
 		root := &s.Roots[i]
 		found := c.unexpectedGaps(root)
-		if len(found) == 0 {
+		if len(found) == 0 || root.Role == snap.Named { // Those of a named root are told of at once.
 			continue
 		}
 		old := map[gapKey]bool{}

@@ -7,15 +7,18 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A homePace says how much of home to capture before a snapshot is recorded.
+// A homePace says how much of home, or of a linked root, to capture before a snapshot is recorded.
 type homePace struct {
 	// wait starts the wait, and returns what is closed when it is over.
 	wait func() <-chan struct{}
+	// began is when the session did.
+	began time.Time
 	// announce is told what a first capture is about to store.
 	announce func(Survey)
 	// only, if set, names the only files to read.
@@ -42,7 +45,10 @@ func (c *capturer) captureHome(ctx context.Context, req backends.Request, pace *
 		req.Pace = &backends.Pace{Urgent: func(_ string, e *snap.Entry) bool { return pace.only(e) }}
 		return c.reader.Capture(ctx, req)
 	}
-	req.Pace = &backends.Pace{Stop: pace.wait(), Urgent: c.isEssential}
+	req.Pace = &backends.Pace{Stop: pace.wait()}
+	if req.Path == c.env.Home {
+		req.Pace.Urgent = c.isEssential
+	}
 	isFirst := req.Previous == nil
 	if !isFirst {
 		req.Pace.MaxSize = min(1<<20, firstPassSize(req))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
@@ -15,7 +16,9 @@ import (
 type Label struct {
 	snap.Step
 	Named []string
-	// OnlyEdits is set if all the calls are of editing tools. It is not stored.
+	// Targets are what the calls may remove or overwrite, and OnlyEdits is set if they
+	// are all of editing tools. Neither is stored.
+	Targets   []writes.Target
 	OnlyEdits bool
 }
 
@@ -50,6 +53,8 @@ type record struct {
 	// earlier are the paths outside the workspace that were named by calls whose
 	// label has been replaced, since they changed nothing in it.
 	earlier []string
+	// reached are the roots, besides the workspace, that were captured for its step.
+	reached []env.Target
 }
 
 // maxEarlier bounds a record that stands for many calls. The first names stay.
@@ -78,10 +83,14 @@ func (r *Recorder) HookReported() {
 
 // Begin starts a step. If nothing has changed since the last snapshot, that one
 // is given the step. So a call that changed nothing leaves no trace, but for the
-// paths that it named outside the workspace.
-func (r *Recorder) Begin(ctx context.Context, label Label) error {
+// paths that it named outside the workspace. Its targets are saved as far as they can
+// be before the deadline.
+func (r *Recorder) Begin(ctx context.Context, label Label, deadline time.Time) error {
 	r.previous = nil
-	recorded, err := r.checkpoint(ctx, label)
+	r.session.calls.note(label.Tool != "")
+	r.session.followLinks(ctx, atCall, min(linkWait, time.Until(deadline)/5))
+	reach := r.session.newReach(label.Targets, r.head.reached, deadline)
+	recorded, err := r.checkpoint(ctx, label, reach)
 	if err != nil {
 		return err
 	}
@@ -92,6 +101,7 @@ func (r *Recorder) Begin(ctx context.Context, label Label) error {
 		r.set(r.last, label)
 	}
 	r.head = r.last
+	r.head.reached = reach.opened
 	return r.Save(ctx)
 }
 
@@ -109,14 +119,14 @@ func (r *Recorder) keepOutsideNames(rec *record) {
 func (r *Recorder) Continue(ctx context.Context) error {
 	label := r.head.Label
 	label.Continues = true
-	_, err := r.checkpoint(ctx, label)
+	_, err := r.checkpoint(ctx, label, nil)
 	return err
 }
 
-func (r *Recorder) checkpoint(ctx context.Context, label Label) (recorded bool, err error) {
+func (r *Recorder) checkpoint(ctx context.Context, label Label, reach *reach) (recorded bool, err error) {
 	label.Number = r.last.Number + 1
 	label.Hooked = r.hook != noHook
-	taken, err := r.session.checkpoint(ctx, label)
+	taken, err := r.session.checkpoint(ctx, label, reach)
 	if err != nil || !taken.Recorded() {
 		return false, err
 	}
@@ -182,7 +192,7 @@ func (rec *record) allNames() []string {
 // End takes the end snapshot. If the session's Pending reports true afterwards,
 // its Fill completes the snapshot.
 func (r *Recorder) End(ctx context.Context) (*Taken, error) {
-	taken, err := r.session.end(ctx, snap.Step{Number: r.last.Number + 1, Hooked: r.hook == hookReported})
+	taken, err := r.session.end(ctx, snap.Step{Number: r.last.Number + 1, Hooked: r.hook == hookReported}, r.head.reached)
 	if r.hook == hookExpected && (err != nil || r.last.Number > 0 || r.session.changedIn(&taken.Snapshot)) {
 		r.distrustHook(ctx)
 	}

@@ -54,7 +54,7 @@ func (c *capturer) captureAll(ctx context.Context, req Request, space repo.Space
 	slices.SortFunc(roots, func(a, b snap.Root) int {
 		return cmp.Compare(indexOfPath(targets, a.Path), indexOfPath(targets, b.Path))
 	})
-	return roots, nil
+	return append(roots, req.reach.capture(ctx, c, base, roots)...), ctx.Err()
 }
 
 // rootRequest completes base for one target, given the other roots of its snapshot.
@@ -90,6 +90,9 @@ func (c *capturer) captureRoot(ctx context.Context, req Request, target env.Targ
 	root.Journal = journalFor(c.env, root, req.watch, walk)
 	if target.Role == snap.Home && req.home != nil {
 		return c.captureHome(ctx, root, req.home)
+	}
+	if target.Role == snap.Linked && req.home != nil {
+		return c.captureHome(ctx, root, req.home.forLinked(ctx))
 	}
 	return c.captureWhole(ctx, root)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
@@ -46,7 +47,18 @@ type Session struct {
 	watch        atomic.Pointer[watch]
 	// held is nil until the start snapshot has been taken.
 	held *heldFiles
-	// mu guards unfilled.
+	// noHome is set if nothing in home is to be captured but the workspace.
+	noHome bool
+	// stores are the directories that no capture shows.
+	stores []string
+	// calls and named are the Recorder's: when tool calls ran, and the named roots so
+	// far, each with whether it was captured whole.
+	calls callTimes
+	named map[string]bool
+	links links
+	// filling is held by Fill.
+	filling sync.Mutex
+	// mu guards around and unfilled.
 	mu       sync.Mutex
 	unfilled []unfilled
 }
@@ -61,7 +73,8 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{env: e, own: own, Session: snap.Session{Workspace: own[0].Path, Began: e.Now()}}
+	s := &Session{env: e, own: own, noHome: req.NoHome, named: map[string]bool{}, Session: snap.Session{Workspace: own[0].Path, Began: e.Now()}}
+	s.stores = e.Rules(env.Target{}, nil).Hidden
 	for _, word := range mask.Words(req.Command[:min(len(req.Command), maxWords)]) {
 		s.Command = append(s.Command, word[:min(len(word), maxWord)])
 	}
@@ -73,10 +86,11 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 	if !req.NoHome {
 		start.Optional = Surroundings(e)
 	}
+	start.Optional = append(start.Optional, s.findLinked(atStart, slices.Concat(own, start.Optional))...)
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	wait := sync.OnceValue(func() <-chan struct{} { return waitForHome(waiting, e, req) })
-	start.home = &homePace{announce: req.Announce, wait: wait}
+	start.home = &homePace{announce: req.Announce, wait: wait, began: time.Now()}
 	s.Start, err = Snapshot(ctx, e, start)
 	if err != nil {
 		s.Close()
@@ -120,32 +134,34 @@ func waitForHome(ctx context.Context, e *env.Env, req BeginRequest) <-chan struc
 	return ctx.Done()
 }
 
-// checkpoint captures the workspace. It records nothing if nothing has changed
+// checkpoint captures the workspace, and what reach adds if it is set. It records nothing if nothing has changed
 // since the session's last snapshot.
-func (s *Session) checkpoint(ctx context.Context, label Label) (*Taken, error) {
+func (s *Session) checkpoint(ctx context.Context, label Label, reach *reach) (*Taken, error) {
 	return s.snapshot(ctx, Request{
 		Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: label.Step, Named: label.Named, IfChanged: true,
-		home: s.paceWhileFilling(), // The workspace may be home itself.
+		home:  s.paceWhileFilling(), // The workspace may be home itself.
+		reach: reach,
 	})
 }
 
 // SnapshotAround takes a timed snapshot of the roots other than the workspace,
 // just as the daemon would. It belongs to no step, so no hook need wait for it.
 func (s *Session) SnapshotAround(ctx context.Context) error {
-	if len(s.around) == 0 || s.Pending() {
+	around := s.surroundings()
+	if len(around) == 0 || s.Pending() {
 		return nil
 	}
-	_, err := s.snapshot(ctx, Request{Targets: s.around, Trigger: snap.Schedule, IfChanged: true})
+	_, err := s.snapshot(ctx, Request{Targets: around, Trigger: snap.Schedule, IfChanged: true})
 	return err
 }
 
 // end takes the end snapshot.
-func (s *Session) end(ctx context.Context, step snap.Step) (*Taken, error) {
+func (s *Session) end(ctx context.Context, step snap.Step, reached []env.Target) (*Taken, error) {
 	s.held.rescue(ctx, false)
 	defer s.held.finish(ctx)
 	taken, err := s.snapshot(ctx, Request{
-		Targets: s.own, Optional: s.around, Trigger: snap.SessionEnd, Session: s.Session, Step: step, Ending: s.Ending,
-		home: s.paceWhileFilling(),
+		Targets: s.own, Optional: s.surroundings(), Trigger: snap.SessionEnd, Session: s.Session, Step: step, Ending: s.Ending,
+		home: s.paceWhileFilling(), reach: s.lastReach(reached),
 	})
 	if err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/env"
-	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/upkeep"
@@ -39,6 +38,8 @@ type Request struct {
 	home *homePace
 	// watch, if set, stands in for the daemon's journal of one root.
 	watch *watch
+	// reach, if set, adds what a session's tool calls name.
+	reach *reach
 }
 
 // Taken is the outcome of a Request.
@@ -75,7 +76,7 @@ func Snapshot(ctx context.Context, e *env.Env, req Request) (*Taken, error) {
 		e.Repo.Counters().Snapshot(req.Trigger, counters.Failed, e.Now().Add(-took), took)
 		return nil, err
 	}
-	e.Repo.Counters().Snapshot(req.Trigger, taken.result(), e.Now().Add(-took), took, history.RootPaths(&taken.Snapshot)...)
+	e.Repo.Counters().Snapshot(req.Trigger, taken.result(), e.Now().Add(-took), took, lastingRoots(&taken.Snapshot)...)
 	if req.Trigger == snap.SessionEnd || req.Trigger == snap.Schedule {
 		_ = upkeep.Count(ctx, e, req.Targets) // Prune tries again before it relies on the totals.
 	}
@@ -146,7 +147,10 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 			return nil, &plan, nil
 		}
 	}
-	if req.IfChanged && c.isUnchanged(s) {
+	if err := req.reach.settle(ctx, c); err != nil {
+		return nil, nil, err
+	}
+	if req.IfChanged && c.isUnchanged(s) && req.reach.isHeld(c, s) {
 		return taken, nil, nil
 	}
 	taken.NewGaps = c.newGaps(s)

@@ -155,6 +155,9 @@ func listRoots(h *history.History, at history.Location) []RootStatus {
 		}
 		for j := range s.Roots {
 			captured := &s.Roots[j]
+			if captured.Role == snap.Named {
+				continue
+			}
 			root := add(env.Target{Path: captured.Path, Role: captured.Role}, false)
 			if root.Last == nil {
 				root.Last, root.Root, root.Role = s, captured, captured.Role

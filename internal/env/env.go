@@ -90,15 +90,19 @@ type Target struct {
 	Role snap.Role
 }
 
-// Rules returns what a capture of the target leaves out. Home's rules do not
-// apply in the workspaces, which are asked for only if the target is home.
+// Rules returns what a capture of the target leaves out. Home's rules hold for
+// linked and named roots too, but not in the workspaces, which are asked for only
+// where those rules hold.
 func (e *Env) Rules(target Target, workspaces func() []string) snap.Rules {
 	rules := snap.Rules{Root: target.Path, Exclude: e.Config.Exclude, Home: e.Home, Hidden: e.Repo.OwnDirs()}
 	if vault := e.Vault(); vault.Kind == config.Directory && repo.MayBeStore(vault.Path) {
 		rules.Hidden = append(rules.Hidden, paths.Resolve(vault.Path))
 	}
-	if target.Role != snap.Home {
+	if target.Role != snap.Home && target.Role != snap.Linked && target.Role != snap.Named {
 		return rules
+	}
+	if e.Home != "" && snap.Within(target.Path, e.Home) {
+		rules.Root = e.Home // A pattern means in a part of home what it means in all of it.
 	}
 	rules.InHome = true
 	rules.HomeExclude = e.Config.Home.Exclude
@@ -107,7 +111,7 @@ func (e *Env) Rules(target Target, workspaces func() []string) snap.Rules {
 	}
 	rules.MaxFileSize = e.Config.Home.MaxFileSize
 	for _, workspace := range workspaces() {
-		if workspace != target.Path && snap.Within(workspace, target.Path) {
+		if workspace != rules.Root && snap.Within(workspace, rules.Root) {
 			rules.Workspaces = append(rules.Workspaces, workspace)
 		}
 	}

@@ -42,7 +42,7 @@ func Compile(rules snap.Rules) (*Matcher, error) {
 	if !rules.InHome || rules.Home == "" {
 		return m, nil
 	}
-	if err := m.home.add(slices.Concat(rebuildable, rules.HomeExclude), rules.Home, []string{rules.Home}); err != nil {
+	if err := m.home.add(slices.Concat(rebuildable, rules.HomeExclude), rules.Home, slices.Compact([]string{rules.Home, rules.Root})); err != nil {
 		return nil, err
 	}
 	for i := range m.home.patterns {

@@ -60,7 +60,7 @@ func (t *Timeline) lastPosition(s *Session) int {
 // callsOf returns the times, in order, at which a session may have changed a
 // directory. ends is the position at which it is taken to have ended.
 func (t *Timeline) callsOf(s *Session, dir string, ends int) []call {
-	if s.Hooked() && paths.WithinAny(dir, s.OwnPaths()) {
+	if s.Hooked() && (paths.WithinAny(dir, s.OwnPaths()) || slices.Contains(s.namedRoots(), dir)) {
 		return t.toolCalls(s, ends)
 	}
 	// A call that changed only what checkpoints do not cover has no step.

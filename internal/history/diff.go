@@ -57,7 +57,7 @@ func (h *History) Compare(ctx context.Context, span Span, wanted []string) (*Com
 	if err != nil {
 		return nil, err
 	}
-	c.Diff, err = snap.Compare(ctx, c.Before, c.After, WalkStarts(c.Before, wanted))
+	c.Diff, err = snap.Compare(ctx, c.Before, c.After, WithNamedRoots(span.From, WalkStarts(c.Before, wanted)))
 	if err != nil {
 		return c, err
 	}
@@ -69,9 +69,10 @@ func (h *History) CompareAll(ctx context.Context, span Span) (*Comparison, error
 	return h.Compare(ctx, span, paths.Outermost(RootPaths(span.From)))
 }
 
-// CompareWorkspace compares the ends of a span of a session in its workspace alone.
+// CompareWorkspace compares the ends of a span of a session in its workspace and, if
+// the span is a step, in what else that covers.
 func (h *History) CompareWorkspace(ctx context.Context, span Span) (*Comparison, error) {
-	return h.Compare(ctx, span, []string{span.From.Session.Workspace})
+	return h.Compare(ctx, span, paths.Outermost(append(span.Reach(), span.From.Session.Workspace)))
 }
 
 // heldBy narrows paths to what s has roots for: a checkpoint has the workspace,

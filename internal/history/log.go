@@ -175,14 +175,14 @@ func (c *versionCollector) during(from, to *snap.Snapshot) (*Session, *Step) {
 			break
 		}
 	}
-	if found == nil || !snap.Within(c.path, found.Workspace) {
-		return found, nil
+	if found == nil {
+		return nil, nil
 	}
 	if c.steps[found] == nil {
 		c.steps[found] = found.Steps()
 	}
 	for i, step := range c.steps[found] {
-		if found.lasted(step.Span, from, to) {
+		if step.From.Root(c.path) != nil && step.covers(c.path) && found.lasted(step.Span, from, to) {
 			return found, &c.steps[found][i]
 		}
 	}

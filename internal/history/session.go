@@ -93,7 +93,7 @@ func (t *Timeline) LastSession(scope Scope) *Session {
 	}
 	for _, fits := range preferences {
 		start := t.Last(func(s *snap.Snapshot) bool {
-			return s.Trigger == snap.SessionStart && scope.CoveredBy(s) && fits(s)
+			return s.Trigger == snap.SessionStart && scope.reachedBy(s) && fits(s)
 		})
 		if start != nil {
 			return t.Session(start.Session.ID)
@@ -114,16 +114,17 @@ type Step struct {
 }
 
 // Steps returns the session's steps, oldest first, but not those in which the
-// workspace is known to have stayed the same.
+// workspace, and what else they cover, is known to have stayed the same.
 func (s *Session) Steps() []Step { return slices.DeleteFunc(s.AllSteps(), Step.changedNothing) }
 
 func (s Step) changedNothing() bool {
 	if s.To == nil {
 		return s.Tool == ""
 	}
+	reach := s.Reach()
 	for i := range s.From.Roots {
 		before := &s.From.Roots[i]
-		if before.Path != s.From.Session.Workspace && before.Role != snap.GitCommon {
+		if before.Path != s.From.Session.Workspace && before.Role != snap.GitCommon && !slices.Contains(reach, before.Path) {
 			continue
 		}
 		after := s.To.Root(before.Path)

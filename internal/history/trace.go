@@ -112,7 +112,7 @@ func (h *History) traceDirs(req TraceRequest, others []*Session) []string {
 		}
 		return paths.Overlap([]string{dir}, req.Paths)
 	}
-	candidates := RootPaths(req.Span.From)
+	candidates := slices.Concat(RootPaths(req.Span.From), req.Session.namedRoots())
 	for _, other := range others {
 		candidates = append(candidates, other.OwnPaths()...)
 	}

@@ -38,6 +38,9 @@ func newFinder(r *Repo, snapshots []snap.Snapshot) *finder {
 	for i := range slices.Backward(snapshots) {
 		for k := range snapshots[i].Roots {
 			root := &snapshots[i].Roots[k]
+			if root.Role == snap.Named {
+				continue // To move one is a change, and is taken back as such.
+			}
 			identity, top := root.Identity, &root.Parts[0]
 			if !identity.Known() {
 				if top.Origin != "" || snapshots[i].Trigger == snap.BeforeRestore {

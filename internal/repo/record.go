@@ -51,8 +51,23 @@ func (r *Reader) SetRoots(ctx context.Context, id snap.ID, roots []snap.Root) er
 	}
 	return r.repo.amend(ctx, id, func(s *snap.Snapshot) {
 		// The record may have been moved since the roots were read from it.
-		for i := range s.Roots {
+		// It may have gained roots too.
+		for i := range min(len(s.Roots), len(roots)) {
 			s.Roots[i].Parts = PlacedLike(s.Roots[i].Parts, roots[i].Parts)
+		}
+	})
+}
+
+// AddRoots gives a snapshot more roots, where it has none at their paths.
+func (r *Reader) AddRoots(ctx context.Context, id snap.ID, roots []snap.Root) error {
+	if err := r.checkLocked(); err != nil {
+		return err
+	}
+	return r.repo.amend(ctx, id, func(s *snap.Snapshot) {
+		for _, root := range roots {
+			if around := s.Root(root.Path); around == nil || around.Path != root.Path {
+				s.Roots = append(s.Roots, root)
+			}
 		}
 	})
 }

@@ -41,7 +41,14 @@ func (p *Plan) addCopyJobs(jobs []*job, dir string) error {
 // copyBase returns the directory that To stands for: the workspace or the root that
 // holds all the paths. If there is none, each goes by its whole path.
 func (p *Plan) copyBase() string {
-	base := p.Source.Snapshot.Root(p.Paths[0]).Path
+	root := p.Source.Snapshot.Root(p.Paths[0])
+	base := root.Path
+	for root != nil && root.Role == snap.Named { // It may be a file, and is no place that the user knows.
+		base = filepath.Dir(root.Path)
+		if root = p.Source.Snapshot.Root(base); root != nil {
+			base = root.Path
+		}
+	}
 	if workspace := p.scope.Workspace; snap.Within(p.Paths[0], workspace) && snap.Within(workspace, base) {
 		base = workspace
 	}
@@ -60,6 +67,11 @@ func (p *Plan) openCopy(j *job, base string) error {
 	inCopy := func(path string) string { return filepath.Join(p.To, path[len(base):]) }
 	for i, path := range j.request.Paths {
 		j.request.Paths[i] = inCopy(path)
+	}
+	inPlace := j.othersRoots
+	j.othersRoots = map[string]bool{}
+	for path := range inPlace {
+		j.othersRoots[inCopy(path)] = true
 	}
 	root := inCopy(j.copyOf)
 	j.request.Root = root

@@ -68,7 +68,7 @@ func (p *Plan) decideRoot(ctx context.Context, j *job, sel *selection, span hist
 	defer d.earlier.close()
 
 	d.contestGaps()
-	changed := d.changedPaths
+	changed := slices.DeleteFunc(slices.Clone(d.changedPaths), func(path string) bool { return isAtOrBelow(path, j.othersRoots) })
 	if j.policy != nil {
 		changed = d.withoutLeft(changed)
 	}

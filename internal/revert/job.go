@@ -38,6 +38,8 @@ type job struct {
 	exact map[string]bool
 	// forgotten are left alone, whatever those say.
 	forgotten []string
+	// othersRoots are the roots inside this one that have jobs of their own.
+	othersRoots map[string]bool
 	// order ranks the paths that must be written one after another.
 	order map[string]int
 
@@ -66,6 +68,7 @@ func (p *Plan) newJobs(source *snap.Snapshot, wanted []string) ([]*job, error) {
 	p.needed = append(p.needed, source)
 	starts := history.WalkStarts(view, wanted)
 	wholeWorkspace := starts[0] == history.MainRoot(source).Path
+	starts = history.WithNamedRoots(source, starts)
 
 	var jobs []*job
 	for i := range source.Roots {
@@ -85,9 +88,14 @@ func (p *Plan) newJobs(source *snap.Snapshot, wanted []string) ([]*job, error) {
 func (p *Plan) newJob(source *snap.Snapshot, root *snap.Root, wanted []string) *job {
 	j := &job{
 		root: root, live: p.history.LiveOptions(root), notes: newNotes(), forgotten: source.Forgotten,
-		policies: map[string]restore.Policy{}, exact: map[string]bool{},
+		policies: map[string]restore.Policy{}, exact: map[string]bool{}, othersRoots: map[string]bool{},
 		order: map[string]int{}, lastTaken: map[string]*snap.Snapshot{},
 		request: restore.Request{Root: root.Path, Paths: wanted, Force: p.opts.Force, Touch: p.opts.Touch, Include: dirtree.Include},
+	}
+	for _, inner := range history.WithNamedRoots(source, wanted) {
+		if source.Root(inner) != root {
+			j.othersRoots[inner] = true
+		}
 	}
 	switch {
 	case history.IsSafety(source):
@@ -95,7 +103,7 @@ func (p *Plan) newJob(source *snap.Snapshot, root *snap.Root, wanted []string) *
 		if last := p.history.LastRoot(root.Path); last != nil {
 			j.live.Parts = p.history.LiveOptions(last).Parts
 		}
-	case root.Role == snap.Home:
+	case root.Role == snap.Home, root.Role == snap.Named:
 		j.policy = statePolicy(p.history.Env.AppState, wanted)
 	}
 	return j
@@ -236,6 +244,9 @@ func (j *job) makePlan(ctx context.Context) error {
 }
 
 func (j *job) policyFor(path string) restore.Policy {
+	if isAtOrBelow(path, j.othersRoots) {
+		return restore.Leave
+	}
 	if paths.WithinAny(path, j.forgotten) || slices.Contains(j.forgotten, snap.Database(path)) {
 		return restore.Leave
 	}

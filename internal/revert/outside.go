@@ -1,6 +1,7 @@
 package revert
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -93,7 +94,7 @@ func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) resto
 	for _, change := range s.WithUnsaved() {
 		path := change.Path
 		_, moved := s.moved[path]
-		named := session != nil && session.Names(path, s.From.Root(path).Path) && !inNewRepository(s.Changes, path)
+		named := session != nil && session.Names(path, tooWideToName(s.From.Root(path))) && !inNewRepository(s.Changes, path)
 		revert[path] = moved || named || checkedOut[path] || flagsCount && len(s.flagged.Of(path)) > 0
 	}
 	return func(path string) restore.Policy {
@@ -108,6 +109,15 @@ func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) resto
 			return restore.IfMissing
 		}
 	}
+}
+
+// tooWideToName returns the directory around a root's paths that a call must have
+// been more exact than. To name all of home says nothing about one file in it.
+func tooWideToName(root *snap.Root) string {
+	if root.Role == snap.Named || root.Role == snap.Linked {
+		return filepath.Dir(root.Path)
+	}
+	return root.Path
 }
 
 // inNewRepository reports whether a path lies in a work tree that came about with
@@ -137,6 +147,9 @@ func (p *Plan) addOutside(ctx context.Context, sel *selection, req UndoRequest) 
 	span := sel.span()
 	coversAll := p.history.Contains(span, sel.session.Span) && len(sel.whole) == 1
 	if !coversAll {
+		if err := p.addReachOfSteps(ctx, sel, req); err != nil {
+			return err
+		}
 		return p.addFarEndsOfSteps(ctx, sel, req)
 	}
 	s, err := p.lookAround(ctx, span, sel.session.Workspace)
@@ -161,8 +174,49 @@ func (p *Plan) addOutside(ctx context.Context, sel *selection, req UndoRequest) 
 	return nil
 }
 
-// addFarEndsOfSteps is for steps, whose checkpoints do not cover home. Only the
-// whole session shows where they moved a file to or from.
+// addReachOfSteps adds what steps cover besides the workspace. Each such root is taken
+// back from the first of them that covers it to the last.
+func (p *Plan) addReachOfSteps(ctx context.Context, sel *selection, req UndoRequest) error {
+	spans := map[string]history.Span{}
+	for _, work := range p.Undone {
+		for _, root := range work.Reach() {
+			spans[root] = history.Span{From: cmp.Or(spans[root].From, work.From), To: work.To}
+		}
+	}
+	looked := map[history.Span]*surroundings{}
+	for _, root := range slices.Sorted(maps.Keys(spans)) {
+		span := spans[root]
+		if looked[span] == nil {
+			s, err := p.lookAround(ctx, span, sel.session.Workspace)
+			if err != nil {
+				return err
+			}
+			if s == nil {
+				continue
+			}
+			looked[span], p.around = s, s
+		}
+		jobs, err := p.jobsAround(ctx, looked[span], []string{root}, sel, req)
+		if err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			if j.root.Path != root {
+				continue // It has its own span.
+			}
+			for other := range spans {
+				if other != root && snap.Within(other, root) {
+					j.othersRoots[other] = true
+				}
+			}
+			p.add([]*job{j})
+		}
+	}
+	return nil
+}
+
+// addFarEndsOfSteps is for the paths that steps do not cover. Only the whole session
+// shows where they moved a file to or from.
 func (p *Plan) addFarEndsOfSteps(ctx context.Context, sel *selection, req UndoRequest) error {
 	session := sel.session
 	reachesOut := func(work history.Work) bool {
@@ -190,6 +244,9 @@ func (p *Plan) addFarEndsOfSteps(ctx context.Context, sel *selection, req UndoRe
 func (p *Plan) addFarEnds(ctx context.Context, s *surroundings, sel *selection, req UndoRequest) error {
 	var farEnds []string
 	for path, otherEnd := range s.moved {
+		if slices.ContainsFunc(p.jobs, func(j *job) bool { return paths.WithinAny(path, j.request.Paths) }) {
+			continue
+		}
 		isLink := otherEnd == sel.session.Workspace && p.Undone[0].Step == nil
 		if isLink || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.takesBack(otherEnd) }) {
 			farEnds = append(farEnds, path)

@@ -154,3 +154,12 @@ func (p *Plan) Roots() []string {
 	}
 	return roots
 }
+
+// Places returns the directories under which to show what is done.
+func (p *Plan) Places() []string {
+	worked := &snap.Snapshot{}
+	for _, j := range p.jobs {
+		worked.Roots = append(worked.Roots, snap.Root{Path: j.request.Root, Role: j.root.Role})
+	}
+	return history.Places(worked, p.Roots())
+}

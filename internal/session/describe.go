@@ -36,7 +36,7 @@ func DescribeWork(ctx context.Context, h *history.History, session *history.Sess
 func describe(ctx context.Context, e *env.Env, c *history.Comparison, split revert.Split, otherProjects []string) *report.Changes {
 	own := snap.Diff{Changes: split.Own, Gaps: c.Gaps}
 	changes := &report.Changes{
-		Diff: own, Roots: c.Roots, Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
+		Diff: own, Roots: history.Places(c.From, c.Roots), Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
 		MovedTo: c.UnsavedMoves(), Known: allclear.Beyond(e, c),
 	}
 	own.Unsaved = slices.DeleteFunc(slices.Clone(changes.Known.Unsaved), func(change snap.Change) bool { return changes.MovedTo[change.Path] != "" })

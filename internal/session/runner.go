@@ -39,6 +39,7 @@ func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*s
 	r.timers.start(
 		r.onSchedule(e.Config.Schedule.Workspace, "a timed checkpoint", r.DaemonTakesCheckpoints, r.server.Tick),
 		r.onSchedule(e.Config.Schedule.Home, "a timed snapshot of home", r.DaemonTakesAround, r.snapshotHome),
+		session.WatchLinks,
 	)
 	r.fill.start(func(ctx context.Context) {
 		if err := session.Fill(ctx); err != nil {

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // readers are the commands that write no path that they are given.
@@ -28,10 +30,13 @@ type usage struct {
 	// trees says that it changes all that is in a directory that it is given. Most
 	// programs only read there, or write a few files of their own choice.
 	trees bool
+	// recursive, if set, are the options with which it goes through a directory, even
+	// one that it is given by a symlink.
+	recursive string
 }
 
 var (
-	changesOwner  = usage{skip: 1, instead: "--reference", trees: true}
+	changesOwner  = usage{skip: 1, instead: "--reference -r -w -x", trees: true, recursive: "-R --recursive"}
 	hasSubcommand = usage{skip: 1, outputs: "-o"}
 )
 
@@ -57,9 +62,11 @@ var usages = map[string]usage{
 	"pnpm":     hasSubcommand,
 	"python":   {valued: "-c -m", skip: 1, instead: "-c -m"},
 	"python3":  {valued: "-c -m", skip: 1, instead: "-c -m"},
+	"rimraf":   {trees: true},
 	"rm":       {trees: true},
 	"rmdir":    {trees: true},
 	"sed":      {valued: "-e -f --expression --file", skip: 1, instead: "-e -f --expression --file", needs: "-i --in-place"},
+	"shred":    {valued: "-n -s --iterations --size"},
 	"sort":     {outputs: "-o --output", outputsOnly: true},
 	"touch":    {valued: "-d -r -t --date --reference"},
 	"trash":    {trees: true},
@@ -108,12 +115,18 @@ func (sh *shell) run(argv []word) {
 	defer func() { sh.depth-- }()
 
 	program, args := path.Base(argv[0].text()), argv[1:]
+	if body := sh.functions[program]; body != nil {
+		sh.callFunction(program, body, args)
+		return
+	}
 	switch program {
+	case ".", "source":
+		sh.sourced = true
 	case "cd", "pushd", "popd":
 		sh.move(program, parse(args, "").operands)
 	case "read", "unset":
 		for _, name := range args {
-			delete(sh.variables, string(name))
+			sh.variables[string(name)] = unknown
 		}
 	case "eval":
 		sh.eval(args)
@@ -136,13 +149,35 @@ func (sh *shell) run(argv []word) {
 	default:
 		if w, wraps := wrappers[program]; wraps {
 			sh.subshell().runWrapped(w, args)
+		} else if isListed(program, listers) {
+			sh.print(parse(args, "").operands, "")
 		} else if !isListed(program, readers) {
-			sh.runPlain(usages[program], args)
+			sh.runPlain(program, args)
 		}
 	}
 }
 
-func (sh *shell) runPlain(u usage, args []word) {
+// callFunction follows the body of a function, which may itself run a program of its name.
+func (sh *shell) callFunction(name string, body *syntax.Stmt, args []word) {
+	delete(sh.functions, name)
+	sh.readFrom(func(sub *shell) { sub.print(args, "") }) // They are what "$@" stands for.
+	sub := sh.subshell()
+	sub.setParameters(args)
+	sub.statement(body)
+	sh.functions[name] = body
+}
+
+func (sh *shell) setParameters(parameters []word) {
+	for i, name := range strings.Split("123456789", "") {
+		delete(sh.variables, name)
+		if i < len(parameters) {
+			sh.variables[name] = parameters[i]
+		}
+	}
+}
+
+func (sh *shell) runPlain(program string, args []word) {
+	u := usages[program]
 	outputs := u.outputs + " --output"
 	line := parse(args, u.valued+" "+outputs)
 	sh.nameFile(slices.DeleteFunc(line.values(outputs), isNoPath)...)
@@ -153,9 +188,11 @@ func (sh *shell) runPlain(u usage, args []word) {
 	if !line.has(u.instead) {
 		operands = line.operandsFrom(u.skip)
 	}
+	recurses := line.has(u.recursive)
+	target := Target{Name: Name{UnlessDir: !u.trees}, Sure: recurses || isListed(program, destroyers), Follow: u.recursive != ""}
 	for _, operand := range operands {
 		if !isNoPath(operand) {
-			sh.add(Name{Pattern: sh.absolute(operand), UnlessDir: !u.trees})
+			sh.note(operand, target)
 		}
 	}
 }
@@ -198,12 +235,14 @@ func (sh *shell) move(program string, operands []word) {
 	}
 }
 
+var unknownAsVariables = strings.NewReplacer(unset, "${__unset}", unknown, "${-}")
+
 // eval follows the script that some words make up. A part that is not known
 // becomes a variable that is not set.
 func (sh *shell) eval(words []word) {
 	var texts []string
 	for _, w := range words {
-		texts = append(texts, strings.ReplaceAll(w.text(), unknown, "${-}"))
+		texts = append(texts, unknownAsVariables.Replace(w.text()))
 	}
 	sh.script(strings.Join(texts, " "))
 }
@@ -216,15 +255,10 @@ func (sh *shell) runShell(args []word) {
 	case len(line.operands) == 0:
 		sh.eval([]word{sh.input})
 	case line.has("-c"):
-		for i, name := range strings.Split("123456789", "") {
-			delete(sh.variables, name)
-			if parameters := line.operandsFrom(2); i < len(parameters) {
-				sh.variables[name] = parameters[i]
-			}
-		}
+		sh.setParameters(line.operandsFrom(2))
 		sh.eval(line.operands[:1])
 	default:
-		sh.runPlain(usage{}, line.operandsFrom(1))
+		sh.runPlain("", line.operandsFrom(1))
 	}
 }
 

@@ -36,7 +36,7 @@ func (sh *shell) transfer(program string, args []word) {
 	case program == "ln":
 		destination = "."
 	}
-	if program == "mv" {
+	if program == "mv" || line.has("--remove-source-files") {
 		sh.name(sources...)
 	}
 	isRemote := (program == "rsync" || program == "scp") && strings.Contains(string(destination), ":")
@@ -74,17 +74,22 @@ func (sh *shell) xargs(args []word) {
 
 // find stands each of its starting points in for the files that it finds there.
 func (sh *shell) find(args []word) {
+	follows := false
 	for len(args) > 0 && isListed(string(args[0]), "-H -L -P") {
+		follows = args[0] != "-P"
 		args = args[1:]
 	}
 	end := slices.IndexFunc(args, func(arg word) bool { return strings.HasPrefix(string(arg), "-") || arg == "(" || arg == "!" })
 	if end < 0 {
-		return
+		end = len(args)
 	}
 	starts, expression := args[:end], args[end:]
 	if len(starts) == 0 {
 		starts = []word{"."}
 	}
+	filter, earlier := findFilter(expression), len(sh.targets)
+	sh.print(starts, filter)
+	defer func() { sh.narrow(sh.targets[earlier:], starts, filter, follows) }()
 	if slices.Contains(expression, "-delete") {
 		sh.name(starts...)
 	}
@@ -95,7 +100,22 @@ func (sh *shell) find(args []word) {
 			}
 			sh.subshell().run(replaced(command, "{}", start))
 			if slices.Contains(sh.names, Name{Pattern: sh.absolute(start), UnlessDir: true}) {
-				sh.name(start) // A command that writes only files is given each of them.
+				// A command that writes only files is given each of them.
+				sure := slices.ContainsFunc(sh.targets[earlier:], func(t Target) bool { return t.Sure })
+				sh.note(start, Target{Sure: sure})
+			}
+		}
+	}
+}
+
+// narrow has the targets that are starting points of find stand for what it finds there.
+func (sh *shell) narrow(targets []Target, starts []word, filter string, follows bool) {
+	for _, start := range starts {
+		pattern := sh.locate(start, Target{}).Pattern
+		sh.work += len(targets)
+		for i := range targets {
+			if t := &targets[i]; t.Pattern == pattern {
+				t.Matching, t.Follow = filter, t.Follow || follows
 			}
 		}
 	}
@@ -135,6 +155,11 @@ func (sh *shell) tar(args []word) {
 	case line.has("-c -r -u --create --append --update"):
 		sh.nameFile(slices.DeleteFunc(line.values("-f --file"), isNoPath)...)
 	case line.has("-x --extract"):
-		sh.name(line.values("-C --directory")...)
+		for _, dir := range line.values("-C --directory") {
+			sh.note(dir, Target{Follow: true})
+		}
+		if !line.has("-C --directory") {
+			sh.aim(".", Target{})
+		}
 	}
 }

@@ -26,6 +26,12 @@ func (sh *shell) git(args []word) {
 	if gitOnlyReads(command, line) {
 		return
 	}
+	for _, dir := range global.values("--work-tree") {
+		sh.aim(dir, Target{Sure: gitDiscards(command, line), Follow: true})
+	}
+	if gitDiscards(command, line) {
+		sh.aim(".", Target{Sure: true})
+	}
 	switch command {
 	case "clone":
 		sh.gitClone(line.operands)
@@ -51,10 +57,25 @@ func (sh *shell) git(args []word) {
 		}
 	}
 	if dirs := global.values("--git-dir"); len(dirs) > 0 {
-		sh.name(dirs...)
+		for _, dir := range dirs {
+			sh.add(Name{Pattern: sh.absolute(dir)})
+		}
 	} else {
-		sh.name(".git")
+		sh.add(Name{Pattern: sh.absolute(".git")})
 	}
+}
+
+// gitDiscards reports whether a command throws away files or edits that it is not given by name.
+func gitDiscards(command string, line commandLine) bool {
+	switch command {
+	case "clean":
+		return len(line.operands) == 0
+	case "checkout":
+		return line.has("-f --force") || len(line.operands) > 0 && line.operands[len(line.operands)-1] == "."
+	case "reset", "switch":
+		return line.has("--hard -f --force --discard-changes")
+	}
+	return false
 }
 
 func gitOnlyReads(command string, line commandLine) bool {

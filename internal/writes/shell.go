@@ -66,8 +66,10 @@ func (sh *shell) statement(statement *syntax.Stmt) {
 func (sh *shell) redirect(r *syntax.Redirect) {
 	target := sh.expand(r.Word.Parts)
 	switch r.Op {
-	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll, syntax.RdrInOut:
+	case syntax.RdrOut, syntax.RdrClob, syntax.RdrAll, syntax.RdrInOut:
 		sh.nameFile(target)
+	case syntax.AppOut, syntax.AppAll:
+		sh.note(target, Target{Name: Name{UnlessDir: true}})
 	case syntax.DplOut:
 		if isDescriptor := strings.Trim(string(target), "0123456789-") == ""; !isDescriptor {
 			sh.nameFile(target)
@@ -89,7 +91,7 @@ func (sh *shell) command(command syntax.Command) {
 		sh.assign(c.Args)
 	case *syntax.BinaryCmd:
 		if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
-			sh.subshell().statement(c.X)
+			sh.readFrom(func(sub *shell) { sub.statement(c.X) })
 			sh.subshell().statement(c.Y)
 		} else {
 			sh.statement(c.X)
@@ -115,6 +117,9 @@ func (sh *shell) command(command syntax.Command) {
 		sh.loop(c)
 	case *syntax.FuncDecl:
 		sh.subshell().statement(c.Body)
+		if c.Name != nil {
+			sh.functions[c.Name.Value] = c.Body
+		}
 	case *syntax.TimeClause:
 		sh.statement(c.Stmt)
 	}
@@ -138,11 +143,24 @@ func (sh *shell) assign(assignments []*syntax.Assign) {
 		switch {
 		case a.Name == nil || a.Naked:
 		case a.Append || a.Index != nil || a.Array != nil:
-			delete(sh.variables, a.Name.Value)
+			sh.variables[a.Name.Value] = unknown
+			sh.printElements(a.Array)
 		case a.Value == nil:
 			sh.variables[a.Name.Value] = ""
 		default:
 			sh.variables[a.Name.Value] = sh.expand(a.Value.Parts)
+		}
+	}
+}
+
+// printElements lets the elements of an array stand for whatever is later taken from it.
+func (sh *shell) printElements(array *syntax.ArrayExpr) {
+	if array == nil {
+		return
+	}
+	for _, element := range array.Elems {
+		if element.Value != nil {
+			sh.readFrom(func(sub *shell) { sub.print(sub.arguments([]*syntax.Word{element.Value}), "") })
 		}
 	}
 }
@@ -182,16 +200,22 @@ func (sh *shell) absolute(w word) string {
 
 func (sh *shell) changeDir(to word) { sh.dir, sh.previous = sh.absolute(to), sh.dir }
 
+// note adds a word as a name, and as a target of some kind.
+func (sh *shell) note(w word, t Target) {
+	sh.add(Name{Pattern: sh.absolute(w), UnlessDir: t.UnlessDir})
+	sh.aim(w, t)
+}
+
 // name notes that paths, and anything below them, may be written.
 func (sh *shell) name(words ...word) {
 	for _, w := range words {
-		sh.add(Name{Pattern: sh.absolute(w)})
+		sh.note(w, Target{Sure: true})
 	}
 }
 
 // nameFile notes that paths may be written, unless they are directories already.
 func (sh *shell) nameFile(words ...word) {
 	for _, w := range words {
-		sh.add(Name{Pattern: sh.absolute(w), UnlessDir: true})
+		sh.note(w, Target{Name: Name{UnlessDir: true}, Sure: true})
 	}
 }

@@ -14,6 +14,9 @@ type word string
 // unknown is a byte that no real argument can hold.
 const unknown = "\x00"
 
+// unset is the unknown value of a variable that, as far as can be seen, has none.
+const unset = unknown + "\x01"
+
 func literal(text string) word { return word(Escape(text)) }
 
 func (w word) isKnown() bool { return !strings.Contains(string(w), unknown) }
@@ -121,13 +124,16 @@ func (sh *shell) expandPart(part syntax.WordPart, plain func(string) string) wor
 		if isPlainVariable(part) {
 			return sh.variable(part.Param.Value)
 		}
+		if value, hasDefault := sh.withDefault(part, plain); hasDefault {
+			return value
+		}
 	case *syntax.CmdSubst:
-		sh.subshell().statements(part.Stmts)
+		sh.readFrom(func(sub *shell) { sub.statements(part.Stmts) })
 		if isPwd(part.Stmts) {
 			return sh.variable("PWD")
 		}
 	case *syntax.ProcSubst:
-		sh.subshell().statements(part.Stmts)
+		sh.readFrom(func(sub *shell) { sub.statements(part.Stmts) })
 	}
 	return unknown
 }
@@ -141,6 +147,17 @@ func isPlainVariable(p *syntax.ParamExp) bool {
 	changesValue := p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil
 	onlyChecks := p.Exp == nil || p.Exp.Op == syntax.ErrorUnset || p.Exp.Op == syntax.ErrorUnsetOrNull
 	return p.Param != nil && !changesValue && onlyChecks
+}
+
+// withDefault returns the value of ${name:-default}.
+func (sh *shell) withDefault(p *syntax.ParamExp, plain func(string) string) (word, bool) {
+	if p.Param == nil || p.Excl || p.Index != nil || p.Exp == nil || p.Exp.Op != syntax.DefaultUnsetOrNull || p.Exp.Word == nil {
+		return "", false
+	}
+	if value := sh.variable(p.Param.Value); value != unset && value != "" {
+		return value, true
+	}
+	return sh.expandParts(p.Exp.Word.Parts, plain), true
 }
 
 func isPwd(statements []*syntax.Stmt) bool {
@@ -158,5 +175,8 @@ func (sh *shell) variable(name string) word {
 	if value, isSet := sh.variables[name]; isSet {
 		return value
 	}
-	return unknown
+	if sh.sourced || !syntax.ValidName(name) || isListed(name, "BASHPID HOME OLDPWD PPID PWD RANDOM REPLY UID") {
+		return unknown
+	}
+	return unset
 }

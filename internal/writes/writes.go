@@ -8,11 +8,15 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 const (
 	// MaxNames is how many names one call can have. Later ones are left out.
 	MaxNames = 256
+	// maxTargets is the same for targets.
+	maxTargets = 4 * MaxNames
 	// MaxScript is the length of the longest script that is read.
 	MaxScript = 512 << 10
 	// maxWork bounds the bytes of all the words that one call expands to, which
@@ -34,6 +38,8 @@ type Call struct {
 	Argv   []string `json:",omitempty"`
 	// Files are those that an editing tool was told to change.
 	Files []string `json:",omitempty"`
+	// Env holds the variables of the agent's environment that the command refers to.
+	Env map[string]string `json:",omitempty"`
 }
 
 // A Name stands for paths that a call may write, and for all below them.
@@ -48,7 +54,16 @@ type Name struct {
 // Names returns what the call may write, in the order in which it says so. home
 // is what ~ and $HOME stand for, or "" if that is not known.
 func (c Call) Names(home string) []Name {
-	sh := &shell{findings: &findings{}, dir: Escape(c.Dir), variables: map[string]word{}}
+	names, _ := c.Read(home)
+	return names
+}
+
+// Read returns the call's Names, and its targets.
+func (c Call) Read(home string) ([]Name, []Target) {
+	sh := &shell{findings: &findings{functions: map[string]*syntax.Stmt{}}, dir: Escape(c.Dir), variables: map[string]word{}}
+	for name, value := range c.Env {
+		sh.variables[name] = literal(value)
+	}
 	if home != "" {
 		sh.variables["HOME"] = literal(home)
 	}
@@ -61,17 +76,25 @@ func (c Call) Names(home string) []Name {
 	}
 	sh.run(argv)
 	sh.script(c.Script)
-	return sh.names
+	return sh.names, sh.targets
 }
 
 // findings are shared by a shell and its subshells.
 type findings struct {
-	names       []Name
+	names   []Name
+	targets []Target
+	// printed are the paths that commands have printed while piped, which counts the
+	// pipes and substitutions around the command being run, was above zero.
+	printed []Target
+	piped   int
+	// sourced is set once a file that may set variables has been read in.
+	sourced     bool
+	functions   map[string]*syntax.Stmt
 	work, depth int
 }
 
 // isOver reports whether a limit has been reached.
-func (f *findings) isOver() bool { return len(f.names) >= MaxNames || f.work > maxWork }
+func (f *findings) isOver() bool { return len(f.targets) >= maxTargets || f.work > maxWork }
 
 func (f *findings) add(name Name) {
 	if !isStorable(name.Pattern) {

@@ -43,6 +43,8 @@ type call struct {
 	// dir is where a call runs, and named what it may write.
 	dir   string
 	named []string
+	// targets are what it may remove or overwrite.
+	targets []writes.Target
 	// isEdit is set for an editing tool, if named holds all its files.
 	isEdit bool
 }
@@ -119,7 +121,7 @@ func (c *calls) label() capture.Label {
 func (c *calls) labelOf(o call) capture.Label {
 	p := cmp.Or(c.prompts[o.Conversation], c.latest)
 	step := snap.Step{Prompt: p.text, PromptNumber: p.number, Tool: o.Tool, Call: o.Text, Dir: o.dir}
-	return capture.Label{Step: step, Named: o.named, OnlyEdits: o.isEdit}
+	return capture.Label{Step: step, Named: o.named, Targets: o.targets, OnlyEdits: o.isEdit}
 }
 
 // maxLabel and maxNamed bound the label of a step of many calls.
@@ -141,6 +143,8 @@ func join(a, b capture.Label) capture.Label {
 	}
 	a.Tool = addItem(a.Tool, ", ", b.Tool)
 	a.Call = addItem(a.Call, " & ", b.Call)
+	a.Targets = slices.Concat(b.Targets, a.Targets) // The newest call's have not been saved yet.
+	a.Targets = a.Targets[:min(len(a.Targets), maxNamed)]
 	a.Named = slices.Clone(a.Named)
 	for _, name := range b.Named {
 		if len(a.Named) < maxNamed && !slices.Contains(a.Named, name) {

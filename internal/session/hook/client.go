@@ -94,6 +94,7 @@ func (c Call) deliver(r *request) error {
 	if event.Kind == agents.Other {
 		return nil
 	}
+	event.Input.Env = event.Input.Variables(os.Environ())
 	r.Event = event
 	for dir, name := range c.wraps() {
 		err := dir.send(name, r)

@@ -8,19 +8,32 @@ import (
 	"github.com/snapguard/snapguard/internal/mask"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/writes"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // resolveCall returns the directory of a call that is about to run, if its agent
 // said, and the patterns of what it may write. Both are as snapshots name them,
-// with no symlink on the way.
-func resolveCall(input writes.Call, workspace, home string) (dir string, named []string) {
+// with no symlink on the way. The targets are as the call spells them.
+func resolveCall(input writes.Call, workspace, home string) (dir string, named []string, targets []writes.Target) {
 	if input.Dir == "" {
 		input.Dir = workspace
 	} else {
 		dir = paths.Resolve(input.Dir)
 		input.Dir = dir
 	}
-	for _, name := range input.Names(home) {
+	names, targets := input.Read(home)
+	for _, target := range targets {
+		// What is saved for a call outside the workspace is that call's to change.
+		fixed, rest := writes.Split(target.Pattern)
+		if target.Follow && rest == "" {
+			fixed = paths.Resolve(fixed)
+			target.Pattern = writes.Escape(fixed)
+		}
+		if target.Sure && !snap.Within(fixed, workspace) && !slices.Contains(names, target.Name) {
+			names = append(names, target.Name)
+		}
+	}
+	for _, name := range names {
 		for _, pattern := range resolveName(name) {
 			pattern = mask.Tokens(pattern) // Any word of a command may be taken for a path.
 			if len(named) < writes.MaxNames && !slices.Contains(named, pattern) {
@@ -28,7 +41,7 @@ func resolveCall(input writes.Call, workspace, home string) (dir string, named [
 			}
 		}
 	}
-	return dir, named
+	return dir, named, targets
 }
 
 // resolveName returns two patterns for a symlink to a file, since a command may

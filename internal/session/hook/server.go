@@ -146,7 +146,7 @@ func (s *Server) record(conn net.Conn, r *request) {
 	}
 	event := call{Event: r.Event, began: r.Sent}
 	if r.Kind == agents.Before {
-		event.dir, event.named = resolveCall(r.Input, s.session.Workspace, s.home)
+		event.dir, event.named, event.targets = resolveCall(r.Input, s.session.Workspace, s.home)
 		event.isEdit = len(r.Input.Files) > 0 && len(event.named) > 0 && len(event.named) < writes.MaxNames
 	}
 	wasBusy := s.calls.isBusy()
@@ -198,7 +198,7 @@ func (s *Server) beginStep(conn net.Conn, deadline time.Time) (inTime bool) {
 	if time.Now().After(deadline) || hasLeft(conn) {
 		return false
 	}
-	if err := s.recorder.Begin(s.ctx, s.calls.label()); err != nil {
+	if err := s.recorder.Begin(s.ctx, s.calls.label(), deadline); err != nil {
 		if s.ctx.Err() == nil {
 			s.warn(fmt.Errorf("a checkpoint failed: %w", err))
 		}
@@ -236,7 +236,7 @@ func (s *Server) Tick(ctx context.Context) error {
 	if s.calls.isBusy() {
 		return s.recorder.Continue(ctx)
 	}
-	return s.recorder.Begin(ctx, capture.Label{})
+	return s.recorder.Begin(ctx, capture.Label{}, time.Now().Add(Deadline))
 }
 
 // Close stops answering. It comes before the session's end snapshot.

@@ -264,6 +264,11 @@ func (p Page) captureFailure(err error) *Failure {
 		return failure(Failed, "HOME names no directory of your own, so no home is protected")
 	case *capture.UnprotectedError:
 		return failure(Failed, "%s is NOT protected: %s", p.path(e.Path), p.Explain(e.Err))
+	case *capture.NotSavedError:
+		return failure(Failed, "%s", p.notSaved(e.Gaps))
+	case *capture.TooManyLinksError:
+		return failure(Failed, "the workspace links to more than %d directories, so %s and any others are NOT protected; add their parent to roots in the configuration",
+			e.Limit, p.path(e.Path))
 	case *capture.ThinnedError:
 		return failure(Failed, "%s", p.Thinned(e.Thinned))
 	case *capture.TooManyToHoldError:

@@ -23,7 +23,7 @@ func (p Page) Reason(reason snap.Reason) string {
 	case snap.NoSpace:
 		return "there was no room for it; see " + p.command("status").String()
 	case snap.Pending:
-		return "the capture of home had not reached it"
+		return "the capture had not reached it"
 	case snap.Changing:
 		return "it was changing while it was captured"
 	case snap.Conflict:
@@ -65,4 +65,17 @@ func (p Page) gapsInBrief(heading string, gaps []snap.Gap) string {
 		line += " and " + count(len(gaps)-1, "more path")
 	}
 	return line + ". See: " + p.command("status").String()
+}
+
+// notSaved tells of the targets of a tool call that were not captured before it ran.
+func (p Page) notSaved(gaps []snap.Gap) string {
+	why := p.Reason(gaps[0].Reason)
+	if gaps[0].Reason == snap.Pending || gaps[0].Reason == snap.TooLarge {
+		why = "it was more than can be saved while a call waits"
+	}
+	what := p.path(gaps[0].Path)
+	if len(gaps) > 1 {
+		what += " and " + count(len(gaps)-1, "more path")
+	}
+	return "NOT saved before a tool call that may have changed it: " + what + ": " + why
 }

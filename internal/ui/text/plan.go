@@ -103,7 +103,7 @@ func (p Page) planAsChanges(r *revert.Plan, planned restore.Report) *report.Chan
 	for kind := range snap.BlockDevice + 1 {
 		entryOf[kind] = &snap.Entry{Kind: kind}
 	}
-	c := &report.Changes{Roots: r.Roots(), Home: p.Home, Flags: new(risks.Result), Plan: true}
+	c := &report.Changes{Roots: r.Places(), Home: p.Home, Flags: new(risks.Result), Plan: true}
 	for _, item := range slices.Concat(planned.Written, planned.Removed) {
 		c.Changes = append(c.Changes, snap.Change{Path: item.Path, Type: item.Change, Before: entryOf[item.Was], After: entryOf[item.Kind]})
 	}
