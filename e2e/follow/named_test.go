@@ -53,7 +53,7 @@ func TestRsyncAndGitOnAnotherDisk(t *testing.T) {
 func TestEveryCommandKnowsANamedPath(t *testing.T) {
 	s := newScene(t, ``)
 	before := s.state(s.disk)
-	s.session(s.call(`rm -rf $D/old`)+s.edit(s.disk+"/keep", "new")).Says("disk/old", "disk/keep")
+	s.session(s.call(`rm -rf $D/old`)+s.edit(s.disk+"/keep", "new")).Says("old/", "keep")
 	steps := s.steps(2)
 	s.Run("diff").Says("a.txt", "keep")
 	s.Run("diff", "--step", steps[0]).Says("a.txt").Omits("keep")
