@@ -194,7 +194,7 @@ func (p *Plan) addReachOfSteps(ctx context.Context, sel *selection, req UndoRequ
 			if s == nil {
 				continue
 			}
-			looked[span], p.around = s, s
+			looked[span] = s
 		}
 		jobs, err := p.jobsAround(ctx, looked[span], []string{root}, sel, req)
 		if err != nil {
