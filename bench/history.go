@@ -43,21 +43,13 @@ func longHistory(b *bench) {
 		m := medians(b.quickRuns(), measure(long), measure(short))
 		b.add(work+" with 10,000 snapshots", seconds, m[0].seconds, "with 100", m[1].seconds, 2)
 	}
-	// prints measures a command whose output must hold want.
-	prints := func(s *sandbox, want string, args ...string) func() cost {
-		return func() cost {
-			out, c := s.run(s.binary, args...)
-			require(strings.Contains(out, want), "%s does not mention %s:\n%.2000s", args[0], want, out)
-			return c
-		}
-	}
 	change := func(s *sandbox, name string) string {
 		edit(s.tree, name)
 		taken, _ := s.snapshot(name)
 		return taken.ID
 	}
-	compare("`list`", func(s *sandbox) func() cost { return prints(s, change(s, busy), "list") })
-	compare("`log`", func(s *sandbox) func() cost { return prints(s, change(s, calm), "log", calm) })
-	compare("`diff`", func(s *sandbox) func() cost { return prints(s, busy, "diff", change(s, calm), change(s, busy)) })
+	compare("`list`", func(s *sandbox) func() cost { return s.prints(change(s, busy), s.binary, "list") })
+	compare("`log`", func(s *sandbox) func() cost { return s.prints(change(s, calm), s.binary, "log", calm) })
+	compare("`diff`", func(s *sandbox) func() cost { return s.prints(busy, s.binary, "diff", change(s, calm), change(s, busy)) })
 	compare("checkpoint", func(s *sandbox) func() cost { return func() cost { return s.checkpoint(busy) } })
 }

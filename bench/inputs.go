@@ -20,6 +20,7 @@ func (b *bench) prepare() {
 	b.homeTree(500_000)
 	b.homeTree(1_000_000)
 	b.history(10_000 / b.shrink)
+	b.linuxHistory()
 }
 
 // input returns the directory of that name, which build fills unless an earlier

@@ -37,6 +37,7 @@ var groups = []group{
 	{"large", nil, false, largeFile},
 	{"hook", []string{"git"}, false, hookCall},
 	{"history", nil, false, longHistory},
+	{"search", []string{"restic"}, false, searches},
 	{"homes", nil, true, homes},
 	{"daemon", []string{"git"}, false, withDaemon},
 	{"wrap", nil, false, wrapOverhead},

@@ -65,6 +65,15 @@ func (s *sandbox) run(program string, args ...string) (string, cost) {
 	return run(s.command(program, args...))
 }
 
+// prints returns the measurement of a command whose output must hold want.
+func (s *sandbox) prints(want, program string, args ...string) func() cost {
+	return func() cost {
+		out, c := s.run(program, args...)
+		require(strings.Contains(out, want), "%s does not mention %s:\n%.2000s", args[0], want, out)
+		return c
+	}
+}
+
 // run returns what cmd printed, unless it has a Stdout already.
 func run(cmd *exec.Cmd) (string, cost) {
 	var stdout, stderr bytes.Buffer

@@ -14,15 +14,11 @@ const longSession = `event() {
 }
 while read -r call; do event PreToolUse "$call"; eval "$call"; event PostToolUse "$call"; done`
 
-// undoOfAStep takes back the middle step of a long session. Each file is edited by
-// five steps, so that step's file has changed again, and must be merged.
-func undoOfAStep(b *bench) {
-	const editsOfAFile = 5
-	tree, steps := b.scratch("session"), 1000/b.shrink
-	defer remove(tree)
-	s := b.fresh("undo", tree)
-	s.run("cp", "-aT", b.linux(), tree)
-	edited := longSources(tree, steps/editsOfAFile)
+const editsOfAFile = 5
+
+// editInSteps runs a session in which each step edits one line of one file, and returns the files.
+func (s *sandbox) editInSteps(steps int) []string {
+	edited := longSources(s.tree, steps/editsOfAFile)
 	var calls strings.Builder
 	for step := range steps {
 		fmt.Fprintf(&calls, "sed -i %ds/^/step-%d-/ %s\n", 1+10*(step/len(edited)), step, edited[step%len(edited)])
@@ -30,6 +26,17 @@ func undoOfAStep(b *bench) {
 	agent := s.command(s.binary, "wrap", "--no-home", "bash", "-ec", longSession, s.binary)
 	agent.Stdin = strings.NewReader(calls.String())
 	run(agent)
+	return edited
+}
+
+// undoOfAStep takes back the middle step of a long session. Each file is edited by
+// five steps, so that step's file has changed again, and must be merged.
+func undoOfAStep(b *bench) {
+	tree, steps := b.scratch("session"), 1000/b.shrink
+	defer remove(tree)
+	s := b.fresh("undo", tree)
+	s.run("cp", "-aT", b.linux(), tree)
+	edited := s.editInSteps(steps)
 
 	listed, _ := s.run(s.binary, "list", "--json")
 	recorded := decode[struct {
