@@ -153,7 +153,7 @@ func (g *grep) searchPath(ctx context.Context, file string, versions []Version) 
 		if !v.Present() || v.Kind != snap.File || v.Size == 0 {
 			continue
 		}
-		found, err := g.searchVersion(ctx, v)
+		found, err := g.searchVersion(ctx, file, v, i == 0)
 		if err := v.Failed(file, err); err != nil {
 			return err
 		}
@@ -194,25 +194,49 @@ func (g *grep) searchPath(ctx context.Context, file string, versions []Version) 
 	return ctx.Err()
 }
 
-func (g *grep) searchVersion(ctx context.Context, v *Version) (scan, error) {
-	found := scan{pattern: g.Pattern}
+// searchVersion searches one version, unless its bytes are known to have no match.
+func (g *grep) searchVersion(ctx context.Context, file string, v *Version, isNewest bool) (found scan, err error) {
 	if _, isBarren := g.barren.Load(v.Digest); isBarren {
-		return found, nil
+		return scan{}, nil
 	}
-	content, err := v.Open()
+	stored, err := v.Open()
 	if err != nil {
-		return found, err
+		return scan{}, err
 	}
-	defer content.Close()
-	text, err := isText(content, v.Size)
-	if text {
-		err = found.read(ctx, content)
-		g.history.Env.Progress.Bytes.Add(v.Size)
+	defer stored.Close()
+	isDone := false
+	if isNewest && v.Digest.Known() && v.Size >= worthReadingLive {
+		found, isDone = g.searchUntouched(ctx, file, v)
 	}
+	if !isDone {
+		found, err = searchText(ctx, g.Pattern, stored, v.Size)
+	} else if found.isText {
+		err = stored.Check() // Damage is reported all the same.
+	}
+	g.history.Env.Progress.Bytes.Add(v.Size)
 	if err == nil && len(found.hits) == 0 && v.Digest.Known() {
 		g.barren.Store(v.Digest, true)
 	}
 	return found, err
+}
+
+// worthReadingLive is the size from which it costs less to open a file than to expand its stored bytes.
+const worthReadingLive = 2 << 10
+
+// searchUntouched searches a version on disk, if the file has not been touched since it
+// was captured. That is several times faster than to decompress it.
+func (g *grep) searchUntouched(ctx context.Context, file string, v *Version) (found scan, isDone bool) {
+	now, err := onDisk(file).Stat()
+	if err != nil || v.Torn || !now.Untouched(v.Entry) {
+		return scan{}, false
+	}
+	live, err := onDisk(file).OpenFile(false)
+	if err != nil {
+		return scan{}, false
+	}
+	defer live.Close()
+	found, err = searchText(ctx, g.Pattern, live, v.Size)
+	return found, err == nil && live.Entry.Untouched(v.Entry) && !live.Changed()
 }
 
 // searchLive returns the matching lines of what is on disk.

@@ -19,7 +19,7 @@ const (
 	sniffed = 8000
 	// blockSize is how much is searched at once. A longer line is searched in pieces, which
 	// overlap by pieceOverlap.
-	blockSize, pieceOverlap = 2 << 20, 4 << 10
+	blockSize, pieceOverlap = 1 << 20, 4 << 10
 	// longestText is how much of a matching line is kept, and textBefore how much of that
 	// comes before the match.
 	longestText, textBefore = 2000, 40
@@ -47,6 +47,7 @@ type hit struct {
 // A scan is the search of one version of a file.
 type scan struct {
 	pattern *LinePattern
+	isText  bool
 	// hits has each distinct line once.
 	hits []hit
 	seen map[lineText]bool
@@ -56,13 +57,17 @@ type scan struct {
 	lines int
 }
 
-// isText reports whether a file is to be searched.
-func isText(content snap.Content, size int64) (bool, error) {
+// searchText searches a file, unless it is binary.
+func searchText(ctx context.Context, pattern *LinePattern, content snap.Content, size int64) (scan, error) {
 	block := blocks.Get().(*[blockSize]byte)
-	defer blocks.Put(block)
 	start := block[:min(size, sniffed)]
 	err := readWhole(content, start, 0)
-	return err == nil && bytes.IndexByte(start, 0) < 0, err
+	s := scan{pattern: pattern, isText: err == nil && bytes.IndexByte(start, 0) < 0}
+	blocks.Put(block)
+	if s.isText {
+		err = s.read(ctx, content)
+	}
+	return s, err
 }
 
 func readWhole(content snap.Content, into []byte, offset int64) error {

@@ -23,16 +23,13 @@ func (p Page) Directory(dir *search.Directory, moment history.Moment, all bool) 
 			others = append(others, item)
 		}
 	}
-	restore := p.command("restore").ID(dir.Snapshot.ID)
-	last := p.bringBack(dir.Snapshot.ID, dir.Self.Path)
+	last := p.bringBack(dir.Snapshot.ID, dir.Self.Path, dir.Self.Deleted)
 	switch {
 	case dir.Self.Deleted:
 	case len(items) == 1:
-		last = p.bringBack(dir.Snapshot.ID, items[0].Path)
+		last = p.bringBack(dir.Snapshot.ID, items[0].Path, true)
 	case len(items) > 1:
-		last = "  Bring back what is deleted: " + restore.Words("--missing").Paths(dir.Self.Path).String()
-	default:
-		last = "  Make it what it was: " + restore.Paths(dir.Self.Path).String()
+		last = "  Bring back what is deleted: " + p.command("restore", "--missing").ID(dir.Snapshot.ID).Paths(dir.Self.Path).String()
 	}
 	items = append(items, others...)
 
@@ -82,7 +79,7 @@ func (p Page) Usage(usage *search.Usage, all bool) string {
 	offered := slices.IndexFunc(usage.Shares[:min(len(usage.Shares), 10)], func(share search.Share) bool { return share.Deleted })
 	if offered >= 0 {
 		share := usage.Shares[offered]
-		closing = append(closing, "  Give its room back: "+p.command("forget").Paths(share.Path).String(), p.bringBack(share.Snapshot.ID, share.Path))
+		closing = append(closing, "  Give its room back: "+p.command("forget").Paths(share.Path).String(), p.bringBack(share.Snapshot.ID, share.Path, true))
 	} else {
 		closing = append(closing, "  Give a path's room back: "+p.command("forget", "PATH").String())
 	}

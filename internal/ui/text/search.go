@@ -72,8 +72,13 @@ func (p Page) pathOfKind(path string, kind snap.Kind) string {
 	return p.path(path)
 }
 
-func (p Page) bringBack(id snap.ID, path string) string {
-	return "  Bring it back: " + p.command("restore").ID(id).Paths(path).String()
+// bringBack offers a restore, and says so if that would replace what is there.
+func (p Page) bringBack(id snap.ID, path string, isDeleted bool) string {
+	offer := "Make it what it was"
+	if isDeleted {
+		offer = "Bring it back"
+	}
+	return "  " + offer + ": " + p.command("restore").ID(id).Paths(path).String()
 }
 
 // notSearched tells of the paths that some snapshots do not cover, those that no rule leaves out first.
@@ -148,7 +153,7 @@ func (p Page) Find(found *search.Names, query FindQuery) string {
 	} else if first.Kind == snap.File {
 		closing = append(closing, "  See it: "+p.command("show").ID(first.Snapshot.ID).Paths(first.Path).String())
 	}
-	closing = append(closing, p.bringBack(first.Snapshot.ID, first.Path))
+	closing = append(closing, p.bringBack(first.Snapshot.ID, first.Path, first.Deleted))
 	return p.screenful(heading, len(names), func(i int) string {
 		row := p.nameRow(names[i])
 		if n := inside[names[i].Path]; n > 0 {
@@ -223,7 +228,7 @@ func (p Page) Grep(found *search.Lines, req search.GrepRequest, all bool) string
 	if !first.Withheld {
 		closing = append(closing, "  See the file: "+p.command("show").ID(first.Snapshot.ID).Paths(first.Path).String())
 	}
-	closing = append(closing, p.bringBack(first.Snapshot.ID, first.Path))
+	closing = append(closing, p.bringBack(first.Snapshot.ID, first.Path, first.Deleted))
 	heading := fmt.Sprintf("%s, %s gone, each with the last snapshot that has it:", count(found.Total, "line"), number(found.Gone))
 	return p.screenful(heading, found.Total, func(i int) string { return p.lineRow(found.Matches[i], req.Scope.Dir, all) }, closing, all)
 }
