@@ -43,7 +43,7 @@ fi
 tmp=$(mktemp -d "${TMPDIR:-/var/tmp}/snapguard-fs.XXXXXX")
 trap 'umount --quiet --recursive --lazy "$tmp/mnt" || true; rm -rf --one-file-system "$tmp"' EXIT
 mkdir "$tmp/mnt"
-build_suites "$tmp" backends/backendtest backends/btrfs backends/internal/nativefs e2e e2e/format e2e/live e2e/mounts e2e/native
+build_suites "$tmp" backends/backendtest backends/btrfs backends/internal/nativefs e2e e2e/format e2e/live e2e/mounts e2e/native e2e/search
 if wanted e2e/native; then
 	CGO_ENABLED=0 go build -o "$tmp/snapguard-nocgo" ./cmd/snapguard
 fi
@@ -79,6 +79,7 @@ for fs; do
 		run_suite "$fs" user e2e "${filesystem_tests[@]}"
 	fi
 	[ "$fs" != xfs ] || run_suite "$fs" user e2e/live
+	[ "$fs" = ext4 ] || run_suite "$fs" user e2e/search
 	run_suite "$fs" root e2e "${root_tests[@]}"
 	umount --recursive --lazy mnt
 	rm image

@@ -65,7 +65,11 @@ func sessionScene(s scene) {
 	} {
 		s.note(line)
 	}
-	s.Sh(`echo three >edited`)
+	s.Sh(`echo three >edited; echo one >.env; head -c 3000 /dev/zero | tr '\0' o >long; mkdir many; for i in {1..30}; do echo $i >many/$i; done`)
+	for _, line := range []string{"ls @first", "snapshot", "find", "grep o", "du"} {
+		s.note(line)
+	}
+	s.Sh(`echo four >edited`)
 	s.note("log edited")
 	s.Wrap(`kill -KILL $(pgrep --parent $PPID --full 'wrap-[h]elper')`) // It leaves the session unfinished.
 	s.note("list")
@@ -153,6 +157,7 @@ func oddNamesScene(s scene) {
 	s.Wrap(`mv $'old\xff' $'new\xff'`)
 	for _, line := range []string{
 		"diff", "list", "status", `log $'old\xff'`, `show start $'old\xff'`, "undo --dry-run", "restore start --dry-run", "purge --dry-run",
+		"ls start", "find", "grep moved", "du",
 	} {
 		s.note(line)
 	}
@@ -188,6 +193,7 @@ const rot = `echo rotten | dd of="$(ls -S ~/.local/share/snapguard/sealed/store/
 func damageScene(s scene) {
 	s.Sh(`head -c 1000000 /dev/urandom >large; for i in {1..120}; do cp large copy$i; done
 		snapguard snapshot -m first; snapguard wrap --no-home true; rm large; ` + rot)
+	s.note("grep word")
 	s.note("restore --yes --force @first")
 	s.Sh(`cd "$1"; chmod 700 sealed; : >sealed/store/catalog.a; : >sealed/store/format`, s.Store)
 	s.note("verify")

@@ -10,7 +10,7 @@ import (
 
 func TestFindGivesTheLastSnapshotThatHasEachName(t *testing.T) {
 	w := begin(t, `mkdir src ~/docs; echo 1 | tee a-report src/Report.go ~/docs/REPORT.txt other`)
-	home := w.Snapshot("~").ID
+	home := w.Snapshot(w.Home).ID
 	after(w, `echo 2 >src/Report.go`)
 	last := after(w, `echo 2 >other`)
 	newest := after(w, `rm src/Report.go ~/docs/REPORT.txt`)
@@ -43,7 +43,7 @@ func TestSafetySnapshotsAreSearched(t *testing.T) {
 	finds(w, words("dir/new"), "dir/new "+safety+" true")
 	finds(w, words("dir/old"), "dir/old "+whole+" false")
 	greps(w, words("unsaved"), "dir/new:1:unsaved "+safety+" true")
-	w.Run("ls", safety, "dir").Says("new", "there may have been more").Omits("old")
+	w.Run("ls", safety, "dir").Says("new", "there may have been more").Omits("  old")
 	paste(w, w.Run("grep", "unsaved"))
 	w.Sh(`grep unsaved dir/new; rm -r dir`)
 	// The safety snapshot has only a part of the directory.

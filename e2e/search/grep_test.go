@@ -10,7 +10,7 @@ import (
 func TestGrepGivesEachDistinctLineOnce(t *testing.T) {
 	w := begin(t, `git init -q; echo word >.git/description; mkdir src; echo word >~/elsewhere
 		printf 'word one\nword one\nword two\n' >src/a; printf 'word\0' >binary; printf '\xef\xbb\xbfWord dos\r\nword last' >b`)
-	w.Snapshot("~")
+	w.Snapshot(w.Home)
 	after(w, `:`)
 	moved := after(w, `printf 'first\nword two\nword one\n' >src/a`)
 	newest := after(w, `printf 'word two\nword three\n' >src/a`)
