@@ -236,7 +236,7 @@ linters:
             - github.com/snapguard/snapguard/backends/dirtree
             - github.com/snapguard/snapguard/internal/glob
             - github.com/snapguard/snapguard/internal/history
-            - github.com/snapguard/snapguard/internal/merge
+            - github.com/snapguard/snapguard/internal/mask
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/risks

@@ -50,6 +50,8 @@ func longHistory(b *bench) {
 	}
 	compare("`list`", func(s *sandbox) func() cost { return s.prints(change(s, busy), s.binary, "list") })
 	compare("`log`", func(s *sandbox) func() cost { return s.prints(change(s, calm), s.binary, "log", calm) })
-	compare("`diff`", func(s *sandbox) func() cost { return s.prints(busy, s.binary, "diff", change(s, calm), change(s, busy)) })
+	compare("`diff`", func(s *sandbox) func() cost {
+		return s.prints(busy, s.binary, "diff", change(s, calm), change(s, busy))
+	})
 	compare("checkpoint", func(s *sandbox) func() cost { return func() cost { return s.checkpoint(busy) } })
 }

@@ -105,7 +105,9 @@ func TestLs(t *testing.T) {
 	w.Configure(`exclude = ["cache"]`)
 	id := w.Snapshot().ID
 	after(w, `rm dir/file; touch dir/later`)
-	entry := func(r row) string { return fmt.Sprint(r.Name, " ", r.Kind, r.Target, r.Reason, " ", r.Size, " ", r.Deleted) }
+	entry := func(r row) string {
+		return fmt.Sprint(r.Name, " ", r.Kind, r.Target, r.Reason, " ", r.Size, " ", r.Deleted)
+	}
 	inDir := words("file file 5 true", "link symlinkfile 0 false", "sub dir 0 false")
 	check(w, ask(w, "ls", id, "dir").Entries, entry, inDir)
 	check(w, ask(w.In("dir"), "ls", id).Entries, entry, inDir)

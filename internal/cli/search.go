@@ -135,11 +135,11 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 some stored data is damaged.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
-			return nil, cobra.ShellCompDirectiveDefault
+			return a.completePath(cmd.Context(), prefix)
 		},
 		RunE: a.run(func(ctx context.Context, args []string) error { return a.grep(ctx, args[0], args[1:], o) }),
 	}

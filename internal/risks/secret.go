@@ -2,6 +2,7 @@ package risks
 
 import (
 	"bytes"
+	"path"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/glob"
@@ -21,9 +22,11 @@ var (
 func isTemplate(name string) bool { return templates.Matches(name) }
 
 // mayHoldTokens goes by the name, for a file in one of home's hidden directories.
-func (f *file) mayHoldTokens() bool {
-	isProgramsOwn := f.dir.root == f.home && strings.HasPrefix(f.Path, f.home+"/.")
-	return isProgramsOwn && tokenFiles.Matches(strings.ToLower(f.name))
+// That does not hold in a project there.
+func (f *file) mayHoldTokens() bool { return f.dir.root == f.home && isTokenFile(f.Path, f.home) }
+
+func isTokenFile(file, home string) bool {
+	return strings.HasPrefix(file, home+"/.") && tokenFiles.Matches(strings.ToLower(path.Base(file)))
 }
 
 // HoldsKey reports whether content, under whatever name, holds a private key.

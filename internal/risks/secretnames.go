@@ -4,19 +4,30 @@ import (
 	"path"
 
 	"github.com/snapguard/snapguard/internal/footprint"
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // SecretNames tells which paths are named like secrets, where there is no diff to check.
 // Several goroutines may use it.
-type SecretNames struct{ patterns []pattern }
+type SecretNames struct {
+	patterns []pattern
+	home     string
+	// projects are the workspaces that do not hold home.
+	projects []string
+}
 
 // NewSecretNames returns the test for one user. Symlinks in home are followed in view.
-func NewSecretNames(home string, view snap.View, agents []footprint.Program) *SecretNames {
+func NewSecretNames(home string, workspaces []string, view snap.View, agents []footprint.Program) *SecretNames {
 	cursor := view.Cursor()
 	defer cursor.Close()
 	c := &check{home: home, agents: agents, far: cursors{after: reader{cursor}}}
-	names := new(SecretNames)
+	names := &SecretNames{home: home}
+	for _, workspace := range workspaces {
+		if !snap.Within(home, workspace) {
+			names.projects = append(names.projects, workspace)
+		}
+	}
 	for _, text := range c.pathsOf(hidden) {
 		names.patterns = append(names.patterns, c.compilePath(hidden, text)...)
 	}
@@ -27,6 +38,9 @@ func NewSecretNames(home string, view snap.View, agents []footprint.Program) *Se
 func (s *SecretNames) Has(file string) bool {
 	if isTemplate(path.Base(file)) {
 		return false
+	}
+	if isTokenFile(file, s.home) && !paths.WithinAny(file, s.projects) {
+		return true
 	}
 	for at := file; at != "/"; at = path.Dir(at) {
 		dir, name := path.Dir(at), path.Base(at)

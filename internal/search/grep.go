@@ -10,6 +10,7 @@ import (
 
 	"github.com/snapguard/snapguard/backends/dirtree"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/mask"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/risks"
 	"github.com/snapguard/snapguard/snap"
@@ -32,10 +33,10 @@ type Line struct {
 	// Source is the last version that has it, and Number where it first is in that, from 1.
 	*Source
 	Number int
-	// Text has no line ending. It is empty if it is Withheld, and only the part around the
-	// match if it is Clipped.
-	Text              string
-	Withheld, Clipped bool
+	// Text has no line ending. It is empty if it is Withheld, lacks a token of a well-known
+	// shape if it is Masked, and is only the part around the match if it is Clipped.
+	Text                      string
+	Withheld, Masked, Clipped bool
 	// Gone says that the file at the path does not have the line now. If that cannot be
 	// read, the line is not gone.
 	Gone bool
@@ -83,8 +84,15 @@ func Grep(ctx context.Context, h *history.History, req GrepRequest) (*Lines, err
 	slices.Sort(g.found.Unchecked)
 	for i := range g.found.Matches {
 		line := &g.found.Matches[i]
-		if _, isCopyOfSecret := g.secretDigests.Load(line.digest); !req.Secrets && (line.isSecret || isCopyOfSecret) {
+		_, isCopyOfSecret := g.secretDigests.Load(line.digest)
+		switch {
+		case req.Secrets:
+		case line.isSecret || isCopyOfSecret:
 			line.Text, line.Withheld = "", true
+		default:
+			if masked := mask.Tokens(line.Text); masked != line.Text {
+				line.Text, line.Masked = masked, true
+			}
 		}
 	}
 	return &g.found, nil
@@ -97,7 +105,7 @@ func SecretNames(h *history.History) *risks.SecretNames {
 	if top, err := dirtree.Open(dirtree.Options{Path: h.Env.Home}); h.Env.Home != "" && err == nil {
 		view[h.Env.Home] = top
 	}
-	return risks.NewSecretNames(h.Env.Home, view, h.Env.Agents)
+	return risks.NewSecretNames(h.Env.Home, h.Workspaces(), view, h.Env.Agents)
 }
 
 // walkScope is Walk for paths that a user named. Each must be in some snapshot, since

@@ -95,7 +95,7 @@ func Grep(w io.Writer, found *search.Lines) error {
 	return writeSearch(w, "matches", found.Matches, func(line search.Line) lineObject {
 		return lineObject{
 			pathFields: newPath(line.Path), ID: line.Snapshot.ID, Line: line.Number, Gone: line.Gone,
-			Text: line.Text, TextBase64: bytesIfNotUTF8(line.Text), Secret: line.Withheld, Clipped: line.Clipped,
+			Text: line.Text, TextBase64: bytesIfNotUTF8(line.Text), Secret: line.Withheld || line.Masked, Clipped: line.Clipped,
 		}
 	}, found.Unsearched)
 }

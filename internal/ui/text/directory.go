@@ -36,7 +36,7 @@ func (p Page) Directory(dir *search.Directory, moment history.Moment, all bool) 
 	var closing []string
 	switch why := dir.Self.Rest; {
 	case why == snap.Outside:
-		closing = append(closing, "  This snapshot holds only the paths that were about to be replaced, so there may have been more.")
+		closing = append(closing, "  This snapshot holds only the paths that were about to change, so there may have been more.")
 	case why != 0:
 		closing = append(closing, "  There may have been more: "+p.Reason(why)+".")
 	case len(items) == 0:

@@ -224,6 +224,9 @@ func (p Page) Grep(found *search.Lines, req search.GrepRequest, all bool) string
 		}
 		return p.screenful(noMatch(heading, found.Unsearched), 0, nil, closing, true)
 	}
+	if slices.ContainsFunc(found.Matches, func(line search.Line) bool { return line.Masked }) {
+		closing = append(closing, "  Some lines have a token masked, which --secrets shows.")
+	}
 	first := found.Matches[0]
 	if !first.Withheld {
 		closing = append(closing, "  See the file: "+p.command("show").ID(first.Snapshot.ID).Paths(first.Path).String())
