@@ -40,7 +40,7 @@ func TestSecretsAreNamedButNotShown(t *testing.T) {
 		printf -- '-----BEGIN PRIVATE KEY-----\nhush3\n' >notes; cp .env copy
 		echo token = ghp_hush45678901234567890 >settings.py; mkdir ~/.tool; echo hush5 >~/.tool/auth.json`)
 	w.Run("snapshot", "--backend", "copy", w.Work, w.Home)
-	w.Run("grep", "hush", "--", "~/.tool").Says("auth.json:1").Omits("hush")
+	w.Run("grep", "hush", "--", w.Path("~/.tool")).Says("auth.json:1").Omits("hush")
 	w.Run("grep", "hush|open").Says(".env:1", ".aws/any:1", "notes:2", "copy:1", "--secrets", "KEY=open", "token = ghp_[masked]").Omits("hush")
 	w.Run("grep", "--json", "hush").Says(`"secret":true`).Omits("hush")
 	w.Run("grep", "--secrets", "hush").Says("KEY=hush1", "hush2", "hush3", "ghp_hush4")

@@ -167,7 +167,7 @@ func (a *app) grep(ctx context.Context, typed string, typedPaths []string, o gre
 		return err
 	}
 	if !o.all && !a.json {
-		req.Limit = a.page(h.Env).Style.Height
+		req.Limit = a.page(h.Env).MostRows()
 	}
 	stop := a.bar(text.SearchingSnapshots)
 	found, err := search.Grep(ctx, h, req)

@@ -14,16 +14,21 @@ import (
 // SearchingSnapshots labels the progress bar of find and grep.
 const SearchingSnapshots = "Searching snapshots"
 
+// fewestRows are shown however small the screen is.
+const fewestRows = 3
+
+// MostRows is how many results a page needs to be given in order to fill the screen.
+func (p Page) MostRows() int { return p.Style.Height + fewestRows }
+
 // screenful returns a page of a heading, as many of total rows as fit the screen, or all
 // of them, and the closing lines. Rows are worded only if they are shown.
 func (p Page) screenful(heading string, total int, row func(i int) string, closing []string, all bool) string {
 	shown := total
 	if !all {
-		const fewest = 3
 		// Besides the rows there are a count of the others, a blank line and the prompt.
 		room := p.Style.Height - 3 - p.screenLines(heading) - p.screenLines(closing...)
 		for shown = 0; shown < total; shown++ {
-			if room -= p.screenLines(row(shown)); room < 0 && shown >= fewest {
+			if room -= p.screenLines(row(shown)); room < 0 && shown >= fewestRows {
 				break
 			}
 		}
