@@ -242,7 +242,6 @@ linters:
             - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/snap
-<<<<<<< HEAD
         bisect:
           list-mode: strict
           files: ["**/internal/bisect/*.go", "!$test"]
@@ -252,7 +251,6 @@ linters:
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/restore
-=======
         vault:
           list-mode: strict
           files: ["**/internal/vault/*.go", "!$test"]
@@ -268,7 +266,6 @@ linters:
             - github.com/snapguard/snapguard/internal/storage/
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/upkeep
->>>>>>> 2388cfe (Add the vault's server and client, with serve, push, pull, status and drop)
             - github.com/snapguard/snapguard/snap
         doctor:
           list-mode: strict
