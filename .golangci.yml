@@ -251,6 +251,7 @@ linters:
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/restore
+            - github.com/snapguard/snapguard/snap
         vault:
           list-mode: strict
           files: ["**/internal/vault/*.go", "!$test"]
