@@ -75,6 +75,10 @@ func (s *Store) has(e *snap.Entry) bool {
 	return err == nil
 }
 
+func (c *capture) isTooLarge(at walkPos, e *snap.Entry) bool {
+	return c.Rules.MaxFileSize > 0 && e.Size > c.Rules.MaxFileSize && at.in.InHome(at.path)
+}
+
 func (c *capture) file(at walkPos, e *snap.Entry) error {
 	if c.reuse(at.in, e) {
 		c.Progress.Files.Add(1)
@@ -85,7 +89,7 @@ func (c *capture) file(at walkPos, e *snap.Entry) error {
 	if c.changed != nil && newlyLinked {
 		return errNewLink
 	}
-	tooLarge := c.Rules.MaxFileSize > 0 && e.Size > c.Rules.MaxFileSize && at.in.InHome(at.path)
+	tooLarge := c.isTooLarge(at, e)
 	// The reader is taken first, so that the file is looked at just before it is read.
 	r := <-c.readers
 	defer func() { c.readers <- r }()

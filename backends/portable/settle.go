@@ -17,7 +17,8 @@ const attempts = 6
 // afterwards: it changed while it was read, or it may be part of a database, and
 // is then not read here at all.
 func (c *capture) firstRead(at walkPos, e *snap.Entry) (restless bool, err error) {
-	if !c.isLate() && e.Gap == 0 && (isSidecar(e) || hasDatabaseHeader(at.in, e)) {
+	mayBeRead := c.store.name != snap.Copy || !c.isTooLarge(at, e)
+	if !c.isLate() && e.Gap == 0 && (isSidecar(e) || mayBeRead && hasDatabaseHeader(at.in, e)) {
 		e.Gap = snap.Changing
 		return true, nil
 	}

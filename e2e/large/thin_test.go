@@ -29,7 +29,7 @@ func TestALongSessionThinsItselfBeforeItLeavesAnythingOut(t *testing.T) {
 			w := newWorld(t, "store.max_size = '2MiB'")
 			w.Sh(`head -c $1 /dev/urandom >$TMPDIR/thesis`, c.size)
 			want := w.Tree()
-			w.Wrap(churn+c.script).Says("Space was short", "of a running session").Omits("no-space", "Nothing changed", "missed")
+			w.Wrap(churn+c.script).Says("Space was short", "merged").Omits("no-space", "Nothing changed", "missed")
 			if !hasThesis(w) {
 				t.Errorf("no checkpoint has the thesis:\n%s", w.Run("list"))
 			}
@@ -45,7 +45,7 @@ func TestALongSessionThinsItselfBeforeItLeavesAnythingOut(t *testing.T) {
 func TestThinningSparesAPinAndTheLastSession(t *testing.T) {
 	w := newWorld(t, "store.max_size = '2MiB'")
 	w.Wrap(`head -c 100K /dev/urandom >data`)
-	w.Wrap(churn + `call "echo text >thesis"; snapguard pin latest; churn`).Says("of a running session")
+	w.Wrap(churn + `call "echo text >thesis"; snapguard pin latest; churn`).Says("merged")
 	snapshots, err := open(w).Snapshots()
 	if err != nil || !slices.ContainsFunc(snapshots, func(s snap.Snapshot) bool { return s.Pinned && s.Trigger == snap.Checkpoint }) {
 		t.Errorf("the pinned checkpoint is gone (%v)", err)

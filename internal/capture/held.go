@@ -124,6 +124,22 @@ func holdFiles(e *env.Env, start *snap.Snapshot) *heldFiles {
 	return h
 }
 
+// expectToHold makes room for some descriptors, unless a new process has it anyway.
+func expectToHold(files int) {
+	const few, othersOpen = 32, 128
+	if files > few {
+		inode.ExpectOpenFiles(files + othersOpen)
+	}
+}
+
+// prepareToHold waits for the kernel while the start snapshot is being taken. It
+// expects no more large files than home had gaps last time.
+func prepareToHold(e *env.Env, past []snap.Snapshot) {
+	if last := history.NewTimeline(past, nil).LastRoot(e.Home); last != nil {
+		go expectToHold(int(min(last.Totals().Gaps, maxHeld)))
+	}
+}
+
 func (h *heldFiles) pause() time.Duration {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -133,12 +149,14 @@ func (h *heldFiles) pause() time.Duration {
 // hold holds the files that some parts have left out for their size, the largest first.
 func (h *heldFiles) hold(parts []snap.Part) {
 	found := h.sightingsIn(parts)
-	slices.SortStableFunc(found, func(a, b sighting) int { return cmp.Compare(b.size, a.size) })
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	found = slices.DeleteFunc(found, func(seen sighting) bool { return h.sighted[seen] || h.limit == 0 })
+	slices.SortStableFunc(found, func(a, b sighting) int { return cmp.Compare(b.size, a.size) })
+	expectToHold(min(len(h.files)+len(found), h.limit))
 	tooMany := 0
 	for _, seen := range found {
-		if h.sighted[seen] || h.limit == 0 {
+		if h.sighted[seen] { // Two roots have it.
 			continue
 		}
 		h.sighted[seen] = true

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/internal/upkeep"
@@ -64,7 +66,9 @@ func (s *Session) Rescue() Rescue { return s.held.outcome }
 func (h *heldFiles) rescue(ctx context.Context, isLast bool) {
 	h.rescuing.Lock()
 	defer h.rescuing.Unlock()
-	h.holdNew()
+	if !isLast {
+		h.holdNew()
+	}
 	h.deleted = append(h.deleted, h.takeDeleted()...)
 	slices.SortStableFunc(h.deleted, func(a, b *heldFile) int { return cmp.Compare(a.DataSize(), b.DataSize()) })
 	for len(h.deleted) > 0 {
@@ -189,7 +193,7 @@ func (h *heldFiles) settle(ctx context.Context, batch []*heldFile, entries []sna
 func (h *heldFiles) giveUp(files []*heldFile, why Obstacle, err error) {
 	for _, f := range files {
 		seen := f.sightings[0]
-		h.outcome.Lost = append(h.outcome.Lost, Unrescued{Path: seen.path, Size: seen.size, Why: why, Err: err})
+		h.outcome.Lost = append(h.outcome.Lost, Unrescued{Path: seen.path, Size: seen.size, Why: why, Err: err, inode: seen.inode})
 		f.Close()
 	}
 }
@@ -201,19 +205,55 @@ func (h *heldFiles) finish(ctx context.Context) {
 	h.rescue(ctx, true)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.outcome.MovedTo = map[string]string{}
-	for _, f := range h.files {
-		if was := f.sightings[0]; !inode.IsAt(was.path, was.inode) {
-			if now := f.Path(); now != "" {
-				h.outcome.MovedTo[was.path] = now
-			}
-		}
-	}
+	lost := h.outcome.Lost
 	for path, file := range h.letGo {
 		if !inode.IsAt(path, file.inode) {
-			h.outcome.Lost = append(h.outcome.Lost, file)
+			lost = append(lost, file)
 		}
 	}
-	slices.SortFunc(h.outcome.Lost, func(a, b Unrescued) int { return snap.ComparePaths(a.Path, b.Path) })
-	h.outcome.Lost = slices.CompactFunc(h.outcome.Lost, func(a, b Unrescued) bool { return a.Path == b.Path })
+	slices.SortStableFunc(lost, func(a, b Unrescued) int { return snap.ComparePaths(a.Path, b.Path) })
+	lost = slices.CompactFunc(lost, func(a, b Unrescued) bool { return a.Path == b.Path })
+	h.outcome.Lost, h.outcome.MovedTo = h.withoutSaved(lost), h.moves()
+}
+
+// withoutSaved leaves out the files that the start has got in another way, such as
+// from a call that named them.
+func (h *heldFiles) withoutSaved(lost []Unrescued) []Unrescued {
+	if len(lost) == 0 {
+		return nil
+	}
+	reader, err := h.env.Repo.Peek()
+	if err != nil {
+		return lost
+	}
+	start := history.NewTimeline(reader.Snapshots, nil).Snapshot(h.start.ID)
+	if start == nil {
+		return lost
+	}
+	view, err := reader.View(start)
+	if err != nil {
+		return lost
+	}
+	cursor := view.Cursor()
+	defer cursor.Close()
+	return slices.DeleteFunc(lost, func(file Unrescued) bool {
+		n, err := cursor.Find(file.Path)
+		return err == nil && n.Present() && n.Stamp.Inode == file.inode && n.Size == file.Size
+	})
+}
+
+// moves returns the new paths of the files that have been renamed. That changes a
+// file's ctime, unless it is a directory above it that was renamed.
+func (h *heldFiles) moves() map[string]string {
+	movedTo, stayed := map[string]string{}, map[string]bool{}
+	for _, f := range h.files {
+		was := f.sightings[0]
+		dir, untouched := filepath.Dir(was.path), was.ctime != snap.Time{} && was.ctime == f.Entry.Stamp.Ctime
+		if untouched && stayed[dir] || inode.IsAt(was.path, was.inode) {
+			stayed[dir] = true
+		} else if now := f.Path(); now != "" {
+			movedTo[was.path] = now
+		}
+	}
+	return movedTo
 }

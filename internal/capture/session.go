@@ -115,6 +115,7 @@ func (s *Session) hold(ctx context.Context) error {
 		return err
 	}
 	defer reader.Close()
+	prepareToHold(s.env, reader.Snapshots)
 	s.ID, s.release, err = reader.HoldSession(ctx)
 	return err
 }

@@ -25,8 +25,7 @@ type midCheckpoint struct {
 }
 
 // midSession returns, oldest first, the checkpoints that nothing but their session's
-// life holds. A session's last is not among them. Nor is one that is the last to
-// have some root, since no later snapshot stands in for it.
+// life holds. A session's last is not among them.
 func (r *retention) midSession() []midCheckpoint {
 	snapshots := r.reader.Snapshots
 	isCandidate := func(s snap.Snapshot) bool { return s.Trigger == snap.Checkpoint && r.Held[s.ID] == snap.HeldLive }
@@ -43,14 +42,12 @@ func (r *retention) midSession() []midCheckpoint {
 			continue
 		}
 		c := midCheckpoint{id: s.ID}
-		isFollowed := goesOn[s.Session.ID]
 		for j := range s.Roots {
 			after := next[s.Roots[j].Path]
-			isFollowed = isFollowed && after != nil
 			c.lastToHold = c.lastToHold || after != nil && slices.ContainsFunc(after.Parts, func(p snap.Part) bool { return p.Gone > 0 })
 			next[s.Roots[j].Path] = &s.Roots[j]
 		}
-		if isCandidate(*s) && isFollowed && otherHolds[s.ID] == "" {
+		if isCandidate(*s) && goesOn[s.Session.ID] && otherHolds[s.ID] == "" {
 			found = append(found, c)
 		}
 		goesOn[s.Session.ID] = true

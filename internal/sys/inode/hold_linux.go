@@ -79,3 +79,16 @@ func (f *File) DataSize() (size int64) {
 	}
 	return size
 }
+
+// ExpectOpenFiles grows the process's table of descriptors to take n, in one step. Left
+// to itself the kernel doubles it, and each time waits some 10 ms for the other threads.
+func ExpectOpenFiles(n int) {
+	fd, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return // This only saves time.
+	}
+	defer unix.Close(fd)
+	if high, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, min(n, OpenLimit()-1)); err == nil {
+		unix.Close(high)
+	}
+}
