@@ -432,6 +432,7 @@ linters:
             - $gostd
             - github.com/spf13/cobra
             - github.com/snapguard/snapguard/backends$
+            - github.com/snapguard/snapguard/internal/allclear
             - github.com/snapguard/snapguard/internal/agents
             - github.com/snapguard/snapguard/internal/bisect
             - github.com/snapguard/snapguard/internal/capture

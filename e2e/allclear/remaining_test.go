@@ -133,3 +133,14 @@ func TestDoctorAndStatusAgree(t *testing.T) {
 	w.Write(".gemini/settings.json", `{"hooksConfig": {"enabled": true}}`)
 	isJudged(w, "clear", "status")
 }
+
+func TestOtherPagesClaimNoMore(t *testing.T) {
+	w := begin(t, `mkdir ~/.app; echo x >x.iso`)
+	w.Wrap(`rm a`)
+	w.Wrap(`echo x >~/.app/rc`)
+	w.Run("diff").Says("The last one that").Omits("changed nothing")
+	w.Run("undo", "--yes").Says("The last one that").Omits("changed nothing")
+	w.Wrap(`echo y >x.iso`)
+	w.Run("diff", "-p").Says("the patch leaves out ~/proj/x.iso")
+	w.Run("list").Says("1 changed and not saved")
+}

@@ -216,6 +216,8 @@ func TestFileRewrittenWhileItGrowsIsNoLog(t *testing.T) {
 	testenv.Eventually(t, "a copy that is said to be torn", func() bool {
 		s := snapshot(w)
 		if s.Uncovered.Reason(w.Path("table")) == "changing" {
+			w.Run("restore", "--dry-run", s.ID, "--to", "../copy").Says("the copy may be torn")
+			w.Try("snapshot").Omits("by rule")
 			return true
 		}
 		got := []byte(w.Run("show", s.ID, "table").Stdout)

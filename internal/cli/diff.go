@@ -108,7 +108,7 @@ func (a *app) diff(ctx context.Context, o diffOptions) error {
 	var hidden *text.Hidden
 	isBare := o.From == "" && o.Step == ""
 	if isBare && len(o.Paths) == 0 && c.Work.IsSession() && session.IsEmpty(c.Work.Session, c, d.Changes) {
-		hidden = a.findHidden(ctx, h, c.Work.Session)
+		hidden = a.findHidden(ctx, h, c.Work.Session, d.Changes.Facts())
 	}
 	if o.stat {
 		d.Changes.Lines, err = report.CountLines(ctx, c.Before, c.After, c.Changes)
@@ -227,6 +227,7 @@ func (a *app) printPatch(ctx context.Context, page text.Page, d text.Diff, withS
 	inBase := func(path string) bool { return snap.Within(path, options.Base) }
 	left := text.LeftOut{
 		Base: options.Base, Outside: slices.DeleteFunc(d.Changes.Listed(), inBase), Secrets: patcher.Hidden, Omitted: patcher.Omitted,
+		Unsaved: d.Changes.Known.Unsaved,
 	}
 	for _, others := range d.Changes.Others {
 		for _, change := range others.Changes {

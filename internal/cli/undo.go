@@ -113,7 +113,7 @@ func (a *app) undo(ctx context.Context, agree *consent, args undoArgs) error {
 		if err != nil || len(args.ids) > 0 || !onlyResetsMetadata(plan) {
 			return plan, err
 		}
-		hidden = a.findHidden(ctx, h, req.Picks[0].Session)
+		hidden = a.findHidden(ctx, h, req.Picks[0].Session, plan.Facts())
 		if hidden != nil && plan.Outside == nil && a.willAsk(agree) && !agree.dryRun && !a.json {
 			plan.Close()
 			return nil, errOfferHidden

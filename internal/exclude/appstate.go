@@ -101,21 +101,34 @@ func locate(dir, home string, getenv func(string) string) (key string, ok bool) 
 
 // Owner returns the application whose state a clean absolute path is, or lies in.
 func (s *AppState) Owner(p string) (owner Owner, ok bool) {
-	for whole := p; ; {
+	c, claimed, excepted := s.find(p)
+	if !claimed || excepted {
+		return Owner{}, false
+	}
+	return c.owner, true
+}
+
+// IsExcepted reports whether a path lies amid an application's state and is the
+// user's own, as an agent's memory is.
+func (s *AppState) IsExcepted(p string) bool {
+	_, _, excepted := s.find(p)
+	return excepted
+}
+
+// find returns the innermost claim on a path, or on a directory above it.
+func (s *AppState) find(whole string) (c claim, claimed, excepted bool) {
+	for p := whole; ; {
 		slash := strings.LastIndexByte(p, '/')
 		if slash < 0 {
-			return Owner{}, false
+			return claim{}, false, false
 		}
 		dir, name := p[:slash], p[slash+1:]
-		c, ok := s.claimOn(dir, name)
-		if !ok && strings.HasSuffix(dir, "/.git") {
-			c, ok = s.claimOn(footprint.AnyGitDir, name)
+		c, claimed = s.claimOn(dir, name)
+		if !claimed && strings.HasSuffix(dir, "/.git") {
+			c, claimed = s.claimOn(footprint.AnyGitDir, name)
 		}
-		if ok && slices.ContainsFunc(snap.Steps(p, whole), c.exceptBelow.Matches) {
-			return Owner{}, false
-		}
-		if ok {
-			return c.owner, true
+		if claimed {
+			return c, true, slices.ContainsFunc(snap.Steps(p, whole), c.exceptBelow.Matches)
 		}
 		p = dir
 	}

@@ -141,9 +141,8 @@ func statePolicy(state *exclude.AppState, named []string) func(string) restore.P
 	isNamed := func(path string) bool { return isAtOrBelow(path, namedState) }
 	return func(path string) restore.Policy {
 		owner, isState := state.Owner(path)
-		_, isInState := state.Owner(filepath.Dir(path))
 		switch {
-		case !isState && isInState: // Such as an agent's memory, among its transcripts.
+		case !isState && state.IsExcepted(path): // It must not inherit the policy of the state around it.
 			return restore.Exact
 		case !isState || isNamed(snap.Database(path)) || isNamed(path):
 			return restore.Inherit

@@ -200,6 +200,9 @@ func (p *Plan) Unasked() []string { return p.sortRemainder().Left }
 
 // sortRemainder sorts the standing changes that the plan does not tell of by why they stay.
 func (p *Plan) sortRemainder() allclear.Facts {
+	if len(p.rest.standing) == 0 {
+		return p.rest.known
+	}
 	report := p.Report()
 	items := slices.Concat(report.Written, report.Removed, report.Skipped)
 	if p.Outside != nil {

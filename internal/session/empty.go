@@ -53,7 +53,7 @@ func IsEmpty(session *history.Session, c *history.Comparison, own *report.Change
 		gitDir := revert.GitDirOf(session, path)
 		switch {
 		case !paths.WithinAny(path, session.OwnPaths()) || session.Workspace == own.Home:
-			if !isHidden(path, c.From.Root(path).Path) {
+			if !isHidden(path, c.From.Root(path).Path) || own.State.IsExcepted(path) {
 				return false
 			}
 		case gitDir == "" || gitundo.Classify(path[len(gitDir)+1:]) == gitundo.Ordinary:

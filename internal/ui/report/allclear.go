@@ -17,6 +17,11 @@ var (
 	nothingChanged = Claim{"Nothing changed", "No change was seen", "It changed no file's contents"}
 	noChanges      = Claim{"No changes", "No change was seen", "No file's contents changed in that time"}
 
+	// Idle is said of a session that hides an earlier one, and the next two in list and review.
+	Idle            = Claim{"changed nothing", "was not seen to change anything", "was not seen to change your work"}
+	NoneInWorkspace = Claim{"no changes in the workspace", "no change was seen in the workspace", "no contents changed in the workspace"}
+	NoneInStep      = Claim{"no changes", "no change was seen", "no change that can be taken back"}
+
 	// AsItWas ends a restore that has nothing to do, and the next two an undo.
 	AsItWas     = Claim{"it is all as it was", "no difference was seen", notItsToDo}
 	NothingLeft = Claim{"nothing that it changed is left to take back", "no change of its was seen", notItsToDo}

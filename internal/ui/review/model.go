@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/ui/term"
 )
 
@@ -132,6 +133,6 @@ func (m *model) loadStep() tea.Cmd {
 		if err != nil {
 			return loaded{entry: next, err: err}
 		}
-		return loaded{next, newTree(d), cmp.Or(d.Brief(), "no changes"), nil}
+		return loaded{next, newTree(d), cmp.Or(d.Brief(), report.NoneInStep.Say(d.Facts())), nil}
 	})
 }

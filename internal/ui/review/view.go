@@ -177,7 +177,7 @@ func (m *model) wrap(text string) []string {
 
 func (m *model) changeRows(t *tree, height int) []string {
 	if len(t.rows) == 0 {
-		return []string{"No changes."}
+		return []string{"There is nothing here to mark."}
 	}
 	var rows []row
 	from, to := t.cursor.window(height, len(t.rows))

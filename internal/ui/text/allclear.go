@@ -1,6 +1,10 @@
 package text
 
 import (
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/revert"
@@ -31,7 +35,7 @@ func (p Page) Remaining(r *revert.Plan) string {
 		if r.IsPart() {
 			why = "they were not asked for"
 		}
-		out.add("Left as they are, since " + why + ": " + p.somePaths(left) + ".")
+		out.add("Left as they are, since " + why + ": " + p.somePaths(visibleFirst(left)) + ".")
 		out.add("  Take those back too with: " + p.takeBack(r, left))
 	}
 	// Every session leaves some, so it is worth a line only where nothing else is said.
@@ -70,17 +74,35 @@ func (p Page) aftermath(after allclear.Aftermath) []string {
 	var out []string
 	restore := p.command("restore").ID(after.Source)
 	if len(after.Gone) > 0 {
-		out = append(out, p.Style.Yellow("Gone since the session ended: ")+count(len(after.Gone), "file")+" ("+p.somePaths(after.Gone)+").",
+		out = append(out, p.Style.Yellow("Gone since the session ended: ")+count(len(after.Gone), "file")+" ("+p.somePaths(visibleFirst(after.Gone))+").",
 			"  Bring that back with: "+restore.Words("--missing").Paths(fewDirs(after.Gone)...).String())
 	}
 	if len(after.Changed) > 0 {
-		out = append(out, "Changed since it ended, perhaps by a process that it left running: "+p.somePaths(after.Changed)+".",
-			"  Go back with: "+restore.Paths(fewDirs(after.Changed)...).String())
+		out = append(out, "Changed since it ended, by you or by a process that it left running: "+p.somePaths(visibleFirst(after.Changed))+".")
+		// To restore a directory in place of some of its files would take later work too.
+		if few := fewDirs(after.Changed); slices.Equal(few, after.Changed) {
+			out = append(out, "  Go back with: "+restore.Paths(few...).String())
+		} else {
+			out = append(out, "  See them with: "+p.command("diff").ID(after.Source).PathsAfterDashes(few...).String())
+		}
 	}
 	if len(after.Running) > 0 {
 		out = append(out, report.StillRunning(after.Running))
 	}
 	return out
+}
+
+// visibleFirst puts last the paths in hidden directories, where programs keep their own files.
+func visibleFirst(all []string) []string {
+	var visible, hidden []string
+	for _, path := range all {
+		if strings.Contains(filepath.Dir(path), "/.") {
+			hidden = append(hidden, path)
+		} else {
+			visible = append(visible, path)
+		}
+	}
+	return append(visible, hidden...)
 }
 
 // LookFailed warns that what has happened since a session could not be found out.

@@ -171,6 +171,8 @@ type LeftOut struct {
 	Secrets []string
 	// Others are those that were changed meanwhile, and not by the session.
 	Others []string
+	// Unsaved are those that a snapshot does not hold.
+	Unsaved []snap.Change
 	// Omitted are those that have a comment in the patch in their place.
 	Omitted []string
 }
@@ -196,6 +198,7 @@ func (p Page) PatchLeavesOut(left LeftOut) []string {
 	}
 	add(left.Outside, "not in "+p.path(left.Base)+"; name such a path after --")
 	add(left.Others, "changed meanwhile, and not by this session")
+	add(pathsOf(left.Unsaved), "changed, and not saved in both snapshots")
 	add(left.Secrets, "secrets are shown only with --secrets")
 	add(left.Omitted, "a comment in the patch says why")
 	return messages

@@ -3,8 +3,10 @@ package text
 import (
 	"fmt"
 
+	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -12,8 +14,9 @@ import (
 type Hidden struct {
 	Session *history.Session
 	Undone  history.Undone
-	// Empty is the later session.
+	// Empty is the later session, and Facts are what is known of it.
 	Empty snap.ID
+	Facts allclear.Facts
 }
 
 // AskToShowHidden is diff's question after an empty session.
@@ -22,7 +25,7 @@ const AskToShowHidden = "Show that session? [y/N]"
 // Hidden names the last session that changed something.
 func (p Page) Hidden(h Hidden) string {
 	var out lines
-	out.addf("Session %s changed nothing. The last one that did:", h.Empty)
+	out.addf("Session %s %s. The last one that did:", h.Empty, report.Idle.Say(h.Facts))
 	line := fmt.Sprintf("  %s, begun %s", p.sessionName(h.Session.Span), textfmt.Clock(h.Session.From.Time, p.Now))
 	if h.Undone != "" {
 		line += ", " + undoneWords(h.Undone)

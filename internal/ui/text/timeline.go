@@ -207,7 +207,7 @@ func (p *listPage) session(s *history.Session) {
 	if s.Pinned {
 		bounds += ", pinned"
 	}
-	changed := cmp.Or(p.changed(s.Span), "no changes in the workspace")
+	changed := p.changedOr(s.Span, &report.NoneInWorkspace)
 	p.row(underSession+changed, p.Style.Dim("("+bounds+")"))
 }
 
@@ -270,7 +270,10 @@ func (p *listPage) step(step history.Step, changed string) {
 }
 
 // changed says in a few words what a span changed in the workspace, or "" if nothing.
-func (p *listPage) changed(span history.Span) string {
+func (p *listPage) changed(span history.Span) string { return p.changedOr(span, nil) }
+
+// changedOr is changed, with a claim, if there is one, in place of "".
+func (p *listPage) changedOr(span history.Span, none *report.Claim) string {
 	changes, err := p.facts.Changes(span)
 	if err != nil {
 		return fmt.Sprintf("cannot be read (see %s)", p.command("verify"))
@@ -284,6 +287,9 @@ func (p *listPage) changed(span history.Span) string {
 	}
 	if own != "" && others != "" {
 		return own + "; " + others
+	}
+	if own+others == "" && none != nil {
+		return none.Say(changes.Facts())
 	}
 	return own + others
 }

@@ -53,7 +53,11 @@ func (p Page) StartGaps(start *capture.Taken) []string {
 		messages = append(messages, Warning(p.gapsInBrief("NOT protected", start.NewGaps)))
 	}
 	if len(start.LastingGaps) > 0 {
-		messages = append(messages, p.gapsInBrief("no sound copy", start.LastingGaps))
+		heading := "not in the snapshot"
+		if start.LastingGaps[0].Reason == snap.Changing {
+			heading = "no sound copy"
+		}
+		messages = append(messages, p.gapsInBrief(heading, start.LastingGaps))
 	}
 	for _, root := range start.Snapshot.Roots {
 		totals := root.Totals()
