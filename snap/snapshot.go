@@ -151,6 +151,9 @@ type Step struct {
 	// OnlyNamed marks a step of editing tools whose end was never reported. It may
 	// have lasted long, but they can have written only the files that they named.
 	OnlyNamed bool
+	// Irreversible names the step's commands that reach where no snapshot does, such as
+	// "git push --force", with ", " between them. A session's end has those of all of it.
+	Irreversible string
 }
 
 // A Root is one protected directory in a snapshot.

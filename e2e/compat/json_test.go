@@ -115,6 +115,9 @@ func marksScene(s scene) {
 			s.note(line)
 		}
 	}
+	s.Wrap(`echo '{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"git push -f"}}' | snapguard hook claude`)
+	s.note("list")
+	s.note("undo --dry-run")
 }
 
 func gapsScene(s scene) {

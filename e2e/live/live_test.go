@@ -1,4 +1,5 @@
-// Package live tests the capture of files that are written all the while.
+// Package live tests the capture of files that are written all the while, and what is
+// flagged or marked in a session.
 package live
 
 import (

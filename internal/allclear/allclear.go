@@ -14,6 +14,8 @@ type Facts struct {
 	Shown int
 	// Retimed counts the files that differ only in their mtimes.
 	Retimed int
+	// Irreversible counts the commands that reached where no snapshot does.
+	Irreversible int
 	// Unsaved are changes that stat shows in paths that a snapshot does not hold.
 	Unsaved []snap.Change
 	// Left are changed paths that could be taken back, and that the command leaves.
@@ -51,7 +53,7 @@ const (
 func Judge(f Facts) Verdict {
 	changed := f.Shown + f.Retimed + len(f.Unsaved) + len(f.Left) + len(f.State) + len(f.After.Gone) + len(f.After.Changed)
 	switch {
-	case changed > 0 || f.Fuller != nil:
+	case changed > 0 || f.Irreversible > 0 || f.Fuller != nil:
 		return Open
 	case len(f.Unchecked) > 0 || len(f.After.Running) > 0 || f.Failed:
 		return Unchecked

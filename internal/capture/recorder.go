@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/env"
@@ -20,6 +21,8 @@ type Label struct {
 	// are all of editing tools. Neither is stored.
 	Targets   []writes.Target
 	OnlyEdits bool
+	// evenIfUnchanged records a checkpoint although nothing has changed.
+	evenIfUnchanged bool
 }
 
 // A Recorder divides a session into steps. It must take all the session's
@@ -31,6 +34,8 @@ type Recorder struct {
 	// previous is the head before the last Begin, if that recorded a snapshot.
 	previous *record
 	unsaved  []*record
+	// irreversible are those of all steps so far. The end snapshot keeps them, since checkpoints may be dropped.
+	irreversible []string
 
 	hook hookState
 	// onTrust are the records that say that they are hooked, while the hook is only expected.
@@ -126,6 +131,10 @@ func (r *Recorder) Continue(ctx context.Context) error {
 func (r *Recorder) checkpoint(ctx context.Context, label Label, reach *reach) (recorded bool, err error) {
 	label.Number = r.last.Number + 1
 	label.Hooked = r.hook != noHook
+	r.noteIrreversible(strings.Split(label.Irreversible, ", "))
+	// A step that cannot be undone keeps its record, unless the new label takes in its call.
+	takesIn := strings.Contains(label.Irreversible, r.head.Irreversible) && strings.Contains(label.Call, r.head.Call)
+	label.evenIfUnchanged = r.last == r.head && r.head.Irreversible != "" && !takesIn
 	taken, err := r.session.checkpoint(ctx, label, reach)
 	if err != nil || !taken.Recorded() {
 		return false, err
@@ -152,7 +161,19 @@ func (r *Recorder) Retract() {
 func (r *Recorder) Current() Label { return r.head.Label }
 
 // Relabel changes it, as of the next Save or Begin that succeeds.
-func (r *Recorder) Relabel(label Label) { r.set(r.head, label) }
+func (r *Recorder) Relabel(label Label) {
+	r.noteIrreversible(strings.Split(label.Irreversible, ", "))
+	r.set(r.head, label)
+}
+
+func (r *Recorder) noteIrreversible(commands []string) {
+	const most = 64
+	for _, command := range commands {
+		if command != "" && len(r.irreversible) < most && !slices.Contains(r.irreversible, command) {
+			r.irreversible = append(r.irreversible, command)
+		}
+	}
+}
 
 func (r *Recorder) set(rec *record, label Label) {
 	label.Number = rec.Number
@@ -192,7 +213,9 @@ func (rec *record) allNames() []string {
 // End takes the end snapshot. If the session's Pending reports true afterwards,
 // its Fill completes the snapshot.
 func (r *Recorder) End(ctx context.Context) (*Taken, error) {
-	taken, err := r.session.end(ctx, snap.Step{Number: r.last.Number + 1, Hooked: r.hook == hookReported}, r.head.reached)
+	r.noteIrreversible(writes.Call{Argv: r.session.Command}.Irreversible())
+	step := snap.Step{Number: r.last.Number + 1, Hooked: r.hook == hookReported, Irreversible: strings.Join(r.irreversible, ", ")}
+	taken, err := r.session.end(ctx, step, r.head.reached)
 	if r.hook == hookExpected && (err != nil || r.last.Number > 0 || r.session.changedIn(&taken.Snapshot)) {
 		r.distrustHook(ctx)
 	}

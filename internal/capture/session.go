@@ -139,7 +139,7 @@ func waitForHome(ctx context.Context, e *env.Env, req BeginRequest) <-chan struc
 // since the session's last snapshot.
 func (s *Session) checkpoint(ctx context.Context, label Label, reach *reach) (*Taken, error) {
 	return s.snapshot(ctx, Request{
-		Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: label.Step, Named: label.Named, IfChanged: true,
+		Targets: s.own, Trigger: snap.Checkpoint, Session: s.Session, Step: label.Step, Named: label.Named, IfChanged: !label.evenIfUnchanged,
 		home:  s.paceWhileFilling(), // The workspace may be home itself.
 		reach: reach,
 	})

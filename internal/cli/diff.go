@@ -150,6 +150,7 @@ func (a *app) describeDiff(ctx context.Context, h *history.History, c *history.C
 		a.warn(a.page(h.Env).OwnersUnknown(err))
 		d.Changes = session.Describe(ctx, h.Env, c)
 	}
+	d.Changes.Known.Irreversible = len(history.Irreversibles(*c.Work))
 	marks := h.Marks(c.Work.Session)
 	d.Running = c.Work.IsSession() && c.Work.Session.Live
 	d.Undone, d.Left = marks.Of(ctx, *c.Work), marks.Left(*c.Work, d.Changes.Undoable())

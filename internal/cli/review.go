@@ -137,6 +137,7 @@ func reviewSteps(ctx context.Context, h *history.History, rows []history.Work) [
 		if row.Step != nil && row.Step.Tool != "" {
 			step.Prompt, step.PromptNumber = row.Step.Prompt, row.Step.PromptNumber
 		}
+		step.Irreversible = len(history.Irreversibles(row)) > 0
 		step.Undone = reviewMarks[marks.Of(ctx, row)]
 		steps = append(steps, step)
 	}

@@ -118,6 +118,9 @@ type Step struct {
 func (s *Session) Steps() []Step { return slices.DeleteFunc(s.AllSteps(), Step.changedNothing) }
 
 func (s Step) changedNothing() bool {
+	if s.Irreversible != "" {
+		return false
+	}
 	if s.To == nil {
 		return s.Tool == ""
 	}

@@ -180,6 +180,7 @@ func (p *Plan) lookAfterRestore(ctx context.Context) error {
 func (p *Plan) Facts() allclear.Facts {
 	facts, notes := p.sortRemainder(), p.Notes()
 	facts.Shown = len(p.Report().Skipped) + len(notes.Kept) + len(notes.Marked) + len(p.Elsewhere) + len(p.Worktrees)
+	facts.Irreversible = len(history.Irreversibles(p.Undone...))
 	for _, fact := range notes.Git {
 		if !fact.Changes {
 			facts.Shown++

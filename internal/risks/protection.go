@@ -26,6 +26,9 @@ func withoutComments(text string) string {
 
 // settings returns what the path said before and says now, where it may be a link.
 func (f *file) settings() (before, after string) {
+	if f.After.Gap != 0 { // What it says now is not known.
+		return "", ""
+	}
 	after = f.newText(maxRead)
 	if f.After.Kind == snap.Symlink {
 		after = f.far.after.read(f.followLinks(f.Path), maxRead)

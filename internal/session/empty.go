@@ -48,6 +48,9 @@ func IsEmpty(session *history.Session, c *history.Comparison, own *report.Change
 	if slices.ContainsFunc(own.Known.Unsaved, isNews) || slices.ContainsFunc(own.Changes, own.State.IsLoss) || len(own.Flags.Lines) > 0 {
 		return false
 	}
+	if len(session.Irreversibles()) > 0 {
+		return false
+	}
 	repositories := map[string]bool{}
 	for _, path := range own.Listed() {
 		gitDir := revert.GitDirOf(session, path)

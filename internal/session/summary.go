@@ -45,12 +45,15 @@ func (h *helper) summarise(ctx context.Context, k *sessionRunner, end *capture.T
 	if k.Ending.Outlived { // Looked for again, since a helper of the agent's may only have been slow to exit.
 		changes.Known.After.Running = allclear.Outliving(k.ID, h.wrapPID)
 	}
+	irreversible := session.Irreversibles()
+	changes.Known.Irreversible = len(irreversible)
 	steps := StepsOf(past, session)
 	location := history.Location{Dir: session.Workspace, Workspace: session.Workspace}
 	summary := text.Summary{
 		Session: k.Session.Session, Changes: changes, Wiped: h.wiped(changes),
 		Causes: h.causes(ctx, steps, changes.Damage()), BetweenCalls: h.betweenCalls(ctx, steps, changes),
-		Overtaken: past.LastSession(location.Scope()) != session,
+		Irreversible: irreversible,
+		Overtaken:    past.LastSession(location.Scope()) != session,
 	}
 	h.addRemarks(&summary, k, end)
 

@@ -119,6 +119,7 @@ func (sh *shell) run(argv []word) {
 		sh.callFunction(program, body, args)
 		return
 	}
+	sh.judge(program, args)
 	switch program {
 	case ".", "source":
 		sh.sourced = true

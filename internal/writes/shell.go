@@ -93,6 +93,7 @@ func (sh *shell) command(command syntax.Command) {
 		if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
 			sh.readFrom(func(sub *shell) { sub.statement(c.X) })
 			sh.subshell().statement(c.Y)
+			sh.endPipe()
 		} else {
 			sh.statement(c.X)
 			sh.statement(c.Y)

@@ -60,7 +60,13 @@ func (c Call) Names(home string) []Name {
 
 // Read returns the call's Names, and its targets.
 func (c Call) Read(home string) ([]Name, []Target) {
-	sh := &shell{findings: &findings{functions: map[string]*syntax.Stmt{}}, dir: Escape(c.Dir), variables: map[string]word{}}
+	found := newFindings()
+	c.follow(home, found)
+	return found.names, found.targets
+}
+
+func (c Call) follow(home string, found *findings) {
+	sh := &shell{findings: found, dir: Escape(c.Dir), variables: map[string]word{}}
 	for name, value := range c.Env {
 		sh.variables[name] = literal(value)
 	}
@@ -76,7 +82,6 @@ func (c Call) Read(home string) ([]Name, []Target) {
 	}
 	sh.run(argv)
 	sh.script(c.Script)
-	return sh.names, sh.targets
 }
 
 // findings are shared by a shell and its subshells.
@@ -91,7 +96,11 @@ type findings struct {
 	sourced     bool
 	functions   map[string]*syntax.Stmt
 	work, depth int
+	// judgement is nil unless irreversible commands are looked for.
+	*judgement
 }
+
+func newFindings() *findings { return &findings{functions: map[string]*syntax.Stmt{}} }
 
 // isOver reports whether a limit has been reached.
 func (f *findings) isOver() bool { return len(f.targets) >= maxTargets || f.work > maxWork }

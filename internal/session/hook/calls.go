@@ -45,6 +45,8 @@ type call struct {
 	named []string
 	// targets are what it may remove or overwrite.
 	targets []writes.Target
+	// irreversible are its commands that reach where no snapshot does.
+	irreversible []string
 	// isEdit is set for an editing tool, if named holds all its files.
 	isEdit bool
 }
@@ -120,7 +122,7 @@ func (c *calls) label() capture.Label {
 
 func (c *calls) labelOf(o call) capture.Label {
 	p := cmp.Or(c.prompts[o.Conversation], c.latest)
-	step := snap.Step{Prompt: p.text, PromptNumber: p.number, Tool: o.Tool, Call: o.Text, Dir: o.dir}
+	step := snap.Step{Prompt: p.text, PromptNumber: p.number, Tool: o.Tool, Call: o.Text, Dir: o.dir, Irreversible: strings.Join(o.irreversible, ", ")}
 	return capture.Label{Step: step, Named: o.named, Targets: o.targets, OnlyEdits: o.isEdit}
 }
 
@@ -143,6 +145,9 @@ func join(a, b capture.Label) capture.Label {
 	}
 	a.Tool = addItem(a.Tool, ", ", b.Tool)
 	a.Call = addItem(a.Call, " & ", b.Call)
+	for command := range strings.SplitSeq(b.Irreversible, ", ") {
+		a.Irreversible = addItem(a.Irreversible, ", ", command)
+	}
 	a.Targets = slices.Concat(b.Targets, a.Targets) // The newest call's have not been saved yet.
 	a.Targets = a.Targets[:min(len(a.Targets), maxNamed)]
 	a.Named = slices.Clone(a.Named)

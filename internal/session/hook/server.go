@@ -147,6 +147,7 @@ func (s *Server) record(conn net.Conn, r *request) {
 	event := call{Event: r.Event, began: r.Sent}
 	if r.Kind == agents.Before {
 		event.dir, event.named, event.targets = resolveCall(r.Input, s.session.Workspace, s.home)
+		event.irreversible = r.Input.Irreversible()
 		event.isEdit = len(r.Input.Files) > 0 && len(event.named) > 0 && len(event.named) < writes.MaxNames
 	}
 	wasBusy := s.calls.isBusy()

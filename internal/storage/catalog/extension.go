@@ -26,8 +26,9 @@ const (
 )
 
 const (
-	endingTag    extensionTag = 15
-	forgottenTag extensionTag = 17
+	irreversibleTag extensionTag = 13
+	endingTag       extensionTag = 15
+	forgottenTag    extensionTag = 17
 )
 
 // encodeExtensions writes the extensions that have something to say.
@@ -56,6 +57,7 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 		w.Bool(s.Ending.Outlived)
 	})
 	extend(movesTag, len(s.Moves) > 0, func(w *wire.Writer) { encodeMoves(w, s) })
+	extend(irreversibleTag, s.Step.Irreversible != "", func(w *wire.Writer) { w.String(s.Step.Irreversible) })
 	extend(forgottenTag, len(s.Forgotten) > 0, func(w *wire.Writer) { encodeStrings(w, s.Forgotten) })
 	extend(receiptTag, s.Receipt.Number != 0, func(w *wire.Writer) { encodeReceipt(w, &s.Receipt) })
 	extend(pulledTag, !s.Pulled.IsZero(), func(w *wire.Writer) { w.Int(s.Pulled.UnixNano()) })
@@ -74,6 +76,8 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			s.Step.PromptNumber = int(r.Int())
 			s.Step.Dir = r.String()
 			s.Step.OnlyNamed = r.Bool()
+		case irreversibleTag:
+			s.Step.Irreversible = r.String()
 		case namedTag:
 			s.Named = decodeStrings[string](&r)
 		case reversalTag:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -14,18 +15,19 @@ type listObject struct {
 }
 
 type sessionObject struct {
-	ID              snap.ID        `json:"id"`
-	Workspace       string         `json:"workspace"`
-	WorkspaceBase64 []byte         `json:"workspace_base64,omitempty"`
-	Command         []string       `json:"command"`
-	State           sessionState   `json:"state"`
-	Killed          bool           `json:"killed,omitempty"`
-	Began           time.Time      `json:"began"`
-	Ended           time.Time      `json:"ended,omitzero"`
-	Start           snap.ID        `json:"start,omitempty"`
-	End             snap.ID        `json:"end,omitempty"`
-	Undone          history.Undone `json:"undone,omitempty"`
-	Steps           []stepObject   `json:"steps"`
+	ID              snap.ID              `json:"id"`
+	Workspace       string               `json:"workspace"`
+	WorkspaceBase64 []byte               `json:"workspace_base64,omitempty"`
+	Command         []string             `json:"command"`
+	State           sessionState         `json:"state"`
+	Killed          bool                 `json:"killed,omitempty"`
+	Began           time.Time            `json:"began"`
+	Ended           time.Time            `json:"ended,omitzero"`
+	Start           snap.ID              `json:"start,omitempty"`
+	End             snap.ID              `json:"end,omitempty"`
+	Undone          history.Undone       `json:"undone,omitempty"`
+	Steps           []stepObject         `json:"steps"`
+	Irreversible    []irreversibleObject `json:"irreversible,omitempty"`
 }
 
 type sessionState string
@@ -38,14 +40,15 @@ const (
 )
 
 type stepObject struct {
-	ID     snap.ID   `json:"id"`
-	To     snap.ID   `json:"to,omitempty"`
-	Time   time.Time `json:"time"`
-	Prompt string    `json:"prompt,omitempty"`
-	Tool   string    `json:"tool,omitempty"`
-	Call   string    `json:"call,omitempty"`
-	Missed int       `json:"missed,omitempty"`
-	Merged bool      `json:"merged,omitempty"`
+	ID           snap.ID              `json:"id"`
+	To           snap.ID              `json:"to,omitempty"`
+	Time         time.Time            `json:"time"`
+	Prompt       string               `json:"prompt,omitempty"`
+	Tool         string               `json:"tool,omitempty"`
+	Call         string               `json:"call,omitempty"`
+	Missed       int                  `json:"missed,omitempty"`
+	Merged       bool                 `json:"merged,omitempty"`
+	Irreversible []irreversibleObject `json:"irreversible,omitempty"`
 	// Undone is set only by list.
 	Undone history.Undone `json:"undone,omitempty"`
 }
@@ -82,6 +85,7 @@ func newSession(s *history.Session) sessionObject {
 	object := sessionObject{
 		ID: s.ID, Workspace: s.Workspace, WorkspaceBase64: bytesIfNotUTF8(s.Workspace),
 		Command: append([]string{}, s.Command...), Began: s.Began.UTC(), Steps: listOf(s.Steps(), newStep),
+		Irreversible: listOf(s.Irreversibles(), newIrreversible),
 	}
 	if s.From.Trigger == snap.SessionStart {
 		object.Start = s.From.ID
@@ -100,8 +104,19 @@ func newSession(s *history.Session) sessionObject {
 
 func newStep(s history.Step) stepObject {
 	object := stepObject{ID: s.From.ID, Time: s.From.Time.UTC(), Prompt: s.Prompt, Tool: s.Tool, Call: s.Call, Missed: s.Missed, Merged: s.Merged}
+	object.Irreversible = listOf(s.Irreversibles(), newIrreversible)
 	if s.To != nil {
 		object.To = s.To.ID
 	}
 	return object
+}
+
+type irreversibleObject struct {
+	Command string  `json:"command"`
+	Step    snap.ID `json:"step,omitempty"`
+	Message string  `json:"message"`
+}
+
+func newIrreversible(i history.Irreversible) irreversibleObject {
+	return irreversibleObject{Command: i.Command, Step: i.Step, Message: report.Irreversible}
 }

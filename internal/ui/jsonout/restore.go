@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/snapguard/snapguard/internal/gitundo"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/restore"
@@ -29,12 +30,13 @@ type restoreItem struct {
 
 // undoFields are those that only an undo has.
 type undoFields struct {
-	Merged       []mergedObject `json:"merged"`
-	Marked       []pathFields   `json:"marked"`
-	Kept         []keptObject   `json:"kept"`
-	BetweenCalls []pathFields   `json:"between_calls"`
-	Left         []pathFields   `json:"left"`
-	Git          []gitObject    `json:"git"`
+	Merged       []mergedObject       `json:"merged"`
+	Marked       []pathFields         `json:"marked"`
+	Kept         []keptObject         `json:"kept"`
+	BetweenCalls []pathFields         `json:"between_calls"`
+	Left         []pathFields         `json:"left"`
+	Git          []gitObject          `json:"git"`
+	Irreversible []irreversibleObject `json:"irreversible,omitempty"`
 }
 
 type mergedObject struct {
@@ -84,7 +86,8 @@ func Restore(w io.Writer, r *revert.Plan, done restore.Report, dryRun bool, page
 	object.undoFields = &undoFields{
 		Merged: listOf(notes.Merged, newMerged), Marked: listOf(notes.Marked, newPath),
 		BetweenCalls: listOf(notes.Unowned, newPath), Left: listOf(r.LeftOutside(), newPath),
-		Kept: listOf(notes.Kept, func(kept revert.Kept) keptObject { return keptObject{newPath(kept.Path), kept.Session} }),
+		Irreversible: listOf(history.Irreversibles(r.Undone...), newIrreversible),
+		Kept:         listOf(notes.Kept, func(kept revert.Kept) keptObject { return keptObject{newPath(kept.Path), kept.Session} }),
 		Git: listOf(notes.Git, func(fact revert.GitFact) gitObject {
 			return gitObject{
 				Repository: fact.GitDir, Kind: gitKinds[fact.Kind], Name: fact.Name, Worktree: fact.WorkTree,

@@ -47,6 +47,9 @@ func SessionName(s snap.Session, lasted time.Duration) string {
 	return fmt.Sprintf("%s (%s)", s.ID, program)
 }
 
+// Irreversible marks a step whose command reaches where no snapshot does.
+const Irreversible = "cannot be undone here"
+
 // Call gives a step's tool call on one line: "Bash: rm -rf src".
 func Call(s snap.Step) string {
 	if s.Call == "" {

@@ -217,6 +217,13 @@ func TestPromptsAreRows(t *testing.T) {
 	m.picked(t, "up space space", "")
 }
 
+func TestAStepThatCannotBeUndoneIsMarked(t *testing.T) {
+	step := threeHunks(t)
+	pushed := step.of("ship it", 1)
+	pushed.Irreversible = true
+	start(t, step, pushed).shows(t, "esc", "Prompt: ship it (cannot be undone here)", "Edit: f (cannot be undone here)")
+}
+
 func TestSearch(t *testing.T) {
 	long := strings.Repeat("x", 300) + "needle\n"
 	m := start(t, added("/h/w/a/b/one", "/h/w/a/b/two", "/h/w/a/c/ONE", "/h/w/\x1b[2J"), edited(t, "f", "a\n", strings.Repeat("b\n", 90)+long).of("Fix it", 1))

@@ -25,6 +25,8 @@ type Step struct {
 	Undone       Undone
 	// Before is the workspace just before it.
 	Before Place
+	// Irreversible is set if a command in it reached where no snapshot does.
+	Irreversible bool
 }
 
 // Undone says how much of a step has been taken back already.

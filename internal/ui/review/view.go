@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -153,7 +154,11 @@ func (m *model) stepRows(height int) []string {
 	from, to := m.cursor.window(height, len(m.entries))
 	for i := from; i < to; i++ {
 		e := &m.entries[i]
-		rows = append(rows, row{i == m.cursor.at, e.flagged, m.entryMarking(i), m.label(e), undoneNotes[m.undone(e)] + e.brief})
+		note, flagged := undoneNotes[m.undone(e)]+e.brief, e.flagged
+		if slices.ContainsFunc(e.steps, func(i int) bool { return m.steps[i].Irreversible }) {
+			note, flagged = "("+report.Irreversible+") "+note, true
+		}
+		rows = append(rows, row{i == m.cursor.at, flagged, m.entryMarking(i), m.label(e), note})
 	}
 	return m.table(rows)
 }

@@ -66,6 +66,9 @@ func (p Page) DiffTitle(d Diff) string {
 	case history.PartlyUndone:
 		title = append(title, p.Style.Yellow("It has since been partly undone."))
 	}
+	if c.Work != nil {
+		title = append(title, irreversibleNotes(history.Irreversibles(*c.Work))...)
+	}
 	for _, m := range c.Moments {
 		title = append(title, p.alternatives(m, c.Named)...)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/capture"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
 	"github.com/snapguard/snapguard/internal/upkeep"
@@ -17,6 +18,8 @@ type Summary struct {
 	Changes *report.Changes
 	// Causes are the steps behind the damage, the worst first.
 	Causes []report.Cause
+	// Irreversible are the commands that reached where no snapshot does.
+	Irreversible []history.Irreversible
 	// BetweenCalls counts the files that changed while no tool call ran.
 	BetweenCalls int
 	// Overtaken is set if another session has begun in the workspace since, so that
@@ -72,7 +75,7 @@ func (p Page) Summary(s Summary) string {
 
 // summaryNotes are what the summary says besides the changes.
 func (p Page) summaryNotes(s Summary) []string {
-	var notes []string
+	notes := irreversibleNotes(s.Irreversible)
 	if running := s.Changes.Known.After.Running; len(running) > 0 {
 		notes = append(notes, report.StillRunning(running))
 	}

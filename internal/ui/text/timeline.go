@@ -209,6 +209,9 @@ func (p *listPage) session(s *history.Session) {
 	}
 	changed := p.changedOr(s.Span, &report.NoneInWorkspace)
 	p.row(underSession+changed, p.Style.Dim("("+bounds+")"))
+	for _, note := range irreversibleNotes(s.Irreversibles()) {
+		p.row(underSession + p.Style.Yellow(note))
+	}
 }
 
 // steps shows a session's steps under their prompts or, unless listed, only counts them.
@@ -229,6 +232,9 @@ func (p *listPage) steps(s *history.Session, listed bool) {
 	prompt := ""
 	for _, step := range steps {
 		changed := p.changed(step.Span)
+		if step.Irreversible != "" {
+			changed = strings.TrimSuffix(report.Irreversible+"; "+changed, "; ")
+		}
 		if changed == "" && step.To != nil {
 			continue
 		}

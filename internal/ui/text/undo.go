@@ -35,7 +35,7 @@ func (p Page) undoTitle(plan *revert.Plan) string {
 // undoNotes says what the list of changes does not: what is merged, whose work is
 // taken or kept, and what becomes of branches.
 func (p Page) undoNotes(plan *revert.Plan, notes revert.Notes) []string {
-	var out []string
+	out := irreversibleNotes(history.Irreversibles(plan.Undone...))
 	if last := plan.Undone[len(plan.Undone)-1]; last.To == nil && !plan.Picked {
 		out = append(out, "It is still running, or was killed, so all that has changed up to now counts as part of it.")
 	}
