@@ -57,10 +57,10 @@ func undoOfAStep(b *bench) {
 	b.add("undo of the middle step of 1,000", seconds, m[0].seconds, "unchanged snapshot", m[1].seconds, 2)
 }
 
-// longSources returns n C files of a hundred lines or more, from all over a tree.
+// longSources returns n C files or documents of a hundred lines or more, from all over a tree.
 func longSources(tree string, n int) (picked []string) {
 	for _, name := range spread(tree, 20*n) {
-		if len(picked) == n || !strings.HasSuffix(name, ".c") {
+		if len(picked) == n || !strings.HasSuffix(name, ".c") && !strings.HasSuffix(name, ".rst") {
 			continue
 		}
 		text := string(must(os.ReadFile(filepath.Join(tree, name))))
@@ -68,6 +68,6 @@ func longSources(tree string, n int) (picked []string) {
 			picked = append(picked, name)
 		}
 	}
-	require(len(picked) == n, "the tree has only %d long C files", len(picked))
+	require(len(picked) == n, "the tree has only %d long files", len(picked))
 	return picked
 }
