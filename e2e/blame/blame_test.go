@@ -217,3 +217,12 @@ func TestRandomEdits(t *testing.T) {
 	}
 	blame(w, "f").has(w, lines...)
 }
+
+func TestWhatHomeLeavesOutIsNoGapInAWorkspace(t *testing.T) {
+	w := begin(t, `echo a >f; mkdir ~/other`)
+	s := w.RunAgent("echo b >>f").Steps
+	w.Configure("[home]\nexclude = [\"~/proj\"]")
+	w.In("~/other").Wrap("true")
+	w.Sh(`echo c >>f`)
+	blame(w, "f").has(w, "a first-seen", "b "+s[0].ID, "c no-call")
+}

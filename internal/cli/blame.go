@@ -49,6 +49,7 @@ func (a *app) blame(ctx context.Context, typed string, withSecrets bool) error {
 	}
 	stop := a.bar(text.ReadingSnapshots)
 	blame, err := h.Blame(ctx, scope)
+	err = a.withSimilarNames(ctx, h, scope, err)
 	hide := err == nil && !withSecrets &&
 		(blame.HoldsKey || slices.ContainsFunc(append([]string{blame.Path}, blame.OldPaths...), search.SecretNames(h).Has))
 	h.Close() // Before printing, since a pager may keep us waiting.

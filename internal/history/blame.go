@@ -100,7 +100,10 @@ type blamer struct {
 // gone is taken as it last was. With an error, a Blame may still say what was unread.
 func (h *History) Blame(ctx context.Context, scope Scope) (*Blame, error) {
 	path := scope.Paths[0]
-	last := h.LastWhole(scope.CoveredBy)
+	last := h.LastWhole(func(s *snap.Snapshot) bool { return scope.CoveredBy(s) && !h.onlyAsHome(s, path) })
+	if last == nil {
+		last = h.LastWhole(scope.CoveredBy)
+	}
 	if last == nil {
 		return nil, h.noSnapshot(scope)
 	}
@@ -175,6 +178,9 @@ func (b *blamer) followBack(ctx context.Context, path string, end int) (oldPath 
 		}
 		if err != nil {
 			return "", 0, err
+		}
+		if version.entry.Gap != 0 && b.onlyAsHome(s, path) {
+			continue
 		}
 		if b.oldest != nil && version.entry.Gap == 0 && version.entry.Kind == snap.Absent {
 			source, err := b.renamedFrom(ctx, version, b.oldest)

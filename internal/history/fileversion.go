@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"path"
 	"slices"
 
@@ -26,24 +28,14 @@ type fileVersion struct {
 // witnesses returns the snapshots before a position that tell in which order a
 // path's versions came.
 func (h *History) witnesses(path string, end int) []*snap.Snapshot {
-	workspace := paths.Innermost(h.Workspaces(), path)
-	hadOwn := false
-	var found []*snap.Snapshot
+	found := make([]*snap.Snapshot, 0, end)
 	for i := range h.Snapshots[:end] {
 		s := &h.Snapshots[i]
-		root := s.Root(path)
-		switch {
-		case root == nil:
+		if s.Root(path) == nil {
 			continue
-		case IsSafety(s):
+		}
+		if IsSafety(s) {
 			if entry, err := h.Reader.Entry(s, path); err == nil && entry.Gap == snap.Outside {
-				continue
-			}
-		case root.Role != snap.Home || root.Path == workspace:
-			hadOwn = true
-		case hadOwn:
-			// Home's rules leave out much that a workspace's do not, and that is no gap in its history.
-			if entry, err := h.Reader.Entry(s, path); err == nil && entry.Gap != 0 {
 				continue
 			}
 		}
@@ -52,6 +44,12 @@ func (h *History) witnesses(path string, end int) []*snap.Snapshot {
 		}
 	}
 	return found
+}
+
+// onlyAsHome reports whether s has a path of a workspace only as part of home. Home's
+// rules leave out much that a workspace's do not.
+func (t *Timeline) onlyAsHome(s *snap.Snapshot, path string) bool {
+	return s.Root(path).Role == snap.Home && paths.WithinAny(path, t.Workspaces())
 }
 
 // isStale reports whether s was recorded after another snapshot, but had read an
@@ -92,7 +90,7 @@ func readVersion(s *snap.Snapshot, view snap.View, path string, newer *fileVersi
 		v.text, v.isText = newer.text, newer.isText
 		return v, nil
 	}
-	data, err := cursor.ReadFile(path, merge.MaxSize)
+	data, err := readWhole(node)
 	if why := snap.GapOf(err); why != 0 {
 		v.entry = node.WithGap(why).Entry
 		return v, nil
@@ -100,7 +98,22 @@ func readVersion(s *snap.Snapshot, view snap.View, path string, newer *fileVersi
 	if v.isText = bytes.IndexByte(data, 0) < 0; v.isText {
 		v.text = plainLines(data)
 	}
-	return v, err
+	return v, snap.At(path, err)
+}
+
+// readWhole reads a file at one go. One on disk may have shrunk meanwhile.
+func readWhole(file snap.Node) ([]byte, error) {
+	content, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data := make([]byte, file.Size)
+	n, err := content.ReadAt(data, 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return data[:n], err
 }
 
 var newline = []byte("\n")

@@ -46,8 +46,15 @@ type Origin struct {
 // session's side. It works out each session's calls once.
 type originFinder struct {
 	*Timeline
-	calls map[sessionAndPath][]call
-	steps map[*Session][]Step
+	calls     map[sessionAndPath][]call
+	steps     map[*Session][]Step
+	lifetimes []lifetime
+}
+
+// A lifetime is the positions in the timeline between which a session ran.
+type lifetime struct {
+	session      *Session
+	begins, ends int
 }
 
 type sessionAndPath struct {
@@ -56,7 +63,11 @@ type sessionAndPath struct {
 }
 
 func (t *Timeline) newOriginFinder() *originFinder {
-	return &originFinder{Timeline: t, calls: map[sessionAndPath][]call{}, steps: map[*Session][]Step{}}
+	f := &originFinder{Timeline: t, calls: map[sessionAndPath][]call{}, steps: map[*Session][]Step{}}
+	for _, session := range t.Sessions() {
+		f.lifetimes = append(f.lifetimes, lifetime{session, t.Position(session.From), t.lastPosition(session)})
+	}
+	return f
 }
 
 // find returns the origin of a change between two neighbouring snapshots of a
@@ -89,14 +100,15 @@ func (f *originFinder) find(path string, span Span) *Origin {
 // runningThroughout returns the calls that ran for all of a span, and can have written a path.
 func (f *originFinder) runningThroughout(path string, span Span) (running []*call) {
 	from, to := f.Position(span.From), f.Position(span.To)
-	for _, session := range f.Sessions() {
-		if f.Position(session.From) > from || f.lastPosition(session) < to {
+	for _, life := range f.lifetimes {
+		if life.begins > from || life.ends < to {
 			continue
 		}
+		session := life.session
 		key := sessionAndPath{session, path}
 		calls, known := f.calls[key]
 		if !known && session.madeCalls() {
-			calls = f.callsOf(session, path, f.lastPosition(session))
+			calls = f.callsOf(session, path, life.ends)
 		}
 		f.calls[key] = calls
 		i := sort.Search(len(calls), func(i int) bool { return calls[i].ends >= to })

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -22,6 +23,8 @@ var originMarks = map[history.OriginKind]string{
 }
 
 const markWidth = len("several")
+
+func isWork(o *history.Origin) bool { return o.Kind == history.FromWork }
 
 func originMark(o *history.Origin) string {
 	switch {
@@ -77,12 +80,13 @@ func (p Page) blameTitle(b *history.Blame) string {
 	return title + ":"
 }
 
-// blameLegend explains each mark once, oldest first. Steps are under their prompts, as in list.
+// blameLegend explains each mark once, oldest first. Steps come last, under their prompts, as in list.
 func (p Page) blameLegend(b *history.Blame) string {
 	var out lines
 	told := map[string]bool{}
 	prompt := ""
-	for _, o := range slices.Backward(b.Origins) {
+	works := slices.DeleteFunc(slices.Clone(b.Origins), func(o *history.Origin) bool { return !isWork(o) })
+	for _, o := range slices.Backward(append(works, slices.DeleteFunc(slices.Clone(b.Origins), isWork)...)) {
 		row := "  " + textfmt.Pad(originMark(o), markWidth) + " " + p.describeOrigin(o)
 		if told[row] {
 			continue
@@ -91,12 +95,14 @@ func (p Page) blameLegend(b *history.Blame) string {
 			out.add("")
 		}
 		told[row] = true
-		if step := o.Work.Step; step == nil || step.Prompt == "" {
-			prompt = ""
-		} else if step.Prompt != prompt {
-			prompt = step.Prompt
-			out.add(p.promptLine("  ", prompt))
+		asked := ""
+		if o.Work.Step != nil {
+			asked = o.Work.Step.Prompt
 		}
+		if asked != prompt {
+			out.add(p.promptLine("  ", cmp.Or(asked, "(no prompt is known)")))
+		}
+		prompt = asked
 		out.add(p.clip(row))
 	}
 	return out.String()
@@ -149,7 +155,6 @@ func (p Page) blameHints(b *history.Blame, hide bool) string {
 	if hide {
 		hints.addf("  It may hold a secret. See its lines: %s", p.command("blame", "--secrets").Paths(b.Path))
 	}
-	isWork := func(o *history.Origin) bool { return o.Kind == history.FromWork }
 	switch newest := slices.IndexFunc(b.Origins, isWork); {
 	case b.Snapshot != nil:
 		hints.addf("  Bring it back: %s", p.command("restore").ID(b.Snapshot.ID).Paths(b.Path))
