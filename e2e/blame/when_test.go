@@ -33,7 +33,7 @@ func TestTheEndsOfStepsAndSessions(t *testing.T) {
 	w.Run("diff", "-p", first.ID+":end", second.ID+":end").Says("-2\n+4").Omits("starts")
 	w.Try("show", labelled.ID+":end", "f").Exits(1).Says("no step")
 	w.Try("undo", "--yes", first.ID+":end").Exits(2)
-	w.Run("show", "last week", "f").Says(first.Start)
+	w.Try("show", "last week", "f").Exits(1).Says("as old as")
 	w.Run("__complete", "show", first.ID+":").Says(first.ID+":start", first.ID+":end")
 
 	before := len(w.List().Snapshots)

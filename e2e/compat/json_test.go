@@ -70,6 +70,7 @@ func sessionScene(s scene) {
 		s.note(line)
 	}
 	s.Sh(`echo four >edited`)
+	s.note("bisect -- test -e deleted")
 	s.note("log edited")
 	s.Wrap(`kill -KILL $(pgrep --parent $PPID --full 'wrap-[h]elper')`) // It leaves the session unfinished.
 	s.note("list")
