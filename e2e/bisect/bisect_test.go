@@ -113,7 +113,7 @@ func TestLinksVariablesAndDependenciesLeadToTheCopy(t *testing.T) {
 		n=$(cat ../n)
 		test "$(cat absolute aliased node_modules/dep/f ../outward/f; number)" = "$(printf '%s\n' $n $n dep shared $n)" || exit 200
 		echo spoilt | tee absolute aliased node_modules/dep/f "$PWD/new"
-		test $n -lt 3`).Says("node_modules is excluded")
+		test $n -lt 3`).Says("node_modules is not in each")
 }
 
 func TestGitInALinkedWorktreeWorksOnACopyOfItsRepository(t *testing.T) {
@@ -162,5 +162,14 @@ func TestASignalEndsAllThatTheCommandStartedAndRemovesTheCopy(t *testing.T) {
 			t.Errorf("after %s it says %q, %v", signal, rest, err)
 		}
 		leavesNoCopy(w)
+	}
+}
+
+func TestALinkedDirectoryIsCopiedAsItIsNow(t *testing.T) {
+	w := begin(t, `mkdir ../../lib; echo 0 >../../lib/n; ln -s ../../lib lib`)
+	steps := w.RunAgent("echo 4 >lib/n", "touch a", "touch b").Steps
+	finds(w, steps[len(steps)-1], `grep -qx 4 lib/n || exit 200; echo spoilt >lib/n; test ! -e b`).Says("as it is now")
+	if got := w.Read(w.Top + "/lib/n"); got != "4\n" {
+		t.Errorf("the linked directory now has %q", got)
 	}
 }

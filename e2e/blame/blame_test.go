@@ -226,3 +226,10 @@ func TestWhatHomeLeavesOutIsNoGapInAWorkspace(t *testing.T) {
 	w.Sh(`echo c >>f`)
 	blame(w, "f").has(w, "a first-seen", "b "+s[0].ID, "c no-call")
 }
+
+func TestFilesOutsideTheWorkspaceThatACallNames(t *testing.T) {
+	w := begin(t, `echo a >~/notes`)
+	s := w.RunAgent("echo b >>~/notes", "! echo mine >>~/notes", "echo c >>~/notes").Steps
+	blame(w, "../notes").has(w, "a first-seen", "b "+s[0].ID, "mine no-call", "c "+s[len(s)-1].ID)
+	w.Run("log", "-p", "../notes").Says("+++ b/notes", "+mine")
+}

@@ -19,7 +19,7 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// A scratch is a copy of a workspace, and of the repository behind it. Each lies
+// A scratch is a copy of a workspace, its repository and the directories that it links to. Each lies
 // under top by its whole path, so that relative pointers between them still hold.
 type scratch struct {
 	history *history.History
@@ -27,6 +27,8 @@ type scratch struct {
 	top     string
 	// dirs are the directories that are copied, outer before inner.
 	dirs []string
+	// linked are those of them that symlinks lead to. Checkpoints do not hold them, so they are taken as they are now.
+	linked []string
 	// placed has the files as they were before the last run, by their original paths.
 	placed map[string]placedFile
 	// mu guards gaps, since a restore lists directories in parallel.
@@ -43,8 +45,15 @@ type placedFile struct {
 func newScratch(h *history.History, session *history.Session) (*scratch, error) {
 	s := &scratch{history: h, session: session, dirs: []string{session.Workspace}, gaps: map[string]snap.Reason{}}
 	if repository := session.Repository(); !snap.Within(repository, session.Workspace) {
-		s.dirs = []string{repository, session.Workspace}
+		s.dirs = append(s.dirs, repository)
 	}
+	for _, root := range session.From.Roots {
+		if root.Role == snap.Linked && !paths.WithinAny(root.Path, s.dirs) {
+			s.dirs, s.linked = append(s.dirs, root.Path), append(s.linked, root.Path)
+			h.Env.Warn(&BorrowedError{Path: root.Path})
+		}
+	}
+	slices.SortFunc(s.dirs, snap.ComparePaths)
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, &ScratchError{Dir: os.TempDir(), Err: err}
@@ -79,6 +88,11 @@ func (s *scratch) become(ctx context.Context, state *snap.Snapshot) error {
 	if err != nil {
 		return err
 	}
+	linked, err := s.history.LiveView(s.session.From, s.linked)
+	if err != nil {
+		return err
+	}
+	maps.Copy(view, linked)
 	isFresh := s.placed == nil
 	skipped, err := s.update(ctx, view)
 	isNew := func(item restore.Item) bool { return item.Reason != snap.Damaged && s.gaps[s.original(item.Path)] == 0 }

@@ -36,9 +36,11 @@ func (a *app) logPatches(ctx context.Context, h *history.History, scope history.
 		p.isSecretName = search.SecretNames(h).Has
 		p.options.Hide = func(path string) bool { return p.isSecretName(path) || path == p.path && p.wasSecret }
 	}
-	p.options.Base = scope.Workspace
-	if root := h.LastWhole(scope.CoveredBy).Root(log.Path); !snap.Within(log.Path, scope.Workspace) || !snap.Within(scope.Workspace, root.Path) {
-		p.options.Base = root.Path
+	p.options.Base = "/"
+	for _, base := range []string{h.Env.Home, scope.Workspace} {
+		if base != "" && snap.Within(log.Path, base) {
+			p.options.Base = base
+		}
 	}
 	out := bufio.NewWriter(a.stdout)
 	var err error

@@ -100,15 +100,19 @@ func (f *originFinder) find(path string, span Span) *Origin {
 // runningThroughout returns the calls that ran for all of a span, and can have written a path.
 func (f *originFinder) runningThroughout(path string, span Span) (running []*call) {
 	from, to := f.Position(span.From), f.Position(span.To)
+	dir := path
+	if root := span.From.Root(path); root != nil && root.Role == snap.Named {
+		dir = root.Path // Each call that followed has a checkpoint of that.
+	}
 	for _, life := range f.lifetimes {
 		if life.begins > from || life.ends < to {
 			continue
 		}
 		session := life.session
-		key := sessionAndPath{session, path}
+		key := sessionAndPath{session, dir}
 		calls, known := f.calls[key]
 		if !known && session.madeCalls() {
-			calls = f.callsOf(session, path, life.ends)
+			calls = f.callsOf(session, dir, life.ends)
 		}
 		f.calls[key] = calls
 		i := sort.Search(len(calls), func(i int) bool { return calls[i].ends >= to })
@@ -134,7 +138,7 @@ func (f *originFinder) narrow(work Work, path string, span Span) Work {
 		return work
 	}
 	// Outside the workspace, a step also takes in the calls that changed nothing in it.
-	if session.Hooked() && (steps[i].IsPause() || deepestMatch(steps[i].From.Named, path) < 0) {
+	if session.Hooked() && (steps[i].IsPause() || !steps[i].covers(path) && deepestMatch(steps[i].From.Named, path) < 0) {
 		return work
 	}
 	return Work{Span: steps[i].Span, Session: session, Step: &steps[i]}

@@ -87,7 +87,7 @@ func (p Page) bisectFailure(err error) *Failure {
 	case *bisect.LacksError:
 		return failure(Failed, "the command runs without %s (%s)", p.path(e.Path), e.Reason)
 	case *bisect.BorrowedError:
-		return failure(Failed, "%s is excluded from snapshots, so every run gets a copy of it as it is now", p.path(e.Path))
+		return failure(Failed, "%s is not in each step's snapshot, so every run gets a copy of it as it is now", p.path(e.Path))
 	case *bisect.NamesWorkspaceError:
 		return failure(Failed, "the command names %s, which is the workspace as it is now; a relative path leads to the copy", p.path(e.Workspace))
 	}
