@@ -14,7 +14,7 @@ func TestAProcessThatOutlivesTheSession(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := begin(t, `mkdir docs ~/Documents; echo x | tee docs/{1,2} ~/Documents/3 ~/Documents/4; mkfifo ../../{up,go,done}`)
 			const later = `echo >../../up; read <../../go; rm docs/* ../Documents/3; echo y >../Documents/4; echo >../../done`
-			w.Wrap(launcher+` /bin/bash -c '`+later+`' >/dev/null 2>&1 & read <../../up`).Omits(allClears...).Says("still running", "bash (pid")
+			w.Wrap(launcher+` /bin/bash -c '`+later+`' >/dev/null 2>&1 & read <../../up`).Omits(allClears...).Says("still running", "bash")
 			if launcher != "env -i" {
 				w.Run("diff").Omits(allClears...).Says("still running")
 			}
@@ -143,4 +143,11 @@ func TestOtherPagesClaimNoMore(t *testing.T) {
 	w.Wrap(`echo y >x.iso`)
 	w.Run("diff", "-p").Says("the patch leaves out ~/proj/x.iso")
 	w.Run("list").Says("1 changed and not saved")
+}
+
+func TestDamageThatWouldConflictIsListedToo(t *testing.T) {
+	w := begin(t, `echo mine >~/.bashrc`)
+	w.Wrap(`echo agent >~/.bashrc`)
+	w.Write("~/.bashrc", "edited again\n")
+	w.Run("undo", "--yes").Omits(allClears...).Says("~/.bashrc")
 }

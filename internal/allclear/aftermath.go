@@ -20,6 +20,9 @@ type Aftermath struct {
 	Source        snap.ID
 }
 
+// IsQuiet reports whether nothing has happened, and nothing still runs.
+func (a Aftermath) IsQuiet() bool { return len(a.Running)+len(a.Gone)+len(a.Changed) == 0 }
+
 // LookAfter sets f.After, by comparing a session's end with what is on disk.
 //
 // People go on working after a session, and a walk of home is slow. So it looks only

@@ -114,7 +114,8 @@ func (a *app) undo(ctx context.Context, agree *consent, args undoArgs) error {
 			return plan, err
 		}
 		hidden = a.findHidden(ctx, h, req.Picks[0].Session, plan.Facts())
-		if hidden != nil && plan.Outside == nil && a.willAsk(agree) && !agree.dryRun && !a.json {
+		hasNews := plan.Outside != nil || hidden != nil && !hidden.Facts.After.IsQuiet()
+		if hidden != nil && !hasNews && a.willAsk(agree) && !agree.dryRun && !a.json {
 			plan.Close()
 			return nil, errOfferHidden
 		}

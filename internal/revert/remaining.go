@@ -10,6 +10,7 @@ import (
 	"github.com/snapguard/snapguard/internal/allclear"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -91,6 +92,9 @@ func (p *Plan) noteSurroundings(session *history.Session) {
 			spared[path] = true
 		}
 	}
+	for _, item := range reportOf(p.rest.offered).Skipped {
+		spared[item.Path] = true
+	}
 	p.note(c, session, slices.DeleteFunc(slices.Clone(c.Changes), func(change snap.Change) bool {
 		_, isState := p.history.Env.AppState.Owner(change.Path)
 		return !spared[change.Path] && !isState && !paths.WithinAny(change.Path, c.Tagged)
@@ -101,8 +105,8 @@ func (p *Plan) noteSurroundings(session *history.Session) {
 // around. Home is left out where it would have to be walked.
 func (p *Plan) compareSession(ctx context.Context, session *history.Session) error {
 	wanted := []string{session.Workspace}
-	isStored := func(root snap.Root) bool { return root.Parts[0].Digest.Known() }
-	if session.To != nil && !slices.ContainsFunc(session.To.Roots, func(root snap.Root) bool { return !isStored(root) }) {
+	isNative := func(part snap.Part) bool { return part.Backend == snap.Btrfs || part.Backend == snap.ZFS }
+	if session.To != nil && !slices.ContainsFunc(repo.PartsIn(session.To.Roots), isNative) {
 		wanted = paths.Outermost(history.RootPaths(session.From))
 	}
 	c, err := p.history.Compare(ctx, session.Span, wanted)
@@ -148,6 +152,7 @@ func isBackOnDisk(change snap.Change) bool {
 // difference: where the source has gaps, or holds applications' state.
 func (p *Plan) lookAfterRestore(ctx context.Context) error {
 	source := p.Source.Snapshot
+	p.rest.known.Fuller = p.Source.LastGood
 	if p.Empty() {
 		p.rest.known.Fuller = cmp.Or(p.Source.LastGood, p.history.Fuller(source, p.Paths))
 		if around := p.rest.around; around != nil && around.From.Session.ID != "" {
@@ -155,9 +160,8 @@ func (p *Plan) lookAfterRestore(ctx context.Context) error {
 			p.noteSurroundings(p.history.Session(p.Session))
 		}
 	}
-	maybeSilent := func(j *job) bool {
-		return j.root.Role == snap.Home || j.root.Totals().Gaps > 0 || !j.root.Totals().Counted
-	}
+	mayHaveGaps := len(p.history.Env.Config.Exclude) > 0 // A native snapshot does not count its gaps.
+	maybeSilent := func(j *job) bool { return j.root.Role == snap.Home || j.root.Totals().Gaps > 0 || mayHaveGaps }
 	if !p.Empty() && (p.OnlyMissing || !slices.ContainsFunc(p.jobs, maybeSilent)) {
 		return nil
 	}

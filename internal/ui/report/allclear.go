@@ -41,6 +41,8 @@ const (
 // Say words a claim as far as the facts bear it out. It adds no full stop.
 func (c Claim) Say(f allclear.Facts) string {
 	switch verdict := allclear.Judge(f); {
+	case f.Fuller != nil:
+		return "that snapshot lacks the same files"
 	case verdict == allclear.Open:
 		return c.open
 	case verdict == allclear.Unchecked:
