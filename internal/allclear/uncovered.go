@@ -31,6 +31,9 @@ func Beyond(e *env.Env, c *history.Comparison) Facts {
 			f.Caches = true
 		case changed && !isOldNews(c.Unsaved[at], c.From):
 			f.Unsaved = append(f.Unsaved, c.Unsaved[at])
+			if c.Unsaved[at].Before.IsDir() { // To take back some of what is in it does not settle the rest.
+				f.Unchecked = append(f.Unchecked, gap)
+			}
 		case !changed && !gap.Alike || changed && c.Unsaved[at].Kind() == snap.Dir:
 			f.Unchecked = append(f.Unchecked, gap)
 		}
