@@ -197,6 +197,22 @@ func TestAFileThatDoesNotFitLeavesNothingBehind(t *testing.T) {
 	}
 }
 
+func TestABusyDatabaseThatIsCapturedAloneIsTorn(t *testing.T) {
+	l := newLab(t)
+	l.write("db", "SQLite format 3\x00")
+	l.write("db-wal", "\x37\x7f\x06\x82")
+	for _, age := range []time.Duration{-time.Hour, time.Hour} {
+		testenv.Must(t, os.Chtimes(l.path("db-wal"), time.Time{}, time.Now().Add(-age)))
+		part, _, err := l.store.Capture(t.Context(), backends.Request{Path: l.path("db")})
+		testenv.Must(t, err)
+		top, err := l.store.Open(part)
+		testenv.Must(t, err)
+		if top.Torn != (age < 0) {
+			t.Errorf("with a log that is %v old, torn is %t", age, top.Torn)
+		}
+	}
+}
+
 func TestMovedFilesAreNotGone(t *testing.T) {
 	l := newLab(t)
 	for _, name := range []string{"moved/a", "moved/b", "deleted/c", "deleted/d", "e"} {

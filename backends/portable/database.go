@@ -1,6 +1,7 @@
 package portable
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,20 @@ func isSidecar(e *snap.Entry) bool { return e.Kind == snap.File && snap.Database
 
 func hasDatabaseHeader(d *dirtree.Dir, e *snap.Entry) bool {
 	return e.Size%minPageSize == 0 && snap.MayBeDatabase(snap.Node{Entry: e, In: d})
+}
+
+// isOfBusyDatabase reports whether a file belongs to a database whose log or journal has just
+// been written. Captured by itself, with no directory around it, it may not fit the others.
+func isOfBusyDatabase(path string) bool {
+	const recently = 5 * time.Second
+	db := snap.Database(path)
+	return slices.ContainsFunc([]string{db + logSuffix, db + "-journal"}, func(sidecar string) bool {
+		if info, err := os.Lstat(sidecar); err != nil || time.Since(info.ModTime()) > recently {
+			return false
+		}
+		n, err := dirtree.Open(dirtree.Options{Path: sidecar})
+		return err == nil && snap.MayBeDatabase(n)
+	})
 }
 
 // isDatabase reads the files on disk, including those that the capture leaves out.

@@ -125,7 +125,7 @@ func (c *capture) file(at walkPos, e *snap.Entry) error {
 		if c.isLate() {
 			f.AwaitTruncate()
 		}
-		f.Entry.Torn = f.Changed()
+		f.Entry.Torn = f.Changed() || at.path == c.Path && isOfBusyDatabase(at.path)
 	case hasGrown(at.earlier, &f.Entry):
 		l, err = c.contentSoFar(r, f, tooLarge, at.earlier)
 	default:
