@@ -14,6 +14,8 @@ type linked struct {
 	want, have file
 	// wantLinks and haveLinks count all the file's names.
 	wantLinks, haveLinks uint32
+	// digest is that of what is wanted.
+	digest snap.Digest
 }
 
 // A file identifies an inode. Size and mtime guard against filesystems whose
@@ -22,14 +24,18 @@ type file struct {
 	device, inode uint64
 	size          int64
 	mtime         snap.Time
+	// bytes is set only for a name that has other bytes than the first with that inode.
+	bytes snap.Digest
 }
 
-func fileOf(e *snap.Entry) file { return file{e.Stamp.Device, e.Stamp.Inode, e.Size, e.Mtime} }
+func fileOf(e *snap.Entry) file {
+	return file{device: e.Stamp.Device, inode: e.Stamp.Inode, size: e.Size, mtime: e.Mtime}
+}
 
 func (p *planner) noteLinked(at planPath, o *op) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.linked = append(p.linked, linked{at.path, o, fileOf(at.want.Entry), fileOf(at.have.Entry), at.want.Stamp.Links, at.have.Stamp.Links})
+	p.linked = append(p.linked, linked{at.path, o, fileOf(at.want.Entry), fileOf(at.have.Entry), at.want.Stamp.Links, at.have.Stamp.Links, at.want.Digest})
 }
 
 // relink changes ops so that paths share an inode just if they did in the
@@ -44,6 +50,10 @@ func (p *planner) relink() error {
 		names[l.have]++
 		if l.op.want == snap.Absent || l.op.skip != 0 {
 			continue
+		}
+		// No name may lend its bytes to another that the source holds with different ones.
+		if group := groups[l.want]; group != nil && l.digest.Known() && group[0].digest.Known() && l.digest != group[0].digest {
+			l.want.bytes = l.digest
 		}
 		if groups[l.want] == nil {
 			order = append(order, l.want)
@@ -116,7 +126,7 @@ func (p *planner) outsideAnchors(groups map[file][]*linked, anchors map[file]*li
 	wanted := map[file]file{} // by inode, without the device
 	for id, group := range groups {
 		if anchors[id] == nil && len(group) < int(group[0].wantLinks) {
-			wanted[file{0, id.inode, id.size, id.mtime}] = id
+			wanted[file{inode: id.inode, size: id.size, mtime: id.mtime}] = id
 		}
 	}
 	if len(wanted) == 0 || !partial && p.named[p.Root] && p.Since == nil && p.Floor <= Exact {
@@ -131,7 +141,7 @@ func (p *planner) outsideAnchors(groups map[file][]*linked, anchors map[file]*li
 	defer live.Close()
 	hasLinks := func(t snap.Totals) bool { return t.Volatile > 0 }
 	err := snap.Walk(p.Root, among, hasLinks, func(path string, n snap.Node) error {
-		id, ok := wanted[file{0, n.Stamp.Inode, n.Size, n.Mtime}]
+		id, ok := wanted[file{inode: n.Stamp.Inode, size: n.Size, mtime: n.Mtime}]
 		if !ok || found[id] != "" || planned[path] || !n.Present() {
 			return nil
 		}

@@ -71,7 +71,7 @@ func (s *Store) collect(ctx context.Context, records backends.Records, scrub boo
 	if err := s.mark(ctx, needed, parts); err != nil {
 		return err
 	}
-	wasteful, err := s.wasteful(needed, scrub)
+	wasteful, err := s.wasteful(needed.has, scrub)
 	if err != nil {
 		return err
 	}
@@ -134,14 +134,14 @@ type usage struct {
 
 // wasteful returns the packs that are worth emptying, the cheapest first. To scrub, all
 // others that may hold any garbage follow, since by then there is room to copy them.
-func (s *Store) wasteful(needed *marks, scrub bool) (found []usage, err error) {
+func (s *Store) wasteful(needed func(pack.ID) bool, scrub bool) (found []usage, err error) {
 	var others []usage
 	packs, err := s.packs.Packs()
 	if err != nil {
 		return nil, err
 	}
 	for _, p := range packs {
-		live, dead, err := s.packs.Live(p, needed.has)
+		live, dead, err := s.packs.Live(p, needed)
 		if err != nil {
 			return nil, err
 		}

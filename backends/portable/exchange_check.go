@@ -39,6 +39,8 @@ type checker struct {
 	ctx   context.Context
 	packs *pack.Store
 	seen  map[pack.ID]extent
+	// mark, if set, is told of each blob. Files are then not checked again.
+	mark func(pack.ID)
 }
 
 // A position counts the directories that are open, and the bytes of their nodes.
@@ -87,6 +89,9 @@ func (c *checker) file(e *snap.Entry) error {
 	if l.clone != "" {
 		return errNotACopy
 	}
+	if c.mark != nil {
+		return c.markAll(e)
+	}
 	var data int64
 	for _, ch := range l.chunks {
 		length, err := c.packs.Length(ch.id)
@@ -116,7 +121,12 @@ func (c *checker) dir(e, base *snap.Entry, at position) (below extent, err error
 	}
 	earlier := openBase(c.packs.Get, base, maxOpen-at.openInBase)
 	inside := position{at.depth + 1, at.open + node.size, at.openInBase + earlier.size}
-	if err := checkSums(e, *node); err != nil {
+	if c.mark != nil {
+		err = c.markAll(e)
+	} else {
+		err = checkSums(e, *node)
+	}
+	if err != nil {
 		return below, err
 	}
 	for node.next() {
@@ -131,7 +141,15 @@ func (c *checker) dir(e, base *snap.Entry, at position) (below extent, err error
 		}
 	}
 	below.depth++
-	return below, c.ctx.Err()
+	return below, errors.Join(node.err(), c.ctx.Err())
+}
+
+func (c *checker) markAll(e *snap.Entry) error {
+	l, err := layoutOf(e)
+	for _, ch := range l.chunks {
+		c.mark(ch.id)
+	}
+	return err
 }
 
 // checkSums computes a directory's digest and totals afresh.
@@ -154,7 +172,7 @@ func checkSums(dir *snap.Entry, node nodeReader) error {
 }
 
 // CheckCompletes returns nil only if the parts of a root differ from its earlier ones
-// in nothing but paths that were pending. All of them have passed Check.
+// in nothing but gaps that mayFill allows. All of them have passed Check.
 func (x Exchange) CheckCompletes(ctx context.Context, earlier, parts []snap.Part) error {
 	var added [][]string
 	for _, part := range parts {
@@ -184,6 +202,14 @@ func (x Exchange) CheckCompletes(ctx context.Context, earlier, parts []snap.Part
 	return nil
 }
 
+// mayFill reports whether an entry may take the place of a gap. That must be pending, or
+// be the same file, which was left out for its size and has since been rescued.
+func mayFill(gap, e *snap.Entry) bool {
+	lacksBytes := gap.Kind == snap.File && (gap.Gap == snap.TooLarge || gap.Gap == snap.NoSpace)
+	return gap.Gap == snap.Pending ||
+		lacksBytes && e.Present() && e.Kind == snap.File && e.Size == gap.Size && e.Mtime == gap.Mtime && e.Stamp.Inode == gap.Stamp.Inode
+}
+
 type completion struct {
 	ctx            context.Context
 	packs          *pack.Store
@@ -201,15 +227,14 @@ func stepInto(paths [][]string, name string) (below [][]string) {
 }
 
 func (c *completion) entry(old, e *snap.Entry, added [][]string, at position) error {
-	if old.Gap == snap.Pending {
+	switch {
+	case old.Gap == snap.Pending:
 		c.addedInPending += len(added)
 		return nil
-	}
-	if !old.IsDir() || old.Totals.Pending == 0 {
-		if !sameEntry(old, e) {
-			return errAltered
-		}
+	case mayFill(old, e), sameEntry(old, e) && len(added) == 0:
 		return nil
+	case !old.IsDir():
+		return errAltered
 	}
 	itself := *e
 	itself.Ref, itself.Digest, itself.Totals = old.Ref, old.Digest, old.Totals

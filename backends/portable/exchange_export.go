@@ -49,7 +49,7 @@ func (x *Exporter) Export(part snap.Part, top snap.Node, base snap.Part) (snap.P
 }
 
 // Complete is Export for a part of which the receiver has an earlier copy. It returns
-// that copy, with only its pending paths taken from top.
+// that copy, with only the gaps that may be filled taken from top.
 func (x *Exporter) Complete(part snap.Part, top snap.Node, earlier, base snap.Part) (snap.Part, error) {
 	x.stored = holds(part)
 	e, err := x.complete(top, baseOf(earlier), baseOf(base), position{})
@@ -206,15 +206,18 @@ func (x *Exporter) node(e *snap.Entry, entries []snap.Entry, base *snap.Entry, l
 }
 
 func (x *Exporter) complete(n snap.Node, earlier, base *snap.Entry, at position) (snap.Entry, error) {
-	if earlier.Gap == snap.Pending {
+	if mayFill(earlier, n.Entry) {
 		e, err := x.entry(n, base, at)
+		if !mayFill(earlier, &e) {
+			return *earlier, err
+		}
 		if at.depth > 0 { // A promise has no name, and a path that is gone may have none.
 			e.Name = earlier.Name
 		}
 		return e, err
 	}
 	e := *earlier
-	if !earlier.IsDir() || earlier.Totals.Pending == 0 || !n.IsDir() {
+	if !earlier.IsDir() || earlier.Totals.Gaps == 0 || !n.IsDir() || x.stored && sameData(earlier, n.Entry) {
 		return e, nil
 	}
 	list, err := n.List()
@@ -239,6 +242,6 @@ func (x *Exporter) complete(n snap.Node, earlier, base *snap.Entry, at position)
 	if err := node.err(); err != nil {
 		return e, err
 	}
-	err = x.node(&e, entries, base, maxNode)
+	err = x.node(&e, entries, earlier, maxNode)
 	return e, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -88,11 +89,12 @@ func (a *app) forget(ctx context.Context, flags *forgetFlags, typed []string) er
 		err = errors.Join(err, upkeep.Scrub(ctx, e)) // A snapshot that is gone may have held it.
 	}
 	stop()
+	if err == nil && a.showsPlan(&flags.consent) {
+		a.print(a.page(e).ForgetPlan(f))
+	}
+	inVaultUntil := a.mentionVaultsCopy(ctx, e, what.Paths)
 	if err != nil {
 		return err
-	}
-	if a.showsPlan(&flags.consent) {
-		a.print(a.page(e).ForgetPlan(f))
 	}
 	if !flags.dryRun {
 		if err := a.agreeToForget(ctx, flags, f); err != nil {
@@ -105,7 +107,7 @@ func (a *app) forget(ctx context.Context, flags *forgetFlags, typed []string) er
 			return err
 		}
 	}
-	return a.printForgotten(e, f, flags.dryRun)
+	return a.printForgotten(e, f, flags.dryRun, inVaultUntil)
 }
 
 // refuseInSession keeps an agent from erasing the record of what it did.
@@ -177,10 +179,10 @@ func (a *app) agreeToForget(ctx context.Context, flags *forgetFlags, f *upkeep.F
 	return err
 }
 
-func (a *app) printForgotten(e *env.Env, f *upkeep.Forget, dryRun bool) error {
+func (a *app) printForgotten(e *env.Env, f *upkeep.Forget, dryRun bool, inVaultUntil time.Time) error {
 	page := a.page(e)
 	if a.json {
-		if err := jsonout.Forgotten(a.stdout, f, dryRun); err != nil {
+		if err := jsonout.Forgotten(a.stdout, f, dryRun, inVaultUntil); err != nil {
 			return err
 		}
 	} else if !dryRun {

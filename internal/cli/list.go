@@ -35,7 +35,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.list(ctx, args, all) }),
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.mentionVault(ctx, a.list(ctx, args, all)) }),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list everything in the store, with every step")
 	return cmd

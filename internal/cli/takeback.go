@@ -3,25 +3,27 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/revert"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/restore"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // takeBack plans a restore or an undo, and carries it out.
 func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*history.History) (*revert.Plan, error)) error {
 	h, err := a.history(ctx, lenient)
 	if err != nil {
-		return err
+		return a.mentionVault(ctx, err)
 	}
 	defer h.Close()
 	stop := a.bar(text.Comparing)
 	r, err := plan(h)
 	stop()
-	if err != nil {
+	if err := a.mentionVault(ctx, err); err != nil {
 		return err
 	}
 	defer r.Close()
@@ -110,6 +112,9 @@ func (a *app) printRestored(page text.Page, r *revert.Plan, done restore.Report,
 		a.print(page.NotRestored(r, done.Skipped))
 		a.print(page.Remaining(r))
 		a.print(page.AfterRestore(r, done, currentDirReplaced()))
+	}
+	if slices.ContainsFunc(done.Skipped, func(item restore.Item) bool { return item.Reason == snap.Damaged }) {
+		a.mentionVaultForDamage(a.env)
 	}
 	if len(done.Skipped) > 0 || len(r.Notes().Marked) > 0 {
 		return exitPartial

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -237,4 +238,73 @@ func (a *app) vaultDrop(ctx context.Context, where *vaultFlags, agree *consent, 
 		return exitPartial
 	}
 	return err
+}
+
+func newVaultForget(a *app) *cobra.Command {
+	var where vaultFlags
+	var flags forgetFlags
+	cmd := &cobra.Command{
+		Use:   "forget --dir DIR {PATH... | --text}",
+		Short: "As the vault's owner, take a path or a secret out of every snapshot",
+		Long: `Do what snapguard forget does, in the vault in DIR. Only the account that keeps the
+vault can do so. Give each PATH in full, as it is on the user's machine. Snapshots
+that are sent later hold it again, unless the user has excluded or removed it.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for what is listed.`,
+		Example: `  snapguard vault forget --dir ~/vault /home/ann/proj/.env`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if flags.text == (len(args) > 0) || slices.Contains(args, "") {
+				return errors.New("name the paths to forget, or give a secret on standard input with --text")
+			}
+			return nil
+		},
+		RunE: a.run(func(ctx context.Context, typed []string) error { return a.vaultForget(ctx, &where, &flags, typed) }),
+	}
+	where.addDir(cmd)
+	flags.addFlags(cmd)
+	cmd.Flags().BoolVar(&flags.text, "text", false, "forget a secret, which is read from standard input")
+	return cmd
+}
+
+func (a *app) vaultForget(ctx context.Context, where *vaultFlags, flags *forgetFlags, typed []string) error {
+	server, err := a.openOwnVault(where)
+	if err != nil {
+		return err
+	}
+	var what repo.Forgetting
+	for _, path := range typed {
+		what.Paths = append(what.Paths, a.ownersPath(path))
+	}
+	if flags.text {
+		if what.Text, err = a.readSecret(ctx); err != nil {
+			return err
+		}
+	}
+	f, err := server.PlanForget(ctx, what)
+	if err != nil {
+		return err
+	}
+	page := a.pageWithoutStore()
+	if a.showsPlan(&flags.consent) {
+		a.print(page.ForgetPlan(f))
+	}
+	if !flags.dryRun {
+		if f.Changes() {
+			if err := a.confirm(ctx, &flags.consent, text.AskToForget); err != nil {
+				return err
+			}
+		}
+		if err := f.Apply(ctx, false); err != nil {
+			return err
+		}
+		a.print(page.Forgotten(f))
+	}
+	if a.json {
+		err = jsonout.Forgotten(a.stdout, f, flags.dryRun, time.Time{})
+	}
+	if err != nil || flags.dryRun || f.Complete() {
+		return err
+	}
+	a.say(page.VaultNotForgotten(f))
+	return exitPartial
 }

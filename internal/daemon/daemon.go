@@ -43,6 +43,7 @@ type daemon struct {
 	// roots are in the order of capture.Schedule.
 	roots         []*root
 	prune, verify *task
+	push          *task
 	running       map[*task]*run
 	finished      chan func()
 
@@ -117,6 +118,7 @@ func start(ctx context.Context, opts Options) (d *daemon, stop func(), err error
 		stopServing = func() {}
 	}
 	d.planUpkeep()
+	d.push = d.planPush()
 	return d, func() {
 		d.tellSystemd(systemd.SdNotifyStopping)
 		d.server.close()

@@ -56,6 +56,12 @@ func (r *Repo) Collect(ctx context.Context) error { return r.collect(ctx, r.owes
 // Scrub is a Collect that leaves no byte of what it collects in the store.
 func (r *Repo) Scrub(ctx context.Context) error { return r.collect(ctx, true) }
 
+// CollectChecked is Collect for a vault, in which every part has passed Exchange.Check.
+func (r *Repo) CollectChecked(ctx context.Context) error {
+	r.store.SpendReserve()
+	return writeError(r.Exchange().Collect(ctx, records{r}))
+}
+
 // scrubFile is there, empty, from OweScrub until a scrub has succeeded.
 const scrubFile = "scrub"
 

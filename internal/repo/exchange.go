@@ -22,13 +22,7 @@ import (
 func (r *Repo) Exchange() portable.Exchange { return r.portable.Exchange() }
 
 // OpenPart returns the top of one part as it was captured, with nothing nested or moved in it.
-func (r *Reader) OpenPart(part snap.Part) (snap.Node, error) {
-	if !IsNative(part.Backend) {
-		return r.repo.portable.Open(part)
-	}
-	part.Renames = ""
-	return r.repo.open([]snap.Part{part})
-}
+func (r *Reader) OpenPart(part snap.Part) (snap.Node, error) { return r.repo.openAlone(part) }
 
 // Unfinished returns the bytes of the packs that are still being written, by any process.
 func (r *Repo) Unfinished() (total int64, err error) {

@@ -33,6 +33,15 @@ func (n Note[T]) Write(r *Repo, value T) error {
 	return writeError(r.store.Write(string(n), wire.AppendCRC(data, 0)))
 }
 
+// Cache is Write for a note that is not worth a sync. It does not make a store that has gone.
+func (n Note[T]) Cache(r *Repo, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return durable.WriteCache(r.store.Path("tmp"), r.store.Path(string(n)), wire.AppendCRC(data, 0))
+}
+
 // Remove removes the note, durably.
 func (n Note[T]) Remove(r *Repo) error { return writeError(durable.Remove(r.store.Path(string(n)))) }
 

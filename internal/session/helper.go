@@ -107,6 +107,10 @@ func (h *helper) serve(ctx context.Context) error {
 	for _, message := range h.page().StartGaps(runner.Start) {
 		h.tell(message)
 	}
+	if runner.delivery != nil {
+		h.send(reply{Sending: true})
+		runner.delivery.start(starting, runner.Start.Snapshot, h.env.Config.Vault.Wait)
+	}
 	command := h.command(runner.ID, false)
 	if h.attached {
 		runner.server.ExpectHook()
@@ -128,7 +132,11 @@ func (h *helper) serve(ctx context.Context) error {
 	}
 	outcome, err := h.summarise(steady, runner, end, *style)
 	if err != nil {
-		return fmt.Errorf("what changed during session %s is NOT known:\n  %w", runner.ID, cmp.Or(failure, err))
+		err = fmt.Errorf("what changed during session %s is NOT known:\n  %w", runner.ID, cmp.Or(failure, err))
+		if runner.delivery != nil && runner.delivery.hasStart {
+			err = fmt.Errorf("%w\n  %s", err, h.page().VaultHasTheStart())
+		}
+		return err
 	}
 	h.send(reply{Outcome: &outcome})
 	return nil

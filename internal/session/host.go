@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/capture"
@@ -36,12 +37,15 @@ func Host(ctx context.Context, setup Setup, agent *agents.Agent, dir string, sta
 	}
 	defer socket.Close()
 
+	began := time.Now()
 	dontWaitForHome := make(chan struct{})
 	close(dontWaitForHome)
 	runner, err := startSession(ctx, e, capture.BeginRequest{At: at, Command: []string{agent.Name}, Hurry: dontWaitForHome})
 	if err != nil {
 		return err
 	}
+	// The hook that is waiting must still get its answer.
+	runner.delivery.start(ctx, runner.Start.Snapshot, max(min(e.Config.Vault.Wait, hook.Deadline/2-time.Since(began)), 0))
 	statusPipe.Close()
 	storeExists := runner.server.ServeAgent(ctx, socket)
 	if !storeExists {

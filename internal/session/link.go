@@ -36,6 +36,7 @@ type reply struct {
 	Work    *term.Work
 	Say     string
 	Waiting bool
+	Sending bool
 	Failure string
 	Begun   *begun
 	Outcome *Outcome

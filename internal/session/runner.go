@@ -23,18 +23,22 @@ type sessionRunner struct {
 	server   *hook.Server
 	// timers keep the schedules, and fill captures the rest of home.
 	timers, fill background
+	// delivery is nil unless the user has a vault.
+	delivery *delivery
 	// activity is set by end.
 	activity hook.Activity
 }
 
-// startSession takes the start snapshot. The session then goes on in the background
-// until end, and after that finish, are called.
+// startSession takes the start snapshot, which the caller passes to delivery.start. The
+// session then goes on in the background until end, and after that finish, are called.
 func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*sessionRunner, error) {
+	toVault := newDelivery(e)
 	session, err := capture.Begin(ctx, e, req)
 	if err != nil {
+		toVault.finish(ctx)
 		return nil, err
 	}
-	r := &sessionRunner{Session: session, env: e, recorder: session.Recorder()}
+	r := &sessionRunner{Session: session, env: e, recorder: session.Recorder(), delivery: toVault}
 	r.server = hook.Serve(e, session, r.recorder)
 	r.timers.start(
 		r.onSchedule(e.Config.Schedule.Workspace, "a timed checkpoint", r.DaemonTakesCheckpoints, r.server.Tick),
@@ -86,6 +90,7 @@ func (r *sessionRunner) thin(ctx context.Context) {
 
 // end takes the end snapshot, after which the session is no longer live.
 func (r *sessionRunner) end(ctx context.Context) (*capture.Taken, error) {
+	defer r.delivery.end()
 	defer r.Close()
 	r.timers.cancel()
 	r.timers.wait()
@@ -93,7 +98,7 @@ func (r *sessionRunner) end(ctx context.Context) (*capture.Taken, error) {
 	return r.recorder.End(ctx)
 }
 
-// finish completes the capture of home and prunes, for as long as ctx allows.
+// finish completes the capture of home, prunes and sends, for as long as ctx allows.
 // No one is left to tell of a failure: status shows what is pending, and the
 // next session tries again. Its summary says what was dropped for space here.
 func (r *sessionRunner) finish(ctx context.Context) {
@@ -102,6 +107,7 @@ func (r *sessionRunner) finish(ctx context.Context) {
 	defer stopWatching()
 	r.fill.wait()
 	_ = r.Fill(ctx)
+	defer r.delivery.finish(ctx)
 	if !r.DaemonAnswers() {
 		_, _ = upkeep.AutoPrune(ctx, r.env)
 	}

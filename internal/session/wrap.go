@@ -107,6 +107,11 @@ func (w *wrapper) await(ctx context.Context, label string) (reply, error) {
 				stopReading = w.hurryOnEnter()
 			}
 			stopBar = term.StartBar(w.stderr, label, w.poll)
+		case r.Sending:
+			stopBar()
+			stopReading()
+			stopReading, label = func() {}, text.SendingToTheVault
+			stopBar = term.StartBar(w.stderr, label, w.poll)
 		case r.Failure != "":
 			return r, errors.New(r.Failure)
 		default:

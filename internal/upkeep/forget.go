@@ -64,6 +64,9 @@ func PlanForget(ctx context.Context, e *env.Env, what repo.Forgetting) (*Forget,
 	return f, f.findRecaptured(h)
 }
 
+// ForgetIn returns a plan for a store whose files are not on this machine's disk.
+func ForgetIn(e *env.Env, plan *repo.ForgetPlan) *Forget { return &Forget{ForgetPlan: plan, env: e} }
+
 // findRecaptured looks on disk, under today's rules, in each root that has been captured.
 func (f *Forget) findRecaptured(h *history.History) error {
 	wanted := f.Paths

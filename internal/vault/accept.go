@@ -77,7 +77,7 @@ func (c *connection) accept(ctx context.Context, offered snap.Snapshot) (snap.Sn
 		return offered, err
 	}
 	now := c.Now()
-	record, earlier, err := admit(records, offered, now)
+	record, earlier, err := admit(records, offered, now, c.repo.Exchange().IsPromise)
 	if err != nil {
 		return offered, err
 	}
@@ -105,7 +105,7 @@ func (c *connection) accept(ctx context.Context, offered snap.Snapshot) (snap.Sn
 // admit returns the record to keep for one that is offered, if its trees then pass. If
 // the id is known, earlier is the record that has it. Only the parts and a pin are then
 // taken from the one offered.
-func admit(records []snap.Snapshot, offered snap.Snapshot, now time.Time) (record snap.Snapshot, earlier *snap.Snapshot, err error) {
+func admit(records []snap.Snapshot, offered snap.Snapshot, now time.Time, isPromise func(snap.Part) bool) (record snap.Snapshot, earlier *snap.Snapshot, err error) {
 	if err := checkForm(&offered); err != nil {
 		return record, nil, err
 	}
@@ -117,7 +117,7 @@ func admit(records []snap.Snapshot, offered snap.Snapshot, now time.Time) (recor
 		}
 	}
 	if earlier != nil {
-		record, err = amended(earlier, &offered)
+		record, err = amended(earlier, &offered, isPromise)
 		return record, earlier, err
 	}
 	if offered.Time.After(now.Add(maxAhead)) {
@@ -179,7 +179,7 @@ func checkTakesNothing(s, held *snap.Snapshot) error {
 	return nil
 }
 
-func amended(earlier, offered *snap.Snapshot) (snap.Snapshot, error) {
+func amended(earlier, offered *snap.Snapshot, isPromise func(snap.Part) bool) (snap.Snapshot, error) {
 	record := *earlier
 	samePath := func(a, b snap.Root) bool { return a.Path == b.Path }
 	if !sameMoment(earlier, offered) || !slices.EqualFunc(earlier.Roots, offered.Roots, samePath) {
@@ -188,7 +188,9 @@ func amended(earlier, offered *snap.Snapshot) (snap.Snapshot, error) {
 	record.Pinned = earlier.Pinned || offered.Pinned
 	record.Roots = slices.Clone(earlier.Roots)
 	for i := range record.Roots {
-		record.Roots[i].Parts = offered.Roots[i].Parts
+		if parts := offered.Roots[i].Parts; !isPromise(parts[0]) { // Another client may have been faster.
+			record.Roots[i].Parts = parts
+		}
 	}
 	// Through the encoding, so that it shares no memory with the rest of what was offered.
 	encoded := catalog.Encode(&record)
@@ -241,7 +243,7 @@ func (s *Server) newestAt(records []snap.Snapshot, path string) snap.Part {
 func weightOf(records []snap.Snapshot) (weight int64) {
 	for i := range records {
 		s := &records[i]
-		words := len(s.Named) + len(s.Session.Command) + len(s.Reversal.Undone) + 2*len(s.Moves)
+		words := len(s.Named) + len(s.Forgotten) + len(s.Session.Command) + len(s.Reversal.Undone) + 2*len(s.Moves)
 		weight += int64(512 + 2*len(catalog.Encode(s)) + 32*words)
 		for _, part := range repo.PartsIn(s.Roots) {
 			weight += int64(384 + len(part.Path))

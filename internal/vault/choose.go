@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -60,7 +61,7 @@ func unsent(own []snap.Snapshot, vault *listing, now time.Time, withNewest bool)
 		held := vault.find(s.ID)
 		byOwner, isGone := vault.gone[s.ID]
 		switch {
-		case held != nil && (!sameMoment(s, held) || canComplete(s, held)):
+		case held != nil && (!sameMoment(s, held) || vault.canComplete(s)):
 			found = append(found, s)
 		case held == nil && wanted[i] && (!isGone || s.Pinned && !byOwner):
 			found = append(found, s)
@@ -69,8 +70,16 @@ func unsent(own []snap.Snapshot, vault *listing, now time.Time, withNewest bool)
 	return found
 }
 
-// canComplete reports whether a snapshot has paths that are still pending in the vault's copy.
-func canComplete(s, held *snap.Snapshot) bool {
+func totalsOf(s *snap.Snapshot) snap.Totals {
+	return (&snap.Root{Parts: repo.PartsIn(s.Roots)}).Totals()
+}
+
+// canComplete reports whether a snapshot may have what is a gap in the vault's copy.
+func (l *listing) canComplete(s *snap.Snapshot) bool {
+	held := l.find(s.ID)
+	if totals, isSettled := l.settled[s.ID]; held == nil || !sameMoment(s, held) || isSettled && totals == totalsOf(s) {
+		return false
+	}
 	for i := range s.Roots {
 		if canCompleteRoot(&s.Roots[i], &held.Roots[i]) {
 			return true
@@ -81,7 +90,7 @@ func canComplete(s, held *snap.Snapshot) bool {
 
 func canCompleteRoot(root, held *snap.Root) bool {
 	ours, theirs := root.Totals(), held.Totals()
-	return theirs.Pending > 0 && (ours.Pending == 0 || ours.Files > theirs.Files)
+	return theirs.Pending > 0 && ours.Pending == 0 || theirs.Gaps > 0 && ours.Files > theirs.Files
 }
 
 // toRenew returns the pins that the vault holds, but not as pins, or not for half its hold more.

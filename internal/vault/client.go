@@ -146,6 +146,13 @@ func (c *client) base(path string) (snap.Part, error) {
 	return snap.Part{Ref: string(ref)}, err
 }
 
+// finish returns once all that has been put is safe from a power cut. What the vault has
+// said that it has may be gone afterwards.
+func (c *client) finish() error {
+	_, err := c.ask(kindFinish, nil)
+	return err
+}
+
 // commit returns the record as the vault has it.
 func (c *client) commit(s *snap.Snapshot) (snap.Snapshot, error) {
 	answer, err := c.ask(kindCommit, []byte(catalog.Encode(s)))
@@ -197,7 +204,10 @@ type listing struct {
 	records []snap.Snapshot
 	at      map[snap.ID]int
 	// gone has those that it held once, and whether its owner dropped them.
-	gone       map[snap.ID]bool
+	gone map[snap.ID]bool
+	// settled is the store's own knowledge: the snapshots of which the vault lacks some
+	// paths and cannot take them, with their totals in the store when that was found.
+	settled    map[snap.ID]snap.Totals
 	hold       time.Duration
 	now        time.Time
 	used, room int64
@@ -220,7 +230,7 @@ func (l *listing) note(held snap.Snapshot) {
 }
 
 func (c *client) list() (*listing, error) {
-	l := &listing{at: map[snap.ID]int{}, gone: map[snap.ID]bool{}}
+	l := &listing{at: map[snap.ID]int{}, gone: map[snap.ID]bool{}, settled: map[snap.ID]snap.Totals{}}
 	var after uint64
 	for size := 0; size < 4*maxCatalog; {
 		var request wire.Writer

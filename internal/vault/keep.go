@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -69,6 +72,7 @@ const (
 // is little room. A failure is logged, and the next call tries again.
 func (s *Server) Tidy(ctx context.Context, wasFull bool) {
 	_, err := s.drop(ctx, false, func(records []snap.Snapshot) ([]snap.ID, error) { return expired(records, s.Now()), nil })
+	s.mergePacks(ctx)
 	last, known := s.repo.LastSweep()
 	if !known {
 		s.repo.SetLastSweep(s.Now())
@@ -82,6 +86,13 @@ func (s *Server) Tidy(ctx context.Context, wasFull bool) {
 	if err != nil && ctx.Err() == nil {
 		s.Log(err)
 	}
+}
+
+// mergePacks keeps the number of small packs down. Each commit adds one.
+func (s *Server) mergePacks(ctx context.Context) {
+	s.alone.Lock()
+	defer s.alone.Unlock()
+	s.repo.Exchange().Tidy(ctx)
 }
 
 // drop takes the records that choose names out of the catalog, and returns them.
@@ -114,8 +125,17 @@ func (s *Server) drop(ctx context.Context, byOwner bool, choose func([]snap.Snap
 func (s *Server) collect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*checkTime)
 	defer cancel()
-	if err := s.repo.Collect(ctx); err != nil {
-		return err
+	s.alone.Lock()
+	defer s.alone.Unlock()
+	if s.adding > 0 { // It would only wait for them, and the last to go tries again.
+		return dueNote.Write(s.repo, true)
+	}
+	return s.noteSweep(s.repo.CollectChecked(ctx))
+}
+
+func (s *Server) noteSweep(failure error) error {
+	if failure != nil {
+		return failure
 	}
 	s.repo.SetLastSweep(s.Now())
 	s.repo.Reserve(0)
@@ -162,7 +182,18 @@ func (s *Server) Drop(ctx context.Context, snapshots []snap.Snapshot) (freed int
 	if err != nil {
 		return 0, nil, err
 	}
-	unreleased = s.collect(ctx)
+	s.repo.OweScrub()
+	unreleased = s.noteSweep(s.repo.Scrub(ctx))
 	after, err := s.repo.Used()
 	return max(before-after, 0), unreleased, err
+}
+
+// PlanForget is the owner's way to take paths or a text out of every snapshot. No request
+// leads here. Applying it waits for the clients that are adding, and keeps them out.
+func (s *Server) PlanForget(ctx context.Context, what repo.Forgetting) (*upkeep.Forget, error) {
+	plan, err := s.repo.PlanForget(ctx, what)
+	if err != nil {
+		return nil, err
+	}
+	return upkeep.ForgetIn(&env.Env{Repo: s.repo, Config: config.Default(), Now: s.Now, Warn: s.Log}, plan), nil
 }

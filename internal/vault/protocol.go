@@ -1,6 +1,6 @@
 // Package vault is a second store, to which a user can add and from which they cannot
-// remove. The server is server.go, accept.go and keep.go, and trusts nothing that it is
-// sent. The client is the rest. docs/format.md describes the protocol.
+// remove. The server is listen.go, server.go, requests.go, accept.go and keep.go, and trusts
+// nothing that it is sent. The client is the rest. docs/format.md describes the protocol.
 package vault
 
 import (
@@ -37,6 +37,7 @@ const (
 	kindCommit
 	kindGet
 	kindPing
+	kindFinish
 	kindOK
 	kindRefused
 )

@@ -65,7 +65,7 @@ func pull(c *client, e *env.Env) (*Pulled, error) {
 		p.Verdict, err = upkeep.Verify(c.ctx, p.env, 0, 1)
 	}
 	if own, err := p.env.Repo.Snapshots(); err == nil {
-		noteContact(e, c.address, own, vault)
+		recall(e, vault).keep(e, own, vault)
 	}
 	return &p.Pulled, err
 }

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -28,8 +29,8 @@ type sender struct {
 	// beforeMuch, if set, is called once before much more is sent, or at muchAfter.
 	beforeMuch func() error
 	muchAfter  time.Time
-	// distrustBase has every blob asked about, even those of the vault's last snapshot.
-	distrustBase bool
+	// mending passes over the blobs that the store lacks too.
+	mending bool
 }
 
 type offer struct {
@@ -57,6 +58,7 @@ func newSender(c *client, e *env.Env, reader *repo.Reader) *sender {
 func (s *sender) reset() {
 	s.exporter = s.env.Repo.Exchange().NewExporter(s.ctx, s)
 	s.batch, s.inBatch, s.batchBytes, s.beforeMuch = nil, map[pack.ID]bool{}, 0, nil
+	s.mending = false
 }
 
 // Get implements portable.Receiver.
@@ -132,6 +134,9 @@ func (s *sender) sendBlob(o offer) (err error) {
 	}
 	if o.blob == nil {
 		unread := s.env.Repo.Exchange().Packs.Record(o.id, put)
+		if s.mending && errors.Is(unread, snap.ErrDamaged) {
+			return nil
+		}
 		return cmp.Or(unread, err)
 	}
 	record, err := pack.Encode(o.blob, o.compression)
@@ -183,6 +188,9 @@ func (s *sender) send(own, earlier *snap.Snapshot, accepted func(snap.Snapshot))
 			s.beforeMuch, s.muchAfter = func() error { return commit(workspace) }, time.Now().Add(littleTime)
 		}
 	}
+	if earlier != nil && slices.Equal(repo.PartsIn(record.Roots), repo.PartsIn(earlier.Roots)) {
+		return nil
+	}
 	err := commit(record.Roots)
 	if ReasonOf(err) != "" {
 		_ = s.muchIsComing() // As above.
@@ -221,9 +229,6 @@ func (s *sender) export(root, held *snap.Root) ([]snap.Part, error) {
 		base, err := s.base(part.Path)
 		if err != nil {
 			return nil, err
-		}
-		if s.distrustBase {
-			base = snap.Part{}
 		}
 		if i := slices.IndexFunc(parts, func(p snap.Part) bool { return p.Path == part.Path }); i >= 0 {
 			parts[i], err = s.exporter.Complete(part, top, parts[i], base)

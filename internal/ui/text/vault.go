@@ -1,14 +1,17 @@
 package text
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/internal/vault"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -148,8 +151,8 @@ func (p Page) VaultPulled(pulled *vault.Pulled) string {
 	if len(back) > 0 {
 		out.add("Snapshots come back as they were sent: if you had used forget on them, use it again.")
 	}
-	if v := pulled.Verdict; v != nil {
-		out.addf("The store had lost records of its own. %s of what they left behind.", "It has made "+count(len(v.Salvaged), "pinned snapshot"))
+	if v := pulled.Verdict; v != nil && len(v.Salvaged) > 0 {
+		out.addf("The store had lost its own records. What else they left behind is in %s, @salvaged.", count(len(v.Salvaged), "pinned snapshot"))
 	}
 	p.listVaultFailures(&out, "NOT pulled, since the vault's copy is damaged:", pulled.Failed)
 	if len(back) == 0 {
@@ -206,6 +209,12 @@ func (p Page) vaultFailure(err error) *Failure {
 	switch e := err.(type) { //nolint:errorlint // reword unwraps.
 	case *vault.AwayError:
 		return failure(VaultAway, "the vault %s cannot be reached: %s", p.vaultAddress(e.Address), p.Cause(e.Err))
+	case *vault.StartError:
+		return p.vaultStartFailure(e)
+	case *vault.LeftOutError:
+		return failure(Failed, "%s", VaultLeftOut(e.Paths))
+	case *vault.UnsentError:
+		return failure(Failed, "snapshot %s is NOT in the vault: %s", e.Snapshot.ID, p.Cause(e.Err))
 	case *vault.RefusedError:
 		return vaultRefusal(e)
 	case *vault.NotAVaultError:
@@ -245,4 +254,59 @@ func vaultRefusal(e *vault.RefusedError) *Failure {
 		return failure(VaultRefused, "the vault has failed: %s", detail)
 	}
 	return failure(VaultRefused, "the vault refuses it: %s", detail)
+}
+
+func (p Page) vaultStartFailure(e *vault.StartError) *Failure {
+	lacks := "the vault does NOT have this session's start"
+	if e.HasWorkspace {
+		lacks = "the vault has the workspace, but NOT home or other roots"
+	}
+	if e.Err == nil {
+		return failure(Failed, "%s yet: it is slow, and sending goes on after the wait of %s.\n  See how far it is with: %s",
+			lacks, textfmt.Span(e.Waited), p.command("vault", "status"))
+	}
+	return failure(Failed, "%s, since %s", lacks, p.Cause(e.Err))
+}
+
+// VaultHasTheStart is for a session whose store has been destroyed.
+func (p Page) VaultHasTheStart() string {
+	return fmt.Sprintf("The vault has the session's start. Refill the store with: %s", p.command("vault", "pull"))
+}
+
+// VaultNotAsked says that the store is empty, and that the vault could not be asked.
+func (p Page) VaultNotAsked(why error) string {
+	return fmt.Sprintf("the store is empty, and what the vault holds is not known: %s\n  Once it answers, refill the store with: %s",
+		p.vaultSilence(why), p.command("vault", "pull"))
+}
+
+func (p Page) vaultSilence(why error) string {
+	if errors.Is(why, context.DeadlineExceeded) {
+		return "it did not answer in time"
+	}
+	return p.Cause(why)
+}
+
+// VaultMayMend says that the vault may have what is damaged in the store.
+func (p Page) VaultMayMend() string {
+	return fmt.Sprintf("the vault may hold the data that this store has lost.\n  Mend the store with: %s", p.command("vault", "pull"))
+}
+
+// VaultKeepsItsCopy is for the user's forget. away is why the vault could not be asked, if it could not.
+func (p Page) VaultKeepsItsCopy(until time.Time, away error) string {
+	const advice = "\n  Only its owner can remove that, with snapguard vault forget. If it is a secret, change it"
+	if away != nil {
+		return "the vault keeps its copy of whatever it has been sent. Until when is not known: " + p.vaultSilence(away) + advice
+	}
+	return "the vault keeps its copy of whatever it has been sent, until " + textfmt.Clock(until, p.Now) + "." + advice
+}
+
+// VaultNotForgotten says what is left after vault forget.
+func (p Page) VaultNotForgotten(f *upkeep.Forget) string {
+	if f.Unreleased != nil {
+		return "the bytes are still in the vault: " + p.Cause(f.Unreleased) + "\n  Run the same command again"
+	}
+	if len(f.Leftovers) > 0 {
+		return "these files of the vault may still hold some of it: " + p.shownList(f, f.Leftovers, ", ")
+	}
+	return "some snapshots may still hold it, as the plan shows; be rid of them with snapguard vault drop"
 }
