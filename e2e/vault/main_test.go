@@ -96,6 +96,6 @@ func (l *lab) wipe() *world.World {
 	l.T.Helper()
 	l.settle()
 	outside := l.In(l.Top)
-	outside.Sh(`chmod -R u+rwx ~; rm -rf ~ "$1"`, l.Store)
+	outside.Sh(`mkdir -p ~; chmod -R u+rwx ~; rm -rf ~ "$1"`, l.Store)
 	return outside
 }

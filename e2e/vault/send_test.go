@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -79,8 +80,12 @@ func TestARescuedFileReachesTheVault(t *testing.T) {
 
 func TestASessionOfHooksAloneIsSent(t *testing.T) {
 	l := served(t)
-	l.Sh(`bash -c 'for e in SessionStart SessionEnd; do
-		printf "{\"hook_event_name\":\"%s\",\"session_id\":\"s\",\"cwd\":\"%s\"}" $e "$PWD" | snapguard hook claude; done; true'`)
+	// To the hook, xargs is the agent, and the session ends with it.
+	during := l.Sh(`echo | xargs sh -c 'printf "{\"hook_event_name\":\"UserPromptSubmit\",\"session_id\":\"s\",\"cwd\":\"%s\"}" "$PWD" | snapguard hook claude
+		until snapguard vault status --json | grep -q "\"partial\":false"; do sleep 0.1; done; snapguard vault status'`)
+	if !strings.Contains(during, "session-start") {
+		t.Errorf("the agent saw %s", during)
+	}
 	testenv.Eventually(t, "the session's start and end", func() bool { return len(l.status().Snapshots) == 2 })
 	l.settle()
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -52,8 +53,9 @@ func (a Address) String() string {
 }
 
 var (
-	// sshWord cannot be taken for an option, nor for anything by a shell that ssh runs.
-	sshWord = regexp.MustCompile(`^[A-Za-z0-9_:][A-Za-z0-9_.:@-]*$`)
+	// Neither can be taken for an option, nor for anything by a shell that ssh runs.
+	sshUser = regexp.MustCompile(`^\w[\w.@-]*$`)
+	sshHost = regexp.MustCompile(`^\w[\w.-]*$`)
 	// otherScheme also matches the HOST:PATH of scp.
 	otherScheme  = regexp.MustCompile(`^[^/]*:`)
 	errNoAddress = errors.New("is not unix:PATH, ssh://[USER@]HOST[:PORT] or a directory")
@@ -82,6 +84,9 @@ func ParseAddress(text, dir, home string) (Address, error) {
 	if err != nil {
 		return Address{}, errors.New("is not unix:PATH, ssh://[USER@]HOST[:PORT] or a directory, with a path that begins with / or ~/")
 	}
+	if path != strings.TrimSpace(path) {
+		return Address{}, errors.New("has a path that ends in a blank")
+	}
 	return Address{Kind: kind, Path: path}, nil
 }
 
@@ -93,12 +98,13 @@ func parseSSH(text string) (Address, error) {
 	a := Address{Kind: SSH, User: u.User.Username(), Host: u.Hostname(), Port: u.Port()}
 	_, hasPassword := u.User.Password()
 	port, err := strconv.ParseUint(a.Port, 10, 16)
+	ip, _ := netip.ParseAddr(a.Host) // It is the zero Addr for a name.
 	switch {
 	case hasPassword:
 		return Address{}, errors.New("has a password, which ssh does not take; use a key")
 	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
 		return Address{}, errors.New("names a path, which only the vault's forced command may do; write ssh://[USER@]HOST[:PORT]")
-	case !sshWord.MatchString(a.Host), a.User != "" && !sshWord.MatchString(a.User), a.Port != "" && (err != nil || port == 0):
+	case !sshHost.MatchString(a.Host) && (!ip.IsValid() || ip.Zone() != ""), a.User != "" && !sshUser.MatchString(a.User), a.Port != "" && (err != nil || port == 0):
 		return Address{}, errNoAddress
 	}
 	return a, nil

@@ -46,6 +46,9 @@ func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*s
 		session.WatchLinks,
 	)
 	r.fill.start(func(ctx context.Context) {
+		if session.Pending() {
+			defer toVault.sendSoon()
+		}
 		if err := session.Fill(ctx); err != nil {
 			e.Warn(err)
 		}
@@ -90,7 +93,7 @@ func (r *sessionRunner) thin(ctx context.Context) {
 
 // end takes the end snapshot, after which the session is no longer live.
 func (r *sessionRunner) end(ctx context.Context) (*capture.Taken, error) {
-	defer r.delivery.end()
+	defer r.delivery.sendSoon()
 	defer r.Close()
 	r.timers.cancel()
 	r.timers.wait()

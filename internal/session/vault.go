@@ -22,9 +22,9 @@ type delivery struct {
 	// hasStart says that the vault has at least the workspace as the session found it.
 	hasStart bool
 	loop     background
-	// ended has a value once the end snapshot has been taken, and finished is closed
-	// once there will be no more to send.
-	ended, finished chan struct{}
+	// news has a value while something waits that should go at once, and finished is
+	// closed once there will be no more to send.
+	news, finished chan struct{}
 }
 
 // newDelivery begins to connect, which may take as long as the start snapshot does.
@@ -32,7 +32,7 @@ func newDelivery(e *env.Env) *delivery {
 	if _, found := vault.AddressOf(e); !found {
 		return nil
 	}
-	d := &delivery{env: e, ended: make(chan struct{}, 1), finished: make(chan struct{})}
+	d := &delivery{env: e, news: make(chan struct{}, 1), finished: make(chan struct{})}
 	d.call = d.courier.Call(e)
 	return d
 }
@@ -74,11 +74,11 @@ func (d *delivery) run(ctx context.Context, atOnce, warned bool) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-d.ended:
+		case <-d.news:
 			push()
 			continue
 		case <-d.finished:
-			if len(d.ended) > 0 || d.courier.Due(e) {
+			if len(d.news) > 0 || d.courier.Due(e) {
 				push()
 			}
 			return
@@ -90,10 +90,14 @@ func (d *delivery) run(ctx context.Context, atOnce, warned bool) {
 	}
 }
 
-// end has the end snapshot sent while the summary is being made.
-func (d *delivery) end() {
-	if d != nil {
-		d.ended <- struct{}{}
+// sendSoon does not wait.
+func (d *delivery) sendSoon() {
+	if d == nil {
+		return
+	}
+	select {
+	case d.news <- struct{}{}:
+	default:
 	}
 }
 

@@ -159,13 +159,21 @@ func (p Page) VaultPulled(pulled *vault.Pulled) string {
 		return out.String()
 	}
 	out.addf("  See them with: %s", p.command("list", "--all"))
-	newest := slices.MaxFunc(back, func(a, b snap.Snapshot) int { return a.Time.Compare(b.Time) })
-	for _, root := range newest.Roots {
-		if root.Role == snap.Home && p.Home != "" && !paths.Overlap([]string{root.Path}, []string{p.Home}) {
-			out.addf("  They are of another home. Make them this one's with: %s", p.command("moved").Paths(root.Path, p.Home))
-		}
+	if home := lastHomeIn(back); home != "" && p.Home != "" && !paths.Overlap([]string{home}, []string{p.Home}) {
+		out.addf("  They are of another home. Make them this one's with: %s", p.command("moved").Paths(home, p.Home))
 	}
 	return out.String()
+}
+
+func lastHomeIn(snapshots []snap.Snapshot) (home string) {
+	for i := range snapshots {
+		for _, root := range snapshots[i].Roots {
+			if root.Role == snap.Home {
+				home = root.Path
+			}
+		}
+	}
+	return home
 }
 
 // VaultServing is what a server says once it is listening.
