@@ -24,6 +24,12 @@ func (s scene) note(line string) world.Result {
 	return result
 }
 
+// noteVault is note for a command of the vault's, each of which has a shape of its own.
+func (s scene) noteVault(line string) {
+	s.T.Helper()
+	s.noteOutput("vault "+strings.Fields(line)[0], s.TrySh("snapguard --json vault "+line).Stdout)
+}
+
 func (s scene) noteOutput(command, output string) {
 	s.T.Helper()
 	if strings.HasPrefix(output, `{"error"`) {
@@ -179,6 +185,13 @@ func upkeepScene(s scene) {
 	for _, line := range []string{"forget --dry-run key", "forget --yes key", "forget --text --yes <copy"} {
 		s.note(line)
 	}
+	vault := s.Top + "/vault"
+	s.noteVault("push --vault " + vault)
+	s.Sh(`snapguard delete --yes @second; echo 6 >a; snapguard snapshot -m unsent`)
+	for _, line := range []string{"status --vault " + vault, "pull --vault " + vault, "forget --yes a --dir " + vault} {
+		s.noteVault(line)
+	}
+	s.noteVault("drop --yes --dir " + vault + " " + s.List().Snapshots[0].ID)
 	s.Configure("[keep]\nall = 0\nhourly = 0\ndaily = 0\nweekly = 0\nsessions = 0\n")
 	s.note("prune --dry-run")
 	s.note("prune --yes")
