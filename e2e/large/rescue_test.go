@@ -14,12 +14,13 @@ import (
 
 func TestDeletedFilesComeBack(t *testing.T) {
 	for name, script := range map[string]string{
-		"rm":                 `rm ~/Videos/*.mp4`,
-		"rm of the parent":   `rm -rf ~/Videos`,
-		"mv over them":       `cd ~/Videos; echo x >new; mv new a.mp4; echo y >new; mv new b.mp4`,
-		"a copy and then rm": `cp -p ~/Videos/*.mp4 $TMPDIR; rm ~/Videos/*.mp4`,
-		"mv and then rm":     `mv ~/Videos $TMPDIR/old; rm -r $TMPDIR/old`,
-		"chmod and then rm":  `chmod 0 ~/Videos/*.mp4; rm -f ~/Videos/*.mp4`,
+		"rm":                          `rm ~/Videos/*.mp4`,
+		"rm of the parent":            `rm -rf ~/Videos`,
+		"mv over them":                `cd ~/Videos; echo x >new; mv new a.mp4; echo y >new; mv new b.mp4`,
+		"mv of large files over them": `cd ~/Videos; for f in *.mp4; do truncate -s 2M new; mv new $f; done`,
+		"a copy and then rm":          `cp -p ~/Videos/*.mp4 $TMPDIR; rm ~/Videos/*.mp4`,
+		"mv and then rm":              `mv ~/Videos $TMPDIR/old; rm -r $TMPDIR/old`,
+		"chmod and then rm":           `chmod 0 ~/Videos/*.mp4; rm -f ~/Videos/*.mp4`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "")
