@@ -46,10 +46,10 @@ func (c *capture) entry(at walkPos, e *snap.Entry) (err error) {
 	return err
 }
 
-// markGap keeps all but the content of a file that is left out for its size, so
+// markGap keeps all but the content of a file that is left out for its size or for later, so
 // that it can be completed later.
 func markGap(e *snap.Entry, why snap.Reason) {
-	if e.Kind == snap.File && (why == snap.TooLarge || why == snap.NoSpace) {
+	if e.Kind == snap.File && (why == snap.TooLarge || why == snap.NoSpace || why == snap.Pending) {
 		e.Gap, e.Ref, e.Digest, e.Sparse, e.Torn = why, "", snap.Digest{}, false, false
 		return
 	}

@@ -222,3 +222,12 @@ func TestAKillBetweenTheCopyAndItsRecordLeavesTheStoreSound(t *testing.T) {
 		t.Errorf("the store still holds %d bytes", used(w))
 	}
 }
+
+func TestALargeFileInALinkedDirectory(t *testing.T) {
+	w := newWorld(t, "")
+	w.Sh(`mv ~/Videos "$1"; ln -s "$1" data`, w.Top+"/disk")
+	want := treecmp.Read(t, w.Top+"/disk")
+	w.Wrap(`rm data/*`).Says("Rescued 2 large files")
+	w.Undo("--all")
+	treecmp.Check(t, want, w.Top+"/disk")
+}

@@ -27,7 +27,9 @@ func (s *Session) DaemonTakesCheckpoints() bool {
 }
 
 // DaemonTakesAround reports whether it takes those of all the other roots.
-func (s *Session) DaemonTakesAround() bool { return s.DaemonAnswers() && s.daemonKeeps(s.around) }
+func (s *Session) DaemonTakesAround() bool {
+	return s.DaemonAnswers() && s.daemonKeeps(s.surroundings())
+}
 
 func (s *Session) daemonKeeps(targets []env.Target) bool {
 	now := s.env.Now()

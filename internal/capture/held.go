@@ -51,9 +51,10 @@ func sightingOf(path string, e *snap.Entry) sighting {
 	return sighting{path, versionOf(e), e.Stamp.Ctime}
 }
 
-// lacksOnlyBytes reports whether a gap is of a file that was left out for its size.
+// lacksOnlyBytes reports whether a gap is of a file that there was no room or time for.
 func lacksOnlyBytes(e *snap.Entry) bool {
-	return e.Kind == snap.File && (e.Gap == snap.TooLarge || e.Gap == snap.NoSpace) && e.Stamp.Inode != 0
+	isForSize := e.Gap == snap.TooLarge || e.Gap == snap.NoSpace || e.Gap == snap.Pending
+	return e.Kind == snap.File && isForSize && e.Stamp.Inode != 0
 }
 
 type heldFile struct {
@@ -146,9 +147,15 @@ func (h *heldFiles) pause() time.Duration {
 	return max(lookEvery, time.Duration(len(h.files))*lookPerFile)
 }
 
-// hold holds the files that some parts have left out for their size, the largest first.
-func (h *heldFiles) hold(parts []snap.Part) {
-	found := h.sightingsIn(parts)
+// hold holds the files that some parts have left out for their size.
+func (h *heldFiles) hold(parts []snap.Part) { h.holdSighted(h.sightingsIn(parts, false)) }
+
+// holdNamed is hold for what a tool call is about to remove. It also holds the files
+// that there was no time for, since no later pass will come for those.
+func (h *heldFiles) holdNamed(parts []snap.Part) { h.holdSighted(h.sightingsIn(parts, true)) }
+
+// holdSighted begins with the largest.
+func (h *heldFiles) holdSighted(found []sighting) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	found = slices.DeleteFunc(found, func(seen sighting) bool { return h.sighted[seen] || h.limit == 0 })
@@ -174,15 +181,15 @@ func (h *heldFiles) hold(parts []snap.Part) {
 	}
 }
 
-func (h *heldFiles) sightingsIn(parts []snap.Part) (found []sighting) {
-	hasGaps := func(t snap.Totals) bool { return t.Gaps > t.Pending+t.Mounts }
+func (h *heldFiles) sightingsIn(parts []snap.Part, withPending bool) (found []sighting) {
+	hasGaps := func(t snap.Totals) bool { return t.Gaps > t.Pending+t.Mounts || withPending && t.Pending > 0 }
 	for _, part := range parts {
 		if repo.IsNative(part.Backend) || !hasGaps(part.Totals) {
 			continue
 		}
 		// What damage hides cannot be filled in either, and verify tells of it.
 		_ = h.env.Repo.WalkPart(part, hasGaps, func(path string, n snap.Node) error {
-			if lacksOnlyBytes(n.Entry) {
+			if lacksOnlyBytes(n.Entry) && (withPending || n.Gap != snap.Pending) {
 				found = append(found, sightingOf(path, n.Entry))
 			}
 			return nil

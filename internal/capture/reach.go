@@ -243,6 +243,7 @@ func (r *reach) settle(ctx context.Context, c *capturer) error {
 	if len(r.forStart) == 0 {
 		return nil
 	}
+	r.session.held.holdNamed(repo.PartsIn(r.forStart))
 	err := c.reader.AddRoots(ctx, r.session.Start.Snapshot.ID, r.forStart)
 	if repo.IsDropped(err) {
 		return nil
