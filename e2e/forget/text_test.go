@@ -174,3 +174,16 @@ func TestTokensAreMaskedBeforeTheyAreStored(t *testing.T) {
 	// The command itself gets its arguments as they were.
 	w.Run("wrap", "--no-home", "echo", "ghp_"+body).Says("ghp_" + body)
 }
+
+func TestWhatACallNamedOutsideTheWorkspaceIsForgottenToo(t *testing.T) {
+	w := newWorld(t)
+	w.Sh(`cd "$1"; mkdir out; echo other-words >out/by-path; printenv SECRET >out/by-text; echo named >"out/$SECRET"`, w.Top)
+	w.Run("wrap", "--no-home", "bash", "-ec", hooks+`call "rm $1/by-path $1/by-text $1/$SECRET"`, "agent", w.Top+"/out")
+	w.StoreHas("other-words")
+	forget(w, w.Top+"/out/by-path")
+	w.StoreLacks("other-words")
+	wantPaths(w, "the paths", forgetText(w).Paths, w.Top+"/out/by-text", w.Top+"/out/[forgotten]")
+	w.StoreLacks(secret)
+	w.Run("verify")
+	w.Run("diff")
+}

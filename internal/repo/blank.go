@@ -18,7 +18,7 @@ import (
 // blank takes a text out of what a record says, and reports whether it was there.
 func blank(s *snap.Snapshot, text *mask.Secret) (changed bool) {
 	s.Named, s.Forgotten = slices.Clone(s.Named), slices.Clone(s.Forgotten)
-	fields := []*string{&s.Label, &s.Step.Prompt, &s.Step.Tool, &s.Step.Call, &s.Step.Dir}
+	fields := []*string{&s.Label, &s.Step.Prompt, &s.Step.Tool, &s.Step.Call, &s.Step.Dir, &s.Step.Irreversible}
 	for _, list := range [][]string{s.Named, s.Forgotten} {
 		for i := range list {
 			fields = append(fields, &list[i])

@@ -172,8 +172,16 @@ func (p *ForgetPlan) rewrite(ctx context.Context, snapshots []snap.Snapshot, w *
 
 // rewriteRoots gives a record new roots, and reports whether a native part keeps something.
 func (p *ForgetPlan) rewriteRoots(ctx context.Context, s *snap.Snapshot, w *portable.Rewriter) (isFixed bool, err error) {
-	s.Roots = slices.Clone(s.Roots)
-	loses := false
+	// A root that is there only because a call named it can go, with its path.
+	kept, loses := s.Roots[:1:1], false
+	for _, root := range s.Roots[1:] {
+		if root.Role == snap.Named && p.Text != nil && p.Text.In(root.Path) {
+			p.Held, p.changes, loses = append(p.Held, root.Path), true, true
+		} else {
+			kept = append(kept, root)
+		}
+	}
+	s.Roots = slices.Clone(kept)
 	for i := range s.Roots {
 		root := &s.Roots[i]
 		root.Parts = slices.Clone(root.Parts)
