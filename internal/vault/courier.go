@@ -31,9 +31,10 @@ type Courier struct {
 const (
 	// LookEvery is how often a Courier should be asked whether it is Due.
 	LookEvery = 10 * time.Second
-	// After a failure the rest doubles, from leastRest up to mostRest. A vault that has been
-	// silent for mostRest is called in any case.
-	leastRest, mostRest = 30 * time.Second, time.Hour
+	// After a failure the rest doubles, from leastRest up to usualRest. Only a vault that is
+	// full gets up to mostRest, since much may be sent to it in vain. After that long, any
+	// vault is called.
+	leastRest, usualRest, mostRest = 30 * time.Second, 4 * time.Minute, time.Hour
 )
 
 // Due reports whether the user has a vault, and it is time to call it.
@@ -71,10 +72,13 @@ func (c *Courier) Push(ctx context.Context, e *env.Env) (*Pushed, error) {
 		err = &UnsentError{Failure: pushed.Failed[0]}
 	}
 	c.vault, c.address, c.called = pushed.vault, address.String(), e.Now().Round(0)
-	if err == nil {
+	switch longer := max(2*c.rest, leastRest); {
+	case err == nil:
 		c.rest = 0
-	} else if ctx.Err() == nil {
-		c.rest = min(max(2*c.rest, leastRest), mostRest)
+	case ReasonOf(err) == Full:
+		c.rest = min(longer, mostRest)
+	default:
+		c.rest = min(longer, usualRest)
 	}
 	return pushed, err
 }

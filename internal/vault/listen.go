@@ -54,10 +54,10 @@ func (s *Server) ServeUser(ctx context.Context, listener *socket.Listener, uid u
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() {
-		for hourly := time.Tick(time.Hour); ctx.Err() == nil; {
+		for tick := time.Tick(min(max(s.Hold/14, time.Second), time.Hour)); ctx.Err() == nil; {
 			s.Tidy(ctx, false)
 			select {
-			case <-hourly:
+			case <-tick:
 			case <-ctx.Done():
 			}
 		}

@@ -92,6 +92,9 @@ func (p *Pushed) push(c *client, e *env.Env, asked bool) error {
 		p.vault.note(renewed)
 		p.Renewed++
 	}
+	if asked { // So that whatever the user runs next finds the vault tidied up.
+		return c.finish()
+	}
 	return nil
 }
 
