@@ -125,7 +125,7 @@ func (a *app) vaultServe(ctx context.Context, args *serveArgs) error {
 		return err
 	}
 	// The collector then works harder, well before the limit that is promised.
-	debug.SetMemoryLimit(160 << 20)
+	debug.SetMemoryLimit(128 << 20)
 	if args.stdio {
 		a.json = false // Standard output is the client's.
 		server, err := vault.Create(ctx, opts)
