@@ -139,7 +139,9 @@ func writeState(w *wire.Writer, e *snap.Entry) {
 
 func writeEntry(w *wire.Writer, e *snap.Entry) {
 	writeState(w, e)
-	w.Fixed([]byte{0, 0, 0, 0})
+	w.Uint(e.Stamp.Inode)
+	w.Fixed([]byte{0, 0})
+	w.Uint(uint64(e.Stamp.Links))
 	w.String(e.Ref)
 	if e.Kind == snap.Dir {
 		w.Totals(e.Totals)

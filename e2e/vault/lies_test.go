@@ -249,3 +249,20 @@ func TestAnotherVersionIsRefused(t *testing.T) {
 		t.Errorf("the answer is %q: %s", why, detail)
 	}
 }
+
+// Otherwise a client could change a file that was accepted, by filling a gap with another name for it.
+func TestAForgedHardLinkLendsNoBytes(t *testing.T) {
+	l := served(t)
+	c := l.liar()
+	forged, honest := c.file("a", "forged"), c.file("b", "honest")
+	forged.Stamp = snap.Stamp{Inode: 7, Links: 2}
+	honest.Stamp = forged.Stamp
+	if why := c.commit(recordOf("bcdfgh", l.Top+"/linked", c.dir("linked", forged, honest))); why != "" {
+		t.Fatalf("refused: %s", why)
+	}
+	l.Run("vault", "pull")
+	l.Try("restore", "bcdfgh", l.Top+"/linked", "--yes") // The files' owner cannot be set.
+	if got := l.Read(l.Top + "/linked/b"); got != "honest" {
+		t.Errorf("got %q", got)
+	}
+}

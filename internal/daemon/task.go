@@ -9,6 +9,7 @@ import (
 	"github.com/snapguard/snapguard/backends"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/schedule"
+	"github.com/snapguard/snapguard/internal/vault"
 )
 
 const (
@@ -61,9 +62,12 @@ func (d *daemon) mostOverdue(now time.Time) *task {
 	for _, r := range d.roots {
 		tasks = append(tasks, &r.task)
 	}
+	if _, hasVault := vault.AddressOf(d.env); hasVault {
+		tasks = append(tasks, d.push)
+	}
 	var first *task
 	var firstAt time.Time
-	for _, t := range append(tasks, d.prune, d.verify, d.push) {
+	for _, t := range append(tasks, d.prune, d.verify) {
 		at, isDue := t.Due(now)
 		mustWait := d.running[t] != nil || t.alone && len(d.running) > 0
 		if !isDue || mustWait {

@@ -10,15 +10,12 @@ import (
 	"github.com/snapguard/snapguard/internal/vault"
 )
 
-// planPush returns the task that sends snapshots to the user's vault, whenever there is one.
+// planPush returns the task that sends snapshots to the user's vault.
 func (d *daemon) planPush() *task {
 	var courier vault.Courier
 	// failure is that of the last call, and stands until the next.
 	var failure error
 	push := func(ctx context.Context, e *env.Env) (func(), error) {
-		if _, found := vault.AddressOf(e); !found {
-			return nil, nil
-		}
 		if !courier.Due(e) {
 			return nil, failure
 		}
