@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/storage/store"
 	"github.com/snapguard/snapguard/internal/storage/wire"
 	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/snap"
@@ -57,6 +60,10 @@ func (e *NotAVaultError) Error() string { return "there is no vault in " + e.Dir
 
 // Open returns the server of a vault that exists.
 func Open(opts Options) (*Server, error) {
+	// Owners and setuid bits in it are a user's word, and root's files would lock its server out.
+	if err := CheckOwner(opts.Dir); os.Geteuid() == 0 && paths.MayExist(store.At(opts.Dir).Dir) && err != nil {
+		return nil, err
+	}
 	r, err := repo.Open(repo.Options{Path: opts.Dir, Backend: snap.Copy, MinFree: opts.Limits.MinFree})
 	if err != nil {
 		return nil, err

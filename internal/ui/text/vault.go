@@ -238,9 +238,9 @@ func (p Page) vaultFailure(err error) *Failure {
 		return failure(NoVault, "no vault can be kept in %s: %s\n  Name a directory that is yours, and new or empty", p.path(e.Dir), cause)
 	case *vault.NotOwnerError:
 		if !e.Known {
-			return failure(VaultRefused, "only the account that keeps the vault in %s can remove from it", p.path(e.Dir))
+			return failure(VaultRefused, "only the account that keeps the vault in %s may work in that directory", p.path(e.Dir))
 		}
-		return failure(VaultRefused, "only the account that keeps the vault in %s can remove from it.\n  Run the command after: sudo -u '#%d'", p.path(e.Dir), e.Owner)
+		return failure(VaultRefused, "only the account that keeps the vault in %s may work in that directory.\n  Run the command after: sudo -u '#%d'", p.path(e.Dir), e.Owner)
 	case *vault.UnknownIDError:
 		return failure(NotFound, "the vault holds no snapshot or session %s; give a whole id, as snapguard vault status shows it", textfmt.Quote(e.ID))
 	}
