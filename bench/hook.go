@@ -17,6 +17,16 @@ func hookCall(b *bench) {
 		func() cost { return s.checkpoint(name) },
 		func() cost { edit(s.tree, name); return s.shadowGit(name) })
 	b.add("hook call after one edit, 5,000-file repository", seconds, m[0].seconds, "shadow git", m[1].seconds, 1)
+	if b.released == "" {
+		return
+	}
+	// The call names nothing outside the workspace. Each binary has a store, and a tree, of its own.
+	last := b.fresh("released", b.scratch("released", "tree"))
+	last.binary = b.released
+	last.run("cp", "-aT", s.tree, last.tree)
+	last.checkpoint(name)
+	m = medians(2*b.quickRuns(), func() cost { return s.checkpoint(name) }, func() cost { return last.checkpoint(name) })
+	b.add("the same, beside the last release", seconds, m[0].seconds, "the last release", m[1].seconds, 1.1)
 }
 
 // checkpoint edits a file and calls the hook as Claude Code does. A hook hides
@@ -25,7 +35,7 @@ func (s *sandbox) checkpoint(name string) cost {
 	edit(s.tree, name)
 	hook := s.command(s.binary, "hook", "claude")
 	hook.Stdin = strings.NewReader(fmt.Sprintf(
-		`{"hook_event_name":"PreToolUse","session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"make"}}`, s.tree))
+		`{"hook_event_name":"PreToolUse","session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"make >build.log && rm -f *.o"}}`, s.tree))
 	_, c := run(hook)
 	s.newest(name)
 	return c

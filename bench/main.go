@@ -53,9 +53,9 @@ var packages = map[string]string{
 
 // A bench is one run.
 type bench struct {
-	binary, tarball, work string
-	runs, shrink          int
-	rows                  []row
+	binary, released, tarball, work string
+	runs, shrink                    int
+	rows                            []row
 	// kept are the sandboxes that a later group may use again, by name.
 	kept map[string]*sandbox
 }
@@ -69,6 +69,7 @@ func main() {
 	}
 	b := &bench{kept: map[string]*sandbox{}}
 	flag.StringVar(&b.binary, "bin", "bin/snapguard", "the `binary` to measure")
+	flag.StringVar(&b.released, "released", "", "the last release's `binary`, to compare a hook call with")
 	flag.StringVar(&b.tarball, "linux", "/usr/src/linux-source-6.1.tar.xz", "the `archive` of Debian's linux-source-6.1")
 	flag.StringVar(&b.work, "work", "/var/tmp/snapguard-bench", "the `directory` for inputs and scratch space (20 GB)")
 	flag.IntVar(&b.runs, "runs", 3, "runs for each median; work of under a second gets five times as many")

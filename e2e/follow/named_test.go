@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/watcher"
 )
 
 // Each command works on a directory of its own, $C, so that one session tries them all.
@@ -175,4 +176,31 @@ func TestAgentOnlyKeepsAHandEditInHome(t *testing.T) {
 	s.session(s.call(`sed -i s/1/one/ ~/plan`) + "sed -i s/5/mine/ ~/plan\n" + s.call(`sed -i s/9/nine/ ~/plan`))
 	s.Run("undo", "--yes", "--all", "--agent-only")
 	s.prints(`cat ~/plan`, "1 2 3 4 mine 6 7 8 9")
+}
+
+func TestWithTheDaemonStepsCoverAllOfHome(t *testing.T) {
+	s := newScene(t, `mkdir -p ~/Documents ~/.claude/projects; echo first >~/Documents/plan; echo doc >~/Documents/other
+		echo 'echo $1 >~/Documents/plan' >write.sh; echo 'rm ~/Documents/other' >clean.sh`)
+	s.Configure("[metrics]\nlisten = \"\"\n")
+	s.Start(s.Command("snapguard", "daemon", "--backend", "copy")) // It keeps no journal for a native snapshot.
+	testenv.Eventually(t, "the daemon's journal of home", func() bool {
+		return watcher.Client{Dir: s.Store + "/daemon"}.Since(t.Context(), s.Home, "").Token != ""
+	})
+	s.session(s.call(`sh write.sh agent`, `touch f`, `true`) + "echo hand >~/Documents/plan\n" +
+		s.call(`sh write.sh again`, `sh -c 'date >>$(echo ~)/.claude/projects/log.jsonl'`, `sh clean.sh`), "--backend", "copy")
+	steps := s.steps(4)
+	s.Run("diff", "--step", steps[3]).Says("other").Omits("plan", "proj/")
+	s.Run("undo", "--yes", steps[3])
+	s.Run("undo", "--yes", steps[2], "--", s.Path("~/Documents/plan"))
+	s.prints(`cat ~/Documents/*; ls`, "doc hand clean.sh f write.sh")
+}
+
+func TestAVaultTakesASessionWhoseStartHasGainedRoots(t *testing.T) {
+	s := newScene(t, ``)
+	s.Configure("[vault]\naddress = \"" + s.Top + "/vault\"\n")
+	s.session("snapguard vault push\n" + s.call(`rm $D/keep`))
+	s.Run("vault", "push")
+	step := s.steps(1)[0]
+	s.Run("--store", s.Top+"/vault", "restore", "--yes", step, s.disk+"/keep")
+	s.prints(`cat $D/keep`, "keep")
 }

@@ -31,11 +31,18 @@ type reach struct {
 	// at abortAt one that is being read is given up. The rest of the time is for the records.
 	expandBy, stopAt, abortAt time.Time
 
+	// head begins the step that ends, and journal, if set, tells what has changed in home.
+	head    snap.ID
+	journal func() backends.Changes
+
 	// The rest is set by capture. opened are the roots of the step that begins, forStart
 	// those that the session's start is to gain, and unsaved the targets that did not fit.
 	opened   []env.Target
 	forStart []snap.Root
 	unsaved  []snap.Gap
+	// homeToken is set if home has been followed up to now, and homeBefore is for head to gain.
+	homeToken  string
+	homeBefore []snap.Root
 }
 
 func (s *Session) newReach(targets []writes.Target, closing []env.Target, deadline time.Time) *reach {
@@ -65,7 +72,15 @@ func (s *Session) lastReach(reached []env.Target) *reach {
 
 // capture returns the roots that a snapshot has for tool calls, given its others.
 func (r *reach) capture(ctx context.Context, c *capturer, base backends.Request, others []snap.Root) []snap.Root {
-	if r == nil || len(r.targets)+len(r.closing) == 0 {
+	if r == nil {
+		return nil
+	}
+	named := r.captureNamed(ctx, c, base, others)
+	return append(named, r.captureHome(ctx, c, base, slices.Concat(others, named))...)
+}
+
+func (r *reach) captureNamed(ctx context.Context, c *capturer, base backends.Request, others []snap.Root) []snap.Root {
+	if len(r.targets)+len(r.closing) == 0 {
 		return nil
 	}
 	start := c.past.Snapshot(r.session.Start.Snapshot.ID)
@@ -198,16 +213,21 @@ func (r *reach) widenStart(ctx context.Context, c *capturer, base backends.Reque
 
 // hasChangedSince reports whether a root would hide earlier states that the start holds.
 func (c *capturer) hasChangedSince(ctx context.Context, start *snap.Snapshot, root snap.Root) bool {
-	before, err := c.reader.View(start, root.Path)
+	diff, err := c.compareWith(ctx, start, root)
+	return err != nil || len(diff.Changes) > 0
+}
+
+// compareWith compares a snapshot with a root that has just been captured.
+func (c *capturer) compareWith(ctx context.Context, s *snap.Snapshot, root snap.Root) (snap.Diff, error) {
+	before, err := c.reader.View(s, root.Path)
 	if err != nil {
-		return true
+		return snap.Diff{}, err
 	}
 	top, err := c.reader.Open(root.Parts)
 	if err != nil {
-		return true
+		return snap.Diff{}, err
 	}
-	diff, err := snap.Compare(ctx, before, snap.View{root.Path: top}, []string{root.Path})
-	return err != nil || len(diff.Changes) > 0
+	return snap.Compare(ctx, before, snap.View{root.Path: top}, []string{root.Path})
 }
 
 // fillGaps gives the start a root for each of some gaps that can be captured whole.
@@ -240,11 +260,11 @@ func (r *reach) settle(ctx context.Context, c *capturer) error {
 	if len(r.unsaved) > 0 {
 		c.env.Warn(&NotSavedError{Gaps: r.unsaved})
 	}
-	if len(r.forStart) == 0 {
-		return nil
+	err := r.settleHome(ctx, c)
+	if len(r.forStart) > 0 {
+		r.session.held.holdNamed(repo.PartsIn(r.forStart))
+		err = c.reader.AddRoots(ctx, r.session.Start.Snapshot.ID, r.forStart)
 	}
-	r.session.held.holdNamed(repo.PartsIn(r.forStart))
-	err := c.reader.AddRoots(ctx, r.session.Start.Snapshot.ID, r.forStart)
 	if repo.IsDropped(err) {
 		return nil
 	}

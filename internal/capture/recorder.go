@@ -95,6 +95,9 @@ func (r *Recorder) Begin(ctx context.Context, label Label, deadline time.Time) e
 	r.session.calls.note(label.Tool != "")
 	r.session.followLinks(ctx, atCall, min(linkWait, time.Until(deadline)/5))
 	reach := r.session.newReach(label.Targets, r.head.reached, deadline)
+	if r.hook == hookReported {
+		reach.head, reach.journal = r.head.id, r.session.askAboutHome(ctx)
+	}
 	recorded, err := r.checkpoint(ctx, label, reach)
 	if err != nil {
 		return err

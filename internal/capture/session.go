@@ -51,10 +51,11 @@ type Session struct {
 	noHome bool
 	// stores are the directories that no capture shows.
 	stores []string
-	// calls and named are the Recorder's: when tool calls ran, and the named roots so
-	// far, each with whether it was captured whole.
+	// calls, named and home are the Recorder's: when tool calls ran, the named roots so
+	// far, each with whether it was captured whole, and how far steps have followed home.
 	calls callTimes
 	named map[string]bool
+	home  homeSteps
 	links links
 	// filling is held by Fill.
 	filling sync.Mutex

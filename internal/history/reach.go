@@ -13,12 +13,15 @@ import (
 
 // Reach returns the roots that a step covers besides its workspace and repository.
 func (s Span) Reach() []string {
-	if s.From.Trigger != snap.Checkpoint {
+	// A session's start and end hold all its roots, whatever its calls do.
+	endsWithCheckpoint := s.To != nil && s.To.Trigger == snap.Checkpoint
+	if s.From.Trigger != snap.Checkpoint && !endsWithCheckpoint {
 		return nil
 	}
 	var roots []string
 	for _, root := range s.From.Roots[1:] {
-		if root.Role != snap.GitCommon && (s.To == nil || RootAt(s.To, root.Path) != nil) {
+		isCovered := endsWithCheckpoint || root.Role == snap.Named || s.From.Step.Tool != ""
+		if isCovered && root.Role != snap.GitCommon && (s.To == nil || RootAt(s.To, root.Path) != nil) {
 			roots = append(roots, root.Path)
 		}
 	}
@@ -43,13 +46,13 @@ func (s *Session) namedRoots() []string {
 	return slices.Compact(roots)
 }
 
-// WithNamedRoots adds to the starts of a walk the named and linked roots below them, and the
-// roots in those. Such a root may have been captured at another moment than a root around
+// WithNamedRoots adds to the starts of a walk the named and linked roots below them, a
+// checkpoint's home, and the roots in those. Such a root may have been captured at another moment than a root around
 // it or in it, so the inner one must answer for itself.
 func WithNamedRoots(s *snap.Snapshot, starts []string) []string {
 	var named []string
 	for i := range s.Roots {
-		if role := s.Roots[i].Role; role == snap.Named || role == snap.Linked {
+		if role := s.Roots[i].Role; role == snap.Named || role == snap.Linked || role == snap.Home && s.Trigger == snap.Checkpoint {
 			named = append(named, s.Roots[i].Path)
 		}
 	}

@@ -201,8 +201,9 @@ func amended(earlier, offered *snap.Snapshot, isPromise func(snap.Part) bool) (s
 }
 
 // sameMoment reports whether two records of one id are forms of the same snapshot.
+// The first may have gained roots for a tool call or a link, which a vault never takes.
 func sameMoment(a, b *snap.Snapshot) bool {
-	return a.Time.Equal(b.Time) && a.Trigger == b.Trigger && a.Session.ID == b.Session.ID && len(a.Roots) == len(b.Roots)
+	return a.Time.Equal(b.Time) && a.Trigger == b.Trigger && a.Session.ID == b.Session.ID && len(a.Roots) >= len(b.Roots)
 }
 
 func (s *Server) checkTrees(ctx context.Context, records []snap.Snapshot, record, earlier *snap.Snapshot) error {

@@ -56,6 +56,7 @@ func unsent(own []snap.Snapshot, vault *listing, now time.Time, withNewest bool)
 			served[hourOf(s, root)] = served[hourOf(s, root)] || wanted[i]
 		}
 	}
+	wantFirstCaptures(own, wanted)
 	for i := range own {
 		s := &own[i]
 		held := vault.find(s.ID)
@@ -70,6 +71,19 @@ func unsent(own []snap.Snapshot, vault *listing, now time.Time, withNewest bool)
 	return found
 }
 
+// wantFirstCaptures adds the checkpoints that hold a path as a session's first call to
+// name it found it. The session's start may have been sent before it gained that path.
+func wantFirstCaptures(own []snap.Snapshot, wanted []bool) {
+	seen := map[[2]string]bool{}
+	for i := range own {
+		for _, root := range own[i].Roots {
+			if key := [2]string{string(own[i].Session.ID), root.Path}; root.Role == snap.Named && own[i].Trigger == snap.Checkpoint && !seen[key] {
+				seen[key], wanted[i] = true, true
+			}
+		}
+	}
+}
+
 func totalsOf(s *snap.Snapshot) snap.Totals {
 	return (&snap.Root{Parts: repo.PartsIn(s.Roots)}).Totals()
 }
@@ -80,7 +94,7 @@ func (l *listing) canComplete(s *snap.Snapshot) bool {
 	if totals, isSettled := l.settled[s.ID]; held == nil || !sameMoment(s, held) || isSettled && totals == totalsOf(s) {
 		return false
 	}
-	for i := range s.Roots {
+	for i := range held.Roots {
 		if canCompleteRoot(&s.Roots[i], &held.Roots[i]) {
 			return true
 		}

@@ -171,7 +171,7 @@ func (s *sender) send(own, earlier *snap.Snapshot, accepted func(snap.Snapshot))
 	defer func() { s.beforeMuch = nil }()
 	isOwn := func(root snap.Root) bool { return root.Role == snap.Workspace || root.Role == snap.GitCommon }
 	for _, workspaceFirst := range []bool{true, false} {
-		for i := range own.Roots {
+		for i := range record.Roots {
 			root := &own.Roots[i]
 			if isOwn(*root) != workspaceFirst || earlier != nil && !canCompleteRoot(root, &earlier.Roots[i]) {
 				continue
