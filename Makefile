@@ -87,8 +87,14 @@ lint: $(LINT) $(APIDIFF)
 	$(LINT) run ./...
 	$(GO) run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 .github/workflows/*.yml
 
-bench: build
-	$(GO) run ./bench -bin bin/snapguard $(BENCHFLAGS)
+# The last release, if git's history has it.
+RELEASED ?= $(shell git rev-parse -q --verify --short '4b21019^{commit}' 2>/dev/null)
+bin/snapguard-$(RELEASED):
+	rm -rf $@.src && mkdir -p $@.src && git archive $(RELEASED) | tar -xC $@.src
+	$(MAKE) -C $@.src build && mv $@.src/bin/snapguard $@ && rm -rf $@.src
+
+bench: build $(RELEASED:%=bin/snapguard-%)
+	$(GO) run ./bench -bin bin/snapguard $(RELEASED:%=-released bin/snapguard-%) $(BENCHFLAGS)
 
 # For this machine, unless ARCHES names amd64 or arm64, or both.
 dist:

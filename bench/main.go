@@ -137,6 +137,12 @@ func (b *bench) enter() {
 	// The checkout may be out of an unprivileged user's reach.
 	b.binary = b.scratch("snapguard")
 	write(b.binary, program, 0o755)
+	if b.released != "" {
+		released := must(os.Open(b.released))
+		defer released.Close()
+		b.released = b.scratch("snapguard-released")
+		write(b.released, released, 0o755)
+	}
 }
 
 func (b *bench) scratch(name ...string) string {

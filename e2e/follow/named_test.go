@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/watcher"
 )
@@ -184,7 +185,8 @@ func TestWithTheDaemonStepsCoverAllOfHome(t *testing.T) {
 	s.Configure("[metrics]\nlisten = \"\"\n")
 	s.Start(s.Command("snapguard", "daemon", "--backend", "copy")) // It keeps no journal for a native snapshot.
 	testenv.Eventually(t, "the daemon's journal of home", func() bool {
-		return watcher.Client{Dir: s.Store + "/daemon"}.Since(t.Context(), s.Home, "").Token != ""
+		store, err := repo.Open(repo.Options{Path: s.Store})
+		return err == nil && watcher.Client{Dir: store.DaemonDir()}.Since(t.Context(), s.Home, "").Token != ""
 	})
 	s.session(s.call(`sh write.sh agent`, `touch f`, `true`) + "echo hand >~/Documents/plan\n" +
 		s.call(`sh write.sh again`, `sh -c 'date >>$(echo ~)/.claude/projects/log.jsonl'`, `sh clean.sh`), "--backend", "copy")

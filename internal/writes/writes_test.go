@@ -152,7 +152,12 @@ func FuzzNames(f *testing.F) {
 		if got := Unescape(Escape(script)); got != script {
 			t.Errorf("escaping gives back %q", got)
 		}
-		names := Call{Dir: "/w", Script: script}.Names("/h")
+		names, targets := Call{Dir: "/w", Script: script}.Read("/h")
+		for i, target := range targets {
+			if !isStorable(target.Pattern) || path.Clean(target.Pattern) != target.Pattern || i >= maxTargets {
+				t.Errorf("target %d is %q", i, target.Pattern)
+			}
+		}
 		for i, name := range names {
 			_, err := path.Match(name.Pattern, "")
 			isRepeated := slices.ContainsFunc(names[:i], func(other Name) bool { return other.Pattern == name.Pattern })
