@@ -188,7 +188,7 @@ func TestWithTheDaemonStepsCoverAllOfHome(t *testing.T) {
 		store, err := repo.Open(repo.Options{Path: s.Store})
 		return err == nil && watcher.Client{Dir: store.DaemonDir()}.Since(t.Context(), s.Home, "").Token != ""
 	})
-	s.session(s.call(`sh write.sh agent`, `touch f`, `true`) + "echo hand >~/Documents/plan\n" +
+	s.session(s.call(`sh write.sh agent`, `touch f`, `true`)+"echo hand >~/Documents/plan\n"+
 		s.call(`sh write.sh again`, `sh -c 'date >>$(echo ~)/.claude/projects/log.jsonl'`, `sh clean.sh`), "--backend", "copy")
 	steps := s.steps(4)
 	s.Run("diff", "--step", steps[3]).Says("other").Omits("plan", "proj/")
