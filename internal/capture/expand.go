@@ -53,6 +53,11 @@ func (x *expander) list(dir string) ([]fs.DirEntry, bool) {
 // stands for all that might have been found in it.
 func (x *expander) expand(t writes.Target) []found {
 	fixed, rest := writes.Split(t.Pattern)
+	// What only removes the names that it is given cannot leave their directory by a symlink.
+	staysInside := rest != "" && !strings.Contains(rest, "/") && t.Sure && !t.UnlessDir && !t.Follow
+	if staysInside && x.skip(paths.Resolve(fixed)) {
+		return nil
+	}
 	matches := []string{fixed}
 	var all []found
 	if rest != "" {
