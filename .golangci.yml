@@ -279,11 +279,13 @@ linters:
             - github.com/snapguard/snapguard/backends/btrfs
             - github.com/snapguard/snapguard/backends/dirtree
             - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/config
             - github.com/snapguard/snapguard/internal/env
             - github.com/snapguard/snapguard/internal/history
             - github.com/snapguard/snapguard/internal/paths
             - github.com/snapguard/snapguard/internal/repo
             - github.com/snapguard/snapguard/internal/search
+            - github.com/snapguard/snapguard/internal/vault
             - github.com/snapguard/snapguard/internal/storage/counters
             - github.com/snapguard/snapguard/internal/storage/native
             - github.com/snapguard/snapguard/internal/sys/

@@ -18,9 +18,9 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 install: build
 	install -D -m 755 bin/snapguard "$(DESTDIR)$(PREFIX)/bin/snapguard"
 	@case ":$$PATH:" in \
-	*":$(PREFIX)/bin:"*) echo "Installed. To switch protection on: snapguard setup" ;; \
-	*) echo "Installed, but $(PREFIX)/bin is not on your PATH. Add it for this shell, and switch protection on:"; \
-		echo '  export PATH="$(PREFIX)/bin:$$PATH" && snapguard setup' ;; \
+	*":$(PREFIX)/bin:"*) echo "Installed. To test that it can protect you: snapguard doctor" ;; \
+	*) echo "Installed, but $(PREFIX)/bin is not on your PATH. Add this line to ~/.profile, and run it now:"; \
+		echo '  export PATH="$(PREFIX)/bin:$$PATH"' ;; \
 	esac
 
 demo: build

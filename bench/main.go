@@ -32,6 +32,7 @@ var groups = []group{
 	{"unchanged", []string{"git"}, false, unchangedSnapshot},
 	{"restore", []string{"restic"}, false, restores},
 	{"undo", nil, false, undoOfAStep},
+	{"vault", []string{"restic"}, false, withVault},
 	{"backups", []string{"borg", "rsync"}, false, backups},
 	{"cold", []string{"restic", "git"}, true, coldCache},
 	{"large", nil, false, largeFile},

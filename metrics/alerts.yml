@@ -47,3 +47,31 @@ groups:
         annotations:
           summary: "The store on {{ $labels.instance }} failed its last verify."
           action: Run snapguard verify there, and check the disk.
+
+      - alert: SnapguardVaultAway
+        expr: snapguard_vault_up == 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The vault of {{ $labels.instance }} does not answer."
+          action: Run snapguard vault status there.
+
+      # The last snapshot of an hour is sent when that hour is over.
+      - alert: SnapguardVaultBehind
+        expr: time() - (snapguard_vault_oldest_unsent_timestamp_seconds > 0) > 2 * 3600
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Snapshots on {{ $labels.instance }} are not reaching the vault."
+          action: Run snapguard vault push there, which says why.
+
+      - alert: SnapguardVaultNearlyFull
+        expr: snapguard_vault_room_bytes < 0.1 * (snapguard_vault_room_bytes + snapguard_vault_size_bytes)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The vault of {{ $labels.instance }} is full, or nearly."
+          action: Its owner can raise --max-size, or run snapguard vault drop.

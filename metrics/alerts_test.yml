@@ -119,3 +119,49 @@ tests:
             exp_annotations:
               summary: The store on a failed its last verify.
               action: Run snapguard verify there, and check the disk.
+
+  - name: a vault is away, behind or full, and another is well
+    interval: 1m
+    input_series:
+      - series: snapguard_vault_up{instance="away"}
+        values: 1x10 0x200
+      - series: snapguard_vault_oldest_unsent_timestamp_seconds{instance="behind"}
+        values: 60x200
+      - series: snapguard_vault_room_bytes{instance="full"}
+        values: 5x200
+      - series: snapguard_vault_size_bytes{instance="full"}
+        values: 95x200
+      - series: snapguard_vault_up{instance="well"}
+        values: 1x200
+      - series: snapguard_vault_oldest_unsent_timestamp_seconds{instance="well"}
+        values: 0x200
+      - series: snapguard_vault_room_bytes{instance="well"}
+        values: 50x200
+      - series: snapguard_vault_size_bytes{instance="well"}
+        values: 50x200
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: SnapguardVaultAway
+      - eval_time: 45m
+        alertname: SnapguardVaultAway
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: away}
+            exp_annotations:
+              summary: The vault of away does not answer.
+              action: Run snapguard vault status there.
+      - eval_time: 2h
+        alertname: SnapguardVaultBehind
+      - eval_time: 3h
+        alertname: SnapguardVaultBehind
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: behind}
+            exp_annotations:
+              summary: Snapshots on behind are not reaching the vault.
+              action: Run snapguard vault push there, which says why.
+      - eval_time: 20m
+        alertname: SnapguardVaultNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full}
+            exp_annotations:
+              summary: The vault of full is full, or nearly.
+              action: Its owner can raise --max-size, or run snapguard vault drop.

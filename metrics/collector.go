@@ -33,6 +33,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	out.store(&state, &counts)
 	out.daemon(&state)
+	if state.Vault != nil {
+		out.vault(state.Vault)
+	}
 }
 
 // work sends every series, zero or not, since increase() overlooks the first
@@ -95,6 +98,18 @@ func (out sink) daemon(state *State) {
 	build := version.Read()
 	out.gauge("build_info", "Always 1; the labels tell which build is running.", 1,
 		"version", build.Version, "revision", build.Commit, "goversion", build.Go)
+}
+
+func (out sink) vault(v *Vault) {
+	out.gauge("vault_up", "1 if the vault answered when it was last asked.", flag(v.Up))
+	if !v.Up {
+		return // Zeros would read as an empty vault that lacks nothing.
+	}
+	out.gauge("vault_snapshots", "Snapshots that the vault holds.", float64(v.Held))
+	out.gauge("vault_unsent_snapshots", "Snapshots that the vault should have, and lacks.", float64(v.Unsent))
+	out.gauge("vault_oldest_unsent_timestamp_seconds", "When the oldest unsent snapshot was taken, or 0 if there is none.", seconds(v.OldestUnsent))
+	out.gauge("vault_size_bytes", "Size of the vault.", float64(v.Bytes))
+	out.gauge("vault_room_bytes", "How much more the vault would take.", float64(v.RoomBytes))
 }
 
 // A sink takes metrics whose labels are given as name, value, name, value.

@@ -32,6 +32,19 @@ type State struct {
 	JournalMisses uint64
 	// ConfigBroken is set while the configuration file cannot be used.
 	ConfigBroken bool
+	// Vault is nil if the user has none.
+	Vault *Vault
+}
+
+// Vault is what the user's vault said when it was last asked.
+type Vault struct {
+	// Up says that it answered. If not, the rest is unknown.
+	Up bool
+	// Held counts its snapshots, and Unsent those that it should have and lacks.
+	Held, Unsent int
+	// OldestUnsent is zero if there is none.
+	OldestUnsent     time.Time
+	Bytes, RoomBytes int64
 }
 
 // A Root is one directory on the schedule.

@@ -38,6 +38,7 @@ func scrape(t *testing.T) string {
 		},
 		LiveSessions: 1, StoreBytes: 2, BudgetBytes: 3, FreeBytes: 4, MinFreeBytes: 5,
 		Journal: watcher.Stats{Overflows: 6}, JournalMisses: 7,
+		Vault: &Vault{Up: true, Held: 8, Unsent: 9, OldestUnsent: at, Bytes: 10, RoomBytes: 11},
 	}
 	return get(Handler(store, func() State { return state }, nil), "/metrics").Body.String()
 }
@@ -57,6 +58,8 @@ func TestValues(t *testing.T) {
 		`uncovered_bytes{reason="too-large",root="/never"} 300`,
 		`live_sessions 1`, `store_size_bytes 2`, `store_budget_bytes 3`, `store_free_bytes 4`, `store_min_free_bytes 5`,
 		`journal_rescans_total{reason="overflow"} 6`, `journal_misses_total 7`,
+		`vault_up 1`, `vault_snapshots 8`, `vault_unsent_snapshots 9`, `vault_oldest_unsent_timestamp_seconds 1000`,
+		`vault_size_bytes 10`, `vault_room_bytes 11`,
 		`mass_deletions_total 1`, `last_verify_failed 1`, `last_verify_timestamp_seconds 1000`,
 	} {
 		if !strings.Contains(text, "\nsnapguard_"+want+"\n") {

@@ -1,6 +1,8 @@
 package compat
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"os"
 	"regexp"
@@ -21,13 +23,19 @@ func TestMetrics(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.Run("snapshot")
-	address := startDaemon(w)
+	address := startDaemon(w.With("SNAPGUARD_VAULT=" + w.Top + "/vault"))
 
-	response, err := http.Get("http://" + address + "/metrics")
-	testenv.Must(t, err)
-	defer response.Body.Close()
+	var served []byte
+	testenv.Eventually(t, "the daemon to reach the vault", func() bool {
+		response, err := http.Get("http://" + address + "/metrics")
+		testenv.Must(t, err)
+		defer response.Body.Close()
+		served, err = io.ReadAll(response.Body)
+		testenv.Must(t, err)
+		return bytes.Contains(served, []byte("\nsnapguard_vault_up 1\n"))
+	})
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(served))
 	testenv.Must(t, err)
 
 	today := facts{}

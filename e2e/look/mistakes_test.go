@@ -66,7 +66,6 @@ func TestCompletionOffersDeletedPathsAndOnlyIDsThatTheCommandTakes(t *testing.T)
 		"log docs/old/p":   {"docs/old/plan.md"},
 		"log now":          nil,
 		"list ":            {session},
-		"unpin ":           {pinned},
 	} {
 		if got := offered(strings.Split(line, " ")...); !slices.Equal(got, want) {
 			t.Errorf("%q offers %q, want %q", line, got, want)
@@ -74,6 +73,9 @@ func TestCompletionOffersDeletedPathsAndOnlyIDsThatTheCommandTakes(t *testing.T)
 	}
 	if got := offered("undo", ""); !slices.Contains(got, session) || !slices.Contains(got, start) || slices.Contains(got, pinned) || slices.Contains(got, end) {
 		t.Errorf("undo offers %q", got)
+	}
+	if got := offered("unpin", ""); !slices.Contains(got, pinned) || slices.Contains(got, end) {
+		t.Errorf("unpin offers %q", got)
 	}
 	if got := offered("delete", ""); slices.Contains(got, pinned) || !slices.Contains(got, end) {
 		t.Errorf("delete offers %q", got)

@@ -118,7 +118,7 @@ func (a *app) completeMoment(ctx context.Context, prefix string, kind momentKind
 			}
 		}
 	}
-	if kind == anyWhen {
+	if kind == anyWhen || kind == pinnedOnly {
 		offer(text.WhenCompletions())
 	}
 	if kind == anyWhen && prefix != "" {

@@ -32,7 +32,8 @@ A directory resists nothing, but is a copy on a second disk.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newVaultStatus(a), newVaultPush(a), newVaultPull(a), newVaultServe(a), newVaultDrop(a), newVaultForget(a))
+	cmd.AddCommand(newVaultStatus(a), newVaultPush(a), newVaultPull(a), newVaultInstall(a), newVaultUninstall(a))
+	cmd.AddCommand(newVaultServe(a), newVaultDrop(a), newVaultForget(a))
 	return cmd
 }
 

@@ -26,6 +26,8 @@ const (
 	Socket    AddressKind = "unix"
 	SSH       AddressKind = "ssh"
 	Directory AddressKind = "directory"
+	// Off stands for no vault, even if one is installed.
+	Off AddressKind = "off"
 )
 
 // An Address says where a vault is.
@@ -40,6 +42,8 @@ type Address struct {
 // String returns the address as it is typed.
 func (a Address) String() string {
 	switch a.Kind {
+	case Off:
+		return string(Off)
 	case Socket:
 		return "unix:" + a.Path
 	case SSH:
@@ -70,6 +74,8 @@ func ParseAddress(text, dir, home string) (Address, error) {
 	switch {
 	case text == "":
 		return Address{}, nil
+	case strings.EqualFold(text, string(Off)):
+		return Address{Kind: Off}, nil
 	case strings.EqualFold(scheme, string(SSH)) && scheme != text:
 		return parseSSH(text)
 	case strings.EqualFold(scheme, string(Socket)) && rest != "":

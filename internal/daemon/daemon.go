@@ -17,6 +17,7 @@ import (
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/upkeep"
+	"github.com/snapguard/snapguard/metrics"
 	"github.com/snapguard/snapguard/watcher"
 )
 
@@ -58,6 +59,8 @@ type daemon struct {
 	configBroken bool
 	// status is what the loop last told the HTTP server.
 	status atomic.Pointer[status]
+	// vault is what the vault last said, for the same server.
+	vault atomic.Pointer[metrics.Vault]
 }
 
 // Run works until ctx ends, which is no error.

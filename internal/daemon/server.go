@@ -52,6 +52,7 @@ func (d *daemon) health() error {
 func (d *daemon) state() metrics.State {
 	s := d.status.Load()
 	state := s.state
+	state.Vault = d.vault.Load()
 	live, err := s.env.Repo.LiveSessions()
 	if err != nil {
 		d.warnings.warn("there may be more live sessions than the metrics say", "error", err)

@@ -80,6 +80,9 @@ func Examine(ctx context.Context, e *env.Env, at history.Location) ([]Finding, e
 	c.add(checkSpace(space))
 	c.add(checkInotify(directories))
 	c.add(checkDaemon(e))
+	if v := readVault(ctx, e); v != nil {
+		c.add(v.judge(past))
+	}
 	return c.findings, ctx.Err()
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/vault"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -31,6 +32,7 @@ const (
 	CheckInotify  Check = "inotify"
 	CheckDaemon   Check = "daemon"
 	CheckHooks    Check = "hooks"
+	CheckVault    Check = "vault"
 	// CheckProtection is about what the store holds, as status shows it.
 	CheckProtection Check = "protection"
 )
@@ -68,6 +70,11 @@ const (
 	DaemonOnTime                   // LastCapture.
 	DaemonOverdue                  // LastCapture.
 	DaemonNotWorking               // Daemon.
+	VaultSound                     // Vault.
+	VaultAway                      // Err.
+	VaultFull                      // Vault.
+	VaultBehind                    // Vault. It lacks what it should have by now.
+	VaultHoldsLost                 // Vault. The store has lost what it holds.
 	// Kinds is how many there are.
 	Kinds
 )
@@ -94,6 +101,7 @@ type Finding struct {
 	// LastCapture is when home was last captured.
 	LastCapture time.Time
 	Daemon      repo.DaemonHealth
+	Vault       *vault.Status
 }
 
 // An Action is what a Fix does.
@@ -128,6 +136,9 @@ const (
 	InstallService          // None.
 	RestartService          // None.
 	ContinueDaemon          // Its process id.
+	PushToVault             // None.
+	PullFromVault           // None.
+	EnlargeVault            // None.
 	// Actions is how many there are.
 	Actions
 )

@@ -28,6 +28,8 @@ type Status struct {
 	Findings []Finding
 	// Store is nil if there is none yet.
 	Store *StoreStatus
+	// Vault is nil if the user has none.
+	Vault *VaultStatus
 }
 
 // RootStatus is the protection of one root.
@@ -87,6 +89,9 @@ func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*
 		return nil, err
 	}
 	status := &Status{Roots: roots, Findings: protectionFaults(h, roots), Daemon: e.Repo.DaemonHealth(e.Now())}
+	if status.Vault = readVault(ctx, e); status.Vault != nil {
+		status.Findings = append(status.Findings, status.Vault.judge(h))
+	}
 	if e.Repo.IsNew() {
 		return status, nil
 	}

@@ -23,7 +23,7 @@ import (
 // Installed returns the address of the vault that is installed for a user, or the zero Address.
 func Installed(uid int) config.Address {
 	path := fmt.Sprintf("/run/snapguard-vault/%d.sock", uid)
-	for _, sign := range []string{fmt.Sprintf("/etc/systemd/system/snapguard-vault@%d.socket", uid), fmt.Sprintf("/etc/systemd/system/snapguard-vault-%d.socket", uid), path} {
+	for _, sign := range []string{fmt.Sprintf("/etc/systemd/system/snapguard-vault@%d.socket", uid), path} {
 		if _, err := os.Lstat(sign); err == nil {
 			return config.Address{Kind: config.Socket, Path: path}
 		}
@@ -38,7 +38,7 @@ func AddressOf(e *env.Env) (address config.Address, found bool) {
 	if address.Kind == "" {
 		address = Installed(os.Getuid())
 	}
-	return address, address.Kind != ""
+	return address, address.Kind != "" && address.Kind != config.Off
 }
 
 // ErrNoVault means that the user has no vault.

@@ -20,6 +20,8 @@ type statusObject struct {
 	DaemonState repo.DaemonState  `json:"daemon_state"`
 	Store       storeStatusObject `json:"store"`
 	Verdict     judgedObject      `json:"verdict"`
+	// Vault is left out if the user has none.
+	Vault *vaultSummaryObject `json:"vault,omitempty"`
 	// Faults are the findings behind the verdict.
 	Faults []findingObject `json:"faults"`
 }
@@ -95,6 +97,7 @@ func Status(w io.Writer, storeDir string, st *doctor.Status, findings []text.Fin
 		Daemon:      st.Daemon.State != repo.NoDaemon,
 		DaemonState: st.Daemon.State,
 		Store:       newStoreStatus(storeDir, st.Store),
+		Vault:       newVaultSummary(st.Vault),
 		Verdict:     newVerdict(text.FactsOf(faults)),
 		Faults:      listOf(faults, newFinding),
 	})
@@ -143,6 +146,35 @@ func newRootStatus(r doctor.RootStatus) rootStatusObject {
 	}
 	if r.Deletion != nil {
 		object.Deletion = &deletionObject{Before: r.Deletion.Before, Files: r.Deletion.Files}
+	}
+	return object
+}
+
+type vaultSummaryObject struct {
+	Address   string `json:"address"`
+	Reachable bool   `json:"reachable"`
+	// These fields are left out if it cannot be reached.
+	*vaultSummaryFields
+}
+
+type vaultSummaryFields struct {
+	Snapshots int       `json:"snapshots"`
+	Until     time.Time `json:"until,omitzero"`
+	Used      int64     `json:"used_bytes"`
+	Room      int64     `json:"room_bytes"`
+	Unsent    int       `json:"unsent"`
+	Lost      int       `json:"lost"`
+}
+
+func newVaultSummary(v *doctor.VaultStatus) *vaultSummaryObject {
+	if v == nil {
+		return nil
+	}
+	object := &vaultSummaryObject{Address: v.Address.String(), Reachable: v.Status != nil}
+	if object.Reachable {
+		object.vaultSummaryFields = &vaultSummaryFields{
+			Snapshots: len(v.Held), Until: v.Until().UTC(), Used: v.Used, Room: v.Room, Unsent: len(v.Unsent), Lost: len(v.Lost),
+		}
 	}
 	return object
 }

@@ -125,6 +125,8 @@ func (p Page) findingMessage(f doctor.Finding) string {
 		return "the daemon is running; home was last captured " + textfmt.Moment(f.LastCapture, p.Now)
 	case doctor.DaemonNotWorking:
 		return "the daemon " + p.daemonTrouble(f.Daemon)
+	case doctor.VaultSound, doctor.VaultAway, doctor.VaultFull, doctor.VaultBehind, doctor.VaultHoldsLost:
+		return p.vaultFinding(f)
 	case doctor.DaemonOverdue:
 		return "the daemon is running; home was last captured " + textfmt.Moment(f.LastCapture, p.Now) + ", and is overdue"
 	}
@@ -193,6 +195,12 @@ func (p Page) fix(f doctor.Finding) (command, cost string) {
 		return raiseInotify("max_user_watches", 4*f.Directories), "about 1 KiB of kernel memory for each watched directory"
 	case doctor.InstallService:
 		return p.command("service", "install").String(), "a background process, and room for scheduled snapshots"
+	case doctor.PushToVault:
+		return p.command("vault", "push").String(), "room in the vault; if it cannot send, it says why"
+	case doctor.PullFromVault:
+		return p.command("vault", "pull").String(), "room in the store; what you had deleted or forgotten there comes back too"
+	case doctor.EnlargeVault:
+		return "sudo snapguard vault install --max-size 40%", "room on its disk; for a vault that you serve yourself, raise --max-size there"
 	case doctor.ContinueDaemon:
 		return "kill -CONT " + f.Fix.Subject, "nothing: it goes on where it was stopped"
 	case doctor.RestartService:

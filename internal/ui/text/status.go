@@ -28,6 +28,7 @@ func (p Page) Status(st *doctor.Status, hooks []Finding, full bool) string {
 	page.roots(st.Roots)
 	page.out.add("")
 	page.store(st)
+	page.vault(st)
 	return page.out.String()
 }
 
