@@ -19,6 +19,9 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
+        - (net.Conn).Close
+        - (net.Listener).Close
+        - (*net.conn).Close
         - (*github.com/snapguard/snapguard/internal/sys/inode.File).Close
         - (github.com/snapguard/snapguard/snap.Content).Close
     nolintlint:
@@ -88,6 +91,7 @@ linters:
           files: ["**/backends/**", "!**/backendtest/**", "!$test"]
           allow:
             - $gostd
+            - github.com/zeebo/blake3
             - github.com/containerd/btrfs
             - github.com/mistifyio/go-zfs
             - github.com/moby/sys

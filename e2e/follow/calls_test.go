@@ -27,18 +27,18 @@ func newScene(t *testing.T, script string) scene {
 }
 
 // tell returns the line of shell that reports an event as Claude Code does.
-func (s scene) tell(event, tool, key, value, deadline string) string {
+func (s scene) tell(event, tool, key, value string) string {
 	payload, err := json.Marshal(map[string]any{
 		"hook_event_name": event, "session_id": "chat", "cwd": s.Dir, "tool_name": tool, "tool_input": map[string]string{key: value},
 	})
 	testenv.Must(s.T, err)
-	return "echo " + base64.StdEncoding.EncodeToString(payload) + " | base64 -d | snapguard hook claude --deadline " + deadline + "\n"
+	return "echo " + base64.StdEncoding.EncodeToString(payload) + " | base64 -d | snapguard hook claude --deadline 2m\n"
 }
 
 // call returns the lines of shell that make a tool call of each command.
 func (s scene) call(commands ...string) (script string) {
 	for _, command := range commands {
-		script += s.tell("PreToolUse", "Bash", "command", command, "2m") + "(" + command + "\n)\n" + s.tell("PostToolUse", "Bash", "command", command, "2m")
+		script += s.tell("PreToolUse", "Bash", "command", command) + "(" + command + "\n)\n" + s.tell("PostToolUse", "Bash", "command", command)
 	}
 	return script
 }
@@ -46,7 +46,7 @@ func (s scene) call(commands ...string) (script string) {
 // edit returns the lines of shell with which an editing tool writes a file.
 func (s scene) edit(path, text string) string {
 	path = s.Path(path)
-	return s.tell("PreToolUse", "Write", "file_path", path, "2m") + "echo " + text + " >" + path + "\n" + s.tell("PostToolUse", "Write", "file_path", path, "2m")
+	return s.tell("PreToolUse", "Write", "file_path", path) + "echo " + text + " >" + path + "\n" + s.tell("PostToolUse", "Write", "file_path", path)
 }
 
 func (s scene) session(script string, flags ...string) world.Result {

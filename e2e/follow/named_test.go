@@ -151,7 +151,7 @@ func TestWhatDoesNotFitIsSaid(t *testing.T) {
 func TestInstalledHooksAloneCaptureWhatACallNames(t *testing.T) {
 	s := newScene(t, `mkdir -p ~/Documents/deep; echo doc >~/Documents/deep/doc`)
 	before := s.state(s.disk)
-	s.Sh(s.call(`rm -r $D/old ~/Documents`) + s.tell("SessionEnd", "", "", "", "2m"))
+	s.Sh(s.call(`rm -r $D/old ~/Documents`) + s.tell("SessionEnd", "", "", ""))
 	testenv.Eventually(t, "the session's end", func() bool { return !s.lastSession().Live })
 	s.Run("undo", "--all", "--yes")
 	s.requireState(s.disk, before)

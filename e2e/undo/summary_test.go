@@ -138,7 +138,9 @@ func TestTheSummaryOffersAgentOnly(t *testing.T) {
 	w.Sh(`echo me >mine; touch f; git status`)
 	a.call(`echo D >f`)
 	offered := a.end().Says("1 file changed while no tool call ran: snapguard undo --agent-only")
-	if more := strings.Count(offered.Stderr, "\n") - strings.Count(plain.Stderr, "\n"); more > 1 {
+	// Whether git status rewrites the index depends on the second in which it runs.
+	lines := func(summary string) int { return strings.Count(summary, "\n") - strings.Count(summary, ".git: ") }
+	if more := lines(offered.Stderr) - lines(plain.Stderr); more > 1 {
 		t.Errorf("the offer takes %d lines:\n%s\n%s", more, plain, offered)
 	}
 }

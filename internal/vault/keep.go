@@ -71,7 +71,7 @@ const (
 // unfinished pushes, about once for each day of the default hold, and at once if there
 // is little room. A failure is logged, and the next call tries again.
 func (s *Server) Tidy(ctx context.Context, wasFull bool) {
-	_, err := s.drop(ctx, false, func(records []snap.Snapshot) ([]snap.ID, error) { return expired(records, s.Now()), nil })
+	err := s.drop(ctx, false, func(records []snap.Snapshot) ([]snap.ID, error) { return expired(records, s.Now()), nil })
 	s.mergePacks(ctx)
 	last, known := s.repo.LastSweep()
 	if !known {
@@ -95,30 +95,30 @@ func (s *Server) mergePacks(ctx context.Context) {
 	s.repo.Exchange().Tidy(ctx)
 }
 
-// drop takes the records that choose names out of the catalog, and returns them.
-func (s *Server) drop(ctx context.Context, byOwner bool, choose func([]snap.Snapshot) ([]snap.ID, error)) ([]snap.Snapshot, error) {
+// drop takes the records that choose names out of the catalog.
+func (s *Server) drop(ctx context.Context, byOwner bool, choose func([]snap.Snapshot) ([]snap.ID, error)) error {
 	release, err := s.lockRecords(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer release()
 	records, err := s.repo.Snapshots()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ids, err := choose(records)
 	if len(ids) == 0 || err != nil {
-		return nil, err
+		return err
 	}
-	dropped, _, err := s.repo.Drop(ctx, ids, func(*repo.Reader) (map[snap.ID]bool, error) { return nil, nil })
+	_, _, err = s.repo.Drop(ctx, ids, func(*repo.Reader) (map[snap.ID]bool, error) { return nil, nil })
 	if err != nil {
-		return nil, err
+		return err
 	}
 	gone := goneNote.Read(s.repo)
 	for _, id := range ids {
 		gone = append(gone, goneRecord{id, byOwner})
 	}
-	return dropped, errors.Join(dueNote.Write(s.repo, true), goneNote.Write(s.repo, gone[max(0, len(gone)-maxGone):]))
+	return errors.Join(dueNote.Write(s.repo, true), goneNote.Write(s.repo, gone[max(0, len(gone)-maxGone):]))
 }
 
 // collect gives back the space of whatever no record needs.
@@ -173,7 +173,7 @@ func (s *Server) Drop(ctx context.Context, snapshots []snap.Snapshot) (freed int
 	if err != nil {
 		return 0, nil, err
 	}
-	_, err = s.drop(ctx, true, func([]snap.Snapshot) (ids []snap.ID, _ error) {
+	err = s.drop(ctx, true, func([]snap.Snapshot) (ids []snap.ID, _ error) {
 		for i := range snapshots {
 			ids = append(ids, snapshots[i].ID)
 		}

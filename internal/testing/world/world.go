@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -254,16 +255,21 @@ func (r Result) Exits(code int) Result {
 	return r
 }
 
-// Says requires each text in the output, on either stream.
+// Says requires each text in the output, on either stream. A line may break at a space
+// in it, since where sentences break depends on the clock and on the length of paths.
 func (r Result) Says(texts ...string) Result {
 	r.t.Helper()
+	output := r.Stdout + r.Stderr
+	unbroken := lineBreak.ReplaceAllString(output, " ")
 	for _, text := range texts {
-		if !strings.Contains(r.Stdout+r.Stderr, text) {
+		if !strings.Contains(output, text) && !strings.Contains(unbroken, text) {
 			r.t.Fatalf("want %q in the output, but %s", text, r)
 		}
 	}
 	return r
 }
+
+var lineBreak = regexp.MustCompile(`\n *`)
 
 // Omits requires that no text is in the output.
 func (r Result) Omits(texts ...string) Result {
