@@ -47,7 +47,8 @@ func TestARecordHoldsWhatItsCallsMayWrite(t *testing.T) {
 		call "cat d/x.md >a; (cd d; rm *.md)"
 		call "rm -f nothing; cp a ~/docs/"; call "echo >>~/.rc"; call "touch ~/link/new"; call "touch b"
 		call "cp a c"; call "touch ~/last"`)
-	checkRecords(w, named, "./a ./d/*.md", "./b ~/docs/a ~/.rc ~/real/rc ~/real/new", "./c ./c/a", "~/last", "")
+	// A call that names a path outside the workspace gets a checkpoint of its own before it.
+	checkRecords(w, named, "./a ./d/*.md", "", "./nothing ~/docs/a", "", "~/.rc ~/real/rc", "", "~/real/new", "./b", "./c ./c/a", "", "~/last", "", "")
 }
 
 func TestARecordHoldsItsPromptsNumberAndItsCallsDirectory(t *testing.T) {
@@ -96,7 +97,7 @@ func TestHookWithNoEnvironmentFindsItsSession(t *testing.T) {
 		hook() { (cd /; env -i /bin/sh -c "${attached/ hook / hook --deadline 2m }"); }
 		ask one; call "touch a ~/b"; call "rm a"`)
 	checkSteps(w, steps(w), "touch a ~/b: a", "rm a: a")
-	checkRecords(w, named, "./a ~/b", "./a", "", "")
+	checkRecords(w, named, "", "./a ~/b", "./a", "", "")
 	if left := w.Sh(`find "$1" -name 'pid-*'`, open(w).Dir()); left != "" {
 		t.Errorf("the session has left %s", left)
 	}

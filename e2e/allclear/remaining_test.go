@@ -50,7 +50,7 @@ func TestUndoListsWhatItLeaves(t *testing.T) {
 	w.Wrap(`echo new >~/.app/rc; echo x >~/added; rm a b`)
 	w.Run("undo", "--yes", "--", "a").Says("not asked for", "~/proj/b", "~/added")
 	w.Run("undo", "--yes", "--", "a").Omits(allClears...).Says("~/proj/b")
-	w.Run("undo", "--yes").Says("Left as they are", "~/.app/rc, ~/added.")
+	w.Run("undo", "--yes").Says("Left as they are", "~/added, ~/.app/rc.")
 	again := w.Run("undo", "--yes").Omits(allClears...)
 	follow(w, again, "Take those back too with")
 	holds(w, "~/.app/rc", "old\n")
