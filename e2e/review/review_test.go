@@ -100,7 +100,7 @@ func TestBrowse(t *testing.T) {
 	}
 	s.press("]").sees("Changes", "modified a", "-one", "+two")
 	s.press("] ]").sees(">[ ] ", "mv b c", "Changes", "~/proj/ 2 paths", "moved to c", "Patch")
-	s.press("G").sees(">[ ] added c moved from b")
+	s.press("G").sees("added c moved from b", ">[ ] ! added .bashrc")
 	s.press("u").sees("Nothing is marked")
 	for _, size := range [][2]string{{"120", "50"}, {"5", "3"}, {"40", "12"}, {"80", "24"}} {
 		s.tmux("resize-window", "-x", size[0], "-y", size[1])

@@ -10,6 +10,7 @@ import (
 	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
@@ -29,7 +30,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	top := testenv.Dir(t)
 	testenv.MakeRoot(t, top+"/work")
-	e, err := env.Open(env.Env{Config: config.Default()}, top+"/store", "")
+	e, err := env.Open(env.Env{Config: config.Default(), AppState: exclude.NewAppState("", os.Getenv, nil)}, top+"/store", "")
 	testenv.Must(t, err)
 	return &rig{T: t, env: e, work: top + "/work"}
 }

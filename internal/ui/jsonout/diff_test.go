@@ -13,7 +13,7 @@ import (
 )
 
 func TestDiffListsEveryPathExactly(t *testing.T) {
-	file, absent := &snap.Entry{Kind: snap.File}, &snap.Entry{}
+	file, absent := &snap.Entry{Kind: snap.File, Size: 1}, &snap.Entry{}
 	diff := snap.Diff{Changes: []snap.Change{
 		{Path: "/w/.env", Type: snap.Deleted, Before: file, After: absent},
 		{Path: "/w/\xfe", Type: snap.Added, Before: absent, After: file, OldPath: "/w/\xff"},
