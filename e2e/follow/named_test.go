@@ -206,3 +206,18 @@ func TestAVaultTakesASessionWhoseStartHasGainedRoots(t *testing.T) {
 	s.Run("--store", s.Top+"/vault", "restore", "--yes", step, s.disk+"/keep")
 	s.prints(`cat $D/keep`, "keep")
 }
+
+func TestUndoAfterAPullNamesWhatTheStartLacks(t *testing.T) {
+	s := newScene(t, ``)
+	s.Configure("[vault]\naddress = \"" + s.Top + "/vault\"\nwait = \"5m\"\n")
+	s.session(s.call(`rm $D/keep`))
+	s.Run("vault", "push")
+	fresh := s.With("SNAPGUARD_STORE=" + s.Top + "/fresh")
+	fresh.Run("vault", "pull")
+	fresh.Run("diff").Omits("Nothing changed").Says("keep")
+	undone := fresh.Run("undo", "--all", "--yes").Omits("as it was", "already").Says("NOT taken back")
+	_, command, _ := strings.Cut(undone.Stdout, "\n  snapguard restore ")
+	command, _, _ = strings.Cut(command, "\n")
+	fresh.Sh("snapguard restore --yes " + command)
+	s.prints(`cat $D/keep`, "keep")
+}

@@ -4,6 +4,7 @@
 package allclear
 
 import (
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -29,6 +30,8 @@ type Facts struct {
 
 	// Unchecked are the paths, caches aside, of which nothing could be told.
 	Unchecked []snap.Gap
+	// Late are the paths that were not compared, since the session's start lacks them.
+	Late []history.LateRoot
 	// Failed says that some of the facts could not be gathered.
 	Failed bool
 	// Caches says that home's caches were not looked into, and OnlyWorkspace that
@@ -55,7 +58,7 @@ func Judge(f Facts) Verdict {
 	switch {
 	case changed > 0 || f.Irreversible > 0 || f.Fuller != nil:
 		return Open
-	case len(f.Unchecked) > 0 || len(f.After.Running) > 0 || f.Failed:
+	case len(f.Unchecked) > 0 || len(f.Late) > 0 || len(f.After.Running) > 0 || f.Failed:
 		return Unchecked
 	default:
 		return Clear

@@ -165,7 +165,10 @@ func (a *app) vaultServe(ctx context.Context, args *serveArgs) error {
 func userID(name string) (uint32, error) {
 	uid, err := strconv.ParseUint(name, 10, 32)
 	if err != nil {
-		out, _ := exec.Command("id", "-u", "--", name).Output() // If it fails it prints no number.
+		out, failure := exec.Command("id", "-u", "--", name).Output() // For an unknown user it prints no number.
+		if errors.Is(failure, exec.ErrNotFound) {
+			return 0, usage(fmt.Errorf("%s cannot be looked up, since id is not on PATH; give the user's number", textfmt.Quote(name)))
+		}
 		uid, err = strconv.ParseUint(strings.TrimSpace(string(out)), 10, 32)
 	}
 	if err != nil {

@@ -129,6 +129,10 @@ func (h *History) Diff(ctx context.Context, scope Scope, req DiffRequest) (*Comp
 	}
 	if scope.Named {
 		c.Named = wanted
+	} else if work.IsSession() {
+		for _, late := range work.Session.LateRoots() {
+			c.Gaps = append(c.Gaps, snap.Gap{Path: late.Path, Reason: snap.Pending})
+		}
 	}
 	return c, h.CheckNamed(c.Named, c.Before, c.After)
 }

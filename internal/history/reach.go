@@ -46,6 +46,32 @@ func (s *Session) namedRoots() []string {
 	return slices.Compact(roots)
 }
 
+// A LateRoot is a path that only a session's checkpoints hold.
+type LateRoot struct {
+	Path string
+	// First is the earliest of them.
+	First snap.ID
+}
+
+// LateRoots returns what the session's start had gained by the time of its end, and lacks
+// now, because it has come back from a vault as it was first sent.
+func (s *Session) LateRoots() (late []LateRoot) {
+	if s.From.Pulled.IsZero() {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, snapshot := range s.Snapshots {
+		for _, root := range snapshot.Roots {
+			isLate := (root.Role == snap.Named || root.Role == snap.Linked) && s.From.Root(root.Path) == nil
+			if isLate && !seen[root.Path] && snapshot.Trigger == snap.Checkpoint {
+				seen[root.Path] = true
+				late = append(late, LateRoot{Path: root.Path, First: snapshot.ID})
+			}
+		}
+	}
+	return late
+}
+
 // WithNamedRoots adds to the starts of a walk the named and linked roots below them, a
 // checkpoint's home, and the roots in those. Such a root may have been captured at another moment than a root around
 // it or in it, so the inner one must answer for itself.

@@ -63,6 +63,7 @@ func (p *Plan) lookAfterUndo(ctx context.Context) error {
 	if p.IsPart() {
 		return nil
 	}
+	p.rest.known.Late = session.LateRoots()
 	if err := p.rest.known.LookAfter(ctx, p.history, session); err != nil {
 		return err
 	}

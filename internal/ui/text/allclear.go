@@ -50,6 +50,12 @@ func (p Page) Remaining(r *revert.Plan) string {
 	if len(facts.Unchecked) > 0 && r.Empty() {
 		out.add(p.gapsInBrief("Not compared", facts.Unchecked))
 	}
+	if len(facts.Late) > 0 {
+		out.add("NOT taken back, since the session's start came from the vault without them. Go back to before the call with:")
+		for _, late := range facts.Late {
+			out.add("  " + p.command("restore").ID(late.First).Paths(late.Path).String())
+		}
+	}
 	out.WriteString(p.DamageLeft(r))
 	for _, line := range p.aftermath(facts.After) {
 		out.add(line)
