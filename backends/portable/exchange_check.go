@@ -23,6 +23,16 @@ var (
 // store's packs, within the limits, and with true digests and totals. What it shares
 // with base, a part that has passed before or the zero Part, is not looked at again.
 func (x Exchange) Check(ctx context.Context, part, base snap.Part) error {
+	return x.check(ctx, part, base, false)
+}
+
+// CheckRemains is Check for a part that has lost data. It passes over each file and
+// directory of which a blob is missing, since nothing can be read of those.
+func (x Exchange) CheckRemains(ctx context.Context, part, base snap.Part) error {
+	return x.check(ctx, part, base, true)
+}
+
+func (x Exchange) check(ctx context.Context, part, base snap.Part, mayLack bool) error {
 	top, err := topOf(part)
 	if err != nil {
 		return err
@@ -30,7 +40,7 @@ func (x Exchange) Check(ctx context.Context, part, base snap.Part) error {
 	if withTop(part, top) != part {
 		return errWrongDigest
 	}
-	c := checker{ctx: ctx, packs: x.Packs, seen: map[pack.ID]extent{}}
+	c := checker{ctx: ctx, packs: x.Packs, seen: map[pack.ID]extent{}, mayLack: mayLack}
 	_, err = c.entry(top, baseOf(base), position{})
 	return err
 }
@@ -41,6 +51,8 @@ type checker struct {
 	seen  map[pack.ID]extent
 	// mark, if set, is told of each blob. Files are then not checked again.
 	mark func(pack.ID)
+	// mayLack is set for CheckRemains.
+	mayLack bool
 }
 
 // A position counts the directories that are open, and the bytes of their nodes.
@@ -59,6 +71,8 @@ func (c *checker) entry(e, base *snap.Entry, at position) (extent, error) {
 		return extent{}, nil
 	case sameData(e, base):
 		return extent{partial: e.Kind == snap.Dir}, nil
+	case c.mayLack && c.lacksBlobOf(e):
+		return extent{}, nil
 	case e.Kind == snap.File:
 		return extent{}, c.file(e)
 	}
@@ -76,6 +90,14 @@ func (c *checker) entry(e, base *snap.Entry, at position) (extent, error) {
 		c.seen[key] = below
 	}
 	return below, err
+}
+
+func (c *checker) lacksBlobOf(e *snap.Entry) bool {
+	if len(e.Ref) > maxFileRef {
+		return false
+	}
+	l, err := layoutOf(e)
+	return err == nil && slices.ContainsFunc(l.chunks, func(ch chunk) bool { return errors.Is(c.packs.Check(ch.id), snap.ErrDamaged) })
 }
 
 func (c *checker) file(e *snap.Entry) error {

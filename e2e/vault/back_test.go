@@ -27,7 +27,9 @@ func TestAllComesBackAfterTheAgentHasDoneItsWorst(t *testing.T) {
 	testenv.Eventually(t, "the agent's end", func() bool { return l.Exists(l.Top + "/tmp/done") })
 
 	w := l.wipe()
-	w.Try("undo", "--yes").Exits(1).Says("snapguard vault pull")
+	for _, args := range [][]string{{"undo", "--yes"}, {"diff"}, {"log", l.Path(".env")}, {"show", "start", l.Path(".env")}} {
+		w.Try(args...).Exits(1).Says("snapguard vault pull").Omits("Take one")
+	}
 	w.Try("restore", "start", "--yes").Exits(1).Says("snapguard vault pull")
 	w.Run("list").Says("has lost", "snapguard vault pull")
 	w.Run("vault", "pull")
@@ -161,7 +163,9 @@ func TestDamageInTheVaultIsReportedAndMended(t *testing.T) {
 	id := l.Snapshot().ID
 	l.Run("vault", "push")
 	l.Sh(`sed -i s/secret-of/public-of/ "$1"/sealed/store/packs/*`, l.dir)
-	l.Try("vault", "pull", "--store", l.Top+"/other").Exits(3).Says("NOT pulled", id)
+	l.Try("vault", "pull", "--store", l.Top+"/other").Exits(3).Says("NOT pulled whole", id)
+	l.Run("show", id, "src/a", "--store", l.Top+"/other").Says("one")
+	l.Try("show", id, ".env", "--store", l.Top+"/other").Exits(1).Says("damaged").Omits("public-of")
 	l.Run("vault", "push")
 	l.Run("vault", "pull", "--store", l.Top+"/other")
 	l.Run("show", id, ".env", "--store", l.Top+"/other").Says("secret-of-the-project")

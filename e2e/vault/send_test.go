@@ -90,6 +90,25 @@ func TestASessionOfHooksAloneIsSent(t *testing.T) {
 	l.settle()
 }
 
+func TestAPathThatACallNamesIsSentWhileTheSessionRuns(t *testing.T) {
+	l := served(t)
+	outside := l.Top + "/outside/data"
+	l.Write(outside, "precious")
+	l.RunAgent("rm "+outside, `! until snapguard vault status | grep -q checkpoint; do sleep 0.1; done`)
+	w := l.wipe()
+	w.Run("vault", "pull")
+	w.Run("show", l.status().Snapshots[1].ID, outside).Says("precious")
+}
+
+func TestASessionWhoseStartIsDroppedGetsNoAllClear(t *testing.T) {
+	l := newLab(t)
+	l.Wrap(`rm .env`)
+	w := l.wipe()
+	w.Run("vault", "drop", "--dir", l.dir, l.status().Snapshots[0].ID, "--yes")
+	w.Run("vault", "pull")
+	w.Run("list", "--all").Says("what it changed is not known").Omits("no changes")
+}
+
 func TestTheDaemonSends(t *testing.T) {
 	l := served(t)
 	id := l.Snapshot("-m", "kept").ID

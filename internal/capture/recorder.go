@@ -28,6 +28,10 @@ type Label struct {
 // A Recorder divides a session into steps. It must take all the session's
 // checkpoints and its end snapshot, and is for one goroutine at a time.
 type Recorder struct {
+	// OnReach, if set, is called once a step has begun for which paths outside the workspace
+	// were captured. It must not wait.
+	OnReach func()
+
 	session *Session
 	// head begins the current step, and last is the session's last snapshot.
 	head, last *record
@@ -110,6 +114,9 @@ func (r *Recorder) Begin(ctx context.Context, label Label, deadline time.Time) e
 	}
 	r.head = r.last
 	r.head.reached = reach.opened
+	if len(reach.opened) > 0 && r.OnReach != nil {
+		defer r.OnReach()
+	}
 	return r.Save(ctx)
 }
 

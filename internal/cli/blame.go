@@ -31,7 +31,7 @@ not cover the file.`,
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.blame(ctx, args[0], secrets) }),
+		RunE: a.runLooking(func(ctx context.Context, args []string) error { return a.blame(ctx, args[0], secrets) }),
 	}
 	cmd.Flags().BoolVar(&secrets, "secrets", false, "show the lines of a secret too")
 	return cmd

@@ -54,7 +54,7 @@ Exit status: 0 done, whether or not anything changed, 1 failed, 2 wrong usage,
   snapguard diff --step wvpl -p       what one tool call changed
   snapguard diff -p | git apply -R    take back the edits with git`,
 		Args: o.read,
-		RunE: a.run(func(ctx context.Context, _ []string) error { return a.diff(ctx, o) }),
+		RunE: a.runLooking(func(ctx context.Context, _ []string) error { return a.diff(ctx, o) }),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Step, "step", "", "show only the step with this `ID`")

@@ -35,7 +35,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 the patches lack some changes.`,
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.log(ctx, args[0], o) }),
+		RunE: a.runLooking(func(ctx context.Context, args []string) error { return a.log(ctx, args[0], o) }),
 	}
 	cmd.Flags().BoolVarP(&o.all, "all", "a", false, "list every version")
 	cmd.Flags().BoolVarP(&o.patch, "patch", "p", false, "print each version's patch")

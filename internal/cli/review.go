@@ -48,7 +48,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		Example: `  snapguard review
   snapguard review kqzt`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.review(ctx, strings.Join(args, ""), &o) }),
+		RunE: a.runLooking(func(ctx context.Context, args []string) error { return a.review(ctx, strings.Join(args, ""), &o) }),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&o.secrets, "secrets", false, "show the contents of secrets from the start")

@@ -38,7 +38,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 some stored data is damaged.`,
 			return nil
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.run(func(ctx context.Context, args []string) error {
+		RunE: a.runLooking(func(ctx context.Context, args []string) error {
 			return a.find(ctx, strings.Join(args, ""), deleted, all)
 		}),
 	}
@@ -141,7 +141,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 some stored data is damaged.`,
 			}
 			return a.completePath(cmd.Context(), prefix)
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.grep(ctx, args[0], args[1:], o) }),
+		RunE: a.runLooking(func(ctx context.Context, args []string) error { return a.grep(ctx, args[0], args[1:], o) }),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&o.gone, "gone", false, "list only the lines that are gone from their files")

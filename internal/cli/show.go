@@ -32,7 +32,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error {
+		RunE: a.runLooking(func(ctx context.Context, args []string) error {
 			return a.withPathHint(ctx, a.show(ctx, args[0], args[1]), text.ShowCommand, args, 1)
 		}),
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/vault"
@@ -47,8 +49,18 @@ func (a *app) mentionVault(ctx context.Context, err error) error {
 		a.warn(hint)
 		return nil
 	}
-	failure.Message += "\n  But " + hint
-	return &failure
+	return a.page(a.env).ButTheVault(&failure, hint)
+}
+
+// runLooking is run for a command that only looks at snapshots. If it fails, the vault may have them.
+func (a *app) runLooking(work func(context.Context, []string) error) func(*cobra.Command, []string) error {
+	return a.run(func(ctx context.Context, args []string) error {
+		err := work(ctx, args)
+		if _, hasSaidAll := errors.AsType[exit](err); err == nil || hasSaidAll || a.env == nil || !vault.MayHaveLost(a.env) {
+			return err
+		}
+		return a.mentionVault(ctx, err)
+	})
 }
 
 // mentionVaultForDamage is for a restore that has met damage, and goes on without those paths.

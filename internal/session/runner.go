@@ -39,6 +39,7 @@ func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*s
 		return nil, err
 	}
 	r := &sessionRunner{Session: session, env: e, recorder: session.Recorder(), delivery: toVault}
+	r.recorder.OnReach = toVault.lookSoon
 	r.server = hook.Serve(e, session, r.recorder)
 	r.timers.start(
 		r.onSchedule(e.Config.Schedule.Workspace, "a timed checkpoint", r.DaemonTakesCheckpoints, r.server.Tick),

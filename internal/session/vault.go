@@ -22,9 +22,9 @@ type delivery struct {
 	// hasStart says that the vault has at least the workspace as the session found it.
 	hasStart bool
 	loop     background
-	// news has a value while something waits that should go at once, and finished is
-	// closed once there will be no more to send.
-	news, finished chan struct{}
+	// news has a value while something waits that should go at once, and look while
+	// something may. finished is closed once there will be no more to send.
+	news, look, finished chan struct{}
 }
 
 // newDelivery begins to connect, which may take as long as the start snapshot does.
@@ -32,7 +32,7 @@ func newDelivery(e *env.Env) *delivery {
 	if _, found := vault.AddressOf(e); !found {
 		return nil
 	}
-	d := &delivery{env: e, news: make(chan struct{}, 1), finished: make(chan struct{})}
+	d := &delivery{env: e, news: make(chan struct{}, 1), look: make(chan struct{}, 1), finished: make(chan struct{})}
 	d.call = d.courier.Call(e)
 	return d
 }
@@ -82,6 +82,7 @@ func (d *delivery) run(ctx context.Context, atOnce, warned bool) {
 				push()
 			}
 			return
+		case <-d.look:
 		case <-tick:
 		}
 		if d.courier.Due(e) {
@@ -92,11 +93,21 @@ func (d *delivery) run(ctx context.Context, atOnce, warned bool) {
 
 // sendSoon does not wait.
 func (d *delivery) sendSoon() {
-	if d == nil {
-		return
+	if d != nil {
+		nudge(d.news)
 	}
+}
+
+// lookSoon is sendSoon, but calls the vault only if there is something to send.
+func (d *delivery) lookSoon() {
+	if d != nil {
+		nudge(d.look)
+	}
+}
+
+func nudge(waiting chan<- struct{}) {
 	select {
-	case d.news <- struct{}{}:
+	case waiting <- struct{}{}:
 	default:
 	}
 }

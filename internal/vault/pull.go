@@ -24,7 +24,8 @@ type Pulled struct {
 	Added, Replaced []snap.Snapshot
 	// Bytes is how much data came.
 	Bytes int64
-	// Failed are those that are damaged in the vault, and were not taken.
+	// Failed are those that are damaged in the vault. One that has only lost data, and
+	// that the store did not have, is in Added too, for the sake of its other files.
 	Failed []Failure
 	// Verdict is set if the store had lost records, and has been verified because of that.
 	Verdict *repo.Verdict
@@ -77,8 +78,9 @@ type puller struct {
 	reader *repo.Reader
 	// whole reports whether the store has all of a part.
 	whole func(snap.Part) (bool, error)
-	// checked has the last part of each path that has passed.
-	checked map[string]snap.Part
+	// checked has the last part of each path that has passed, and remains the last of
+	// which what is left has.
+	checked, remains map[string]snap.Part
 }
 
 // A rootFate says what becomes of a root that both the store and the vault have.
@@ -100,7 +102,8 @@ func (p *puller) refill(vault *listing) (err error) {
 	if err := p.fetch(repo.PartsOf(p.reader.Snapshots)); err != nil {
 		return err
 	}
-	p.whole, p.checked = p.env.Repo.Exchange().Whole(p.ctx), map[string]snap.Part{}
+	exchange := p.env.Repo.Exchange()
+	p.whole, p.checked, p.remains = exchange.Whole(p.ctx), map[string]snap.Part{}, map[string]snap.Part{}
 	own := map[snap.ID]*snap.Snapshot{}
 	for i := range p.reader.Snapshots {
 		own[p.reader.Snapshots[i].ID] = &p.reader.Snapshots[i]
@@ -121,11 +124,17 @@ func (p *puller) refill(vault *listing) (err error) {
 	for i := range vault.records {
 		held := &vault.records[i]
 		taken := partsTaken(held, fates[held.ID])
-		if err := p.check(taken); p.ctx.Err() != nil {
-			return p.ctx.Err()
-		} else if err != nil {
+		err := p.check(taken, exchange.Check, p.checked)
+		if err != nil {
 			p.Failed = append(p.Failed, Failure{*held, err})
-		} else if len(taken) > 0 {
+			if own[held.ID] == nil { // A damaged copy never takes the place of the store's.
+				err = p.check(taken, exchange.CheckRemains, p.remains)
+			}
+		}
+		if p.ctx.Err() != nil {
+			return p.ctx.Err()
+		}
+		if err == nil && len(taken) > 0 {
 			ids = append(ids, held.ID)
 		}
 	}
@@ -152,12 +161,12 @@ func (p *puller) fetch(parts []snap.Part) error {
 }
 
 // check judges what has come as the vault judges what it is sent.
-func (p *puller) check(parts []snap.Part) error {
+func (p *puller) check(parts []snap.Part, judge func(ctx context.Context, part, base snap.Part) error, passed map[string]snap.Part) error {
 	for _, part := range parts {
-		if err := p.env.Repo.Exchange().Check(p.ctx, part, p.checked[part.Path]); err != nil {
+		if err := judge(p.ctx, part, passed[part.Path]); err != nil {
 			return err
 		}
-		p.checked[part.Path] = part
+		passed[part.Path] = part
 	}
 	return nil
 }

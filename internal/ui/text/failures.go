@@ -181,9 +181,11 @@ func (p Page) noSnapshotHint(e *history.NoSnapshotError) string {
 	case e.HasOthers:
 		return "See what there are snapshots of with: " + p.command("status").String()
 	default:
-		return "Take one with: " + p.command("snapshot").String()
+		return p.takeOneHint()
 	}
 }
+
+func (p Page) takeOneHint() string { return "Take one with: " + p.command("snapshot").String() }
 
 func (p Page) renamedHint() string {
 	return "If it had another name then, find that with " + p.command("status").String() + ", and say so: " + p.command("moved", "OLD", "NEW").String()

@@ -197,9 +197,11 @@ func (p *listPage) session(s *history.Session) {
 	p.row(p.Style.Bold(string(s.ID)), textfmt.Clock(s.From.Time, p.Now), "session in "+p.path(s.Workspace)+", "+state)
 	p.row(p.clip(underSession + "$ " + textfmt.Command(s.Command)))
 
-	bounds := "start dropped"
+	var bounds, changed string
 	if s.From.Trigger == snap.SessionStart {
-		bounds = "start " + string(s.From.ID)
+		bounds, changed = "start "+string(s.From.ID), p.changedOr(s.Span, &report.NoneInWorkspace)
+	} else {
+		bounds, changed = "start dropped", cmp.Or(p.changed(s.Span), "what it changed is not known")
 	}
 	if s.To != nil {
 		bounds += ", end " + string(s.To.ID)
@@ -207,7 +209,6 @@ func (p *listPage) session(s *history.Session) {
 	if s.Pinned {
 		bounds += ", pinned"
 	}
-	changed := p.changedOr(s.Span, &report.NoneInWorkspace)
 	p.row(underSession+changed, p.Style.Dim("("+bounds+")"))
 	for _, note := range irreversibleNotes(s.Irreversibles()) {
 		p.row(underSession + p.Style.Yellow(note))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/config"
@@ -86,6 +87,11 @@ func (p Page) VaultHasLost(lost []snap.Snapshot) string {
 		count(len(lost), "snapshot"), textfmt.Clock(newest.Time, p.Now), p.command("vault", "pull"))
 }
 
+// ButTheVault adds a hint to a failure. Advice to take a snapshot makes way for it.
+func (p Page) ButTheVault(f *Failure, hint string) *Failure {
+	return failure(f.Code, "%s\n  But %s", strings.TrimSuffix(f.Message, "\n  "+p.takeOneHint()), hint)
+}
+
 // VaultPushed is the page of vault push.
 func (p Page) VaultPushed(pushed *vault.Pushed) string {
 	var out lines
@@ -154,7 +160,10 @@ func (p Page) VaultPulled(pulled *vault.Pulled) string {
 	if v := pulled.Verdict; v != nil && len(v.Salvaged) > 0 {
 		out.addf("The store had lost its own records. What else they left behind is in %s, @salvaged.", count(len(v.Salvaged), "pinned snapshot"))
 	}
-	p.listVaultFailures(&out, "NOT pulled, since the vault's copy is damaged:", pulled.Failed)
+	p.listVaultFailures(&out, "NOT pulled whole, since the vault's copy is damaged:", pulled.Failed)
+	if len(pulled.Failed) > 0 {
+		out.addf("  See which paths are lost with: %s", p.command("verify"))
+	}
 	if len(back) == 0 {
 		return out.String()
 	}
