@@ -221,3 +221,26 @@ func TestUndoAfterAPullNamesWhatTheStartLacks(t *testing.T) {
 	fresh.Sh("snapguard restore --yes " + command)
 	s.prints(`cat $D/keep`, "keep")
 }
+
+func TestYourNewFilesStayInADirectoryThatACallNames(t *testing.T) {
+	for _, command := range []string{
+		`find ~/Documents -name '*.tmp' -delete`, `cp -r src/. ~/Documents`, `chmod 755 ~/Documents`, `rm -f ~/Documents/{o*,a*}`,
+	} {
+		t.Run(command, func(t *testing.T) {
+			s := newScene(t, `mkdir -p ~/Documents src/sub; echo old >~/Documents/old; echo new >src/sub/new`)
+			// The file clock lags, so each of the user's files keeps its distance from the call.
+			s.session("sleep 0.1; echo 1 >~/Documents/before; sleep 0.1\n" + s.call(command) + "sleep 0.1; echo 2 >~/Documents/after")
+			s.Run("undo", "--all", "--yes")
+			s.prints(`ls ~/Documents`, "after before old")
+		})
+	}
+}
+
+func TestAnEmptiedLogInHomeComesBack(t *testing.T) {
+	s := newScene(t, `mkdir ~/logs ~/.app; seq 3 | tee ~/logs/a.log >~/.app/b.log`)
+	s.session(`: >~/logs/a.log`).Says("emptied", "undo --all")
+	s.Run("undo", "--all", "--yes")
+	s.session(s.call(`: >~/.app/b.log`)).Says("snapguard undo")
+	s.Run("undo", "--all", "--yes")
+	s.prints(`cat ~/logs/a.log ~/.app/b.log`, "1 2 3 1 2 3")
+}

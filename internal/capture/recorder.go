@@ -3,6 +3,8 @@ package capture
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -145,6 +147,10 @@ func (r *Recorder) checkpoint(ctx context.Context, label Label, reach *reach) (r
 	// A step that cannot be undone keeps its record, unless the new label takes in its call.
 	takesIn := strings.Contains(label.Irreversible, r.head.Irreversible) && strings.Contains(label.Call, r.head.Call)
 	label.evenIfUnchanged = r.last == r.head && r.head.Irreversible != "" && !takesIn
+	// Only the times of a call's checkpoints tell its new files from the user's in such a place.
+	if reach != nil && slices.ContainsFunc(slices.Concat(label.Named, r.head.Named), r.session.standsForMany) {
+		label.evenIfUnchanged = true
+	}
 	taken, err := r.session.checkpoint(ctx, label, reach)
 	if err != nil || !taken.Recorded() {
 		return false, err
@@ -154,6 +160,17 @@ func (r *Recorder) checkpoint(ctx context.Context, label Label, reach *reach) (r
 		r.onTrust = append(r.onTrust, r.last)
 	}
 	return true, nil
+}
+
+// standsForMany reports whether a name is a directory or a glob in a root around the workspace.
+func (s *Session) standsForMany(name string) bool {
+	fixed, rest := writes.Split(name)
+	isOwn := slices.ContainsFunc(s.own, func(own env.Target) bool { return snap.Within(fixed, own.Path) })
+	if isOwn || s.Start.Snapshot.Root(fixed) == nil || filepath.Base(fixed) == ".git" {
+		return false
+	}
+	info, err := os.Lstat(fixed)
+	return rest != "" || err == nil && info.IsDir()
 }
 
 // Retract is for a Begin that ended too late, when the agent had gone on. Its

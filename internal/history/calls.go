@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/snap"
@@ -126,6 +127,25 @@ func (c *call) namesIn(dir string) bool {
 func (s *Session) Names(path, dir string) bool {
 	for _, snapshot := range s.Snapshots {
 		if deepestMatch(snapshot.Named, path) > depth(dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// MayHaveMade reports whether a call that names a new path, as for Names, can have put
+// it there. The path was made at born, and last touched or moved at touched. A time
+// that is not within the session, as a zero one is not, rules nothing out.
+func (s *Session) MayHaveMade(path, dir string, born, touched time.Time) bool {
+	const lag = 20 * time.Millisecond // The file clock is behind by up to a tick.
+	isTelling := func(t time.Time) bool { return t.After(s.From.Began) && (s.To == nil || t.Before(s.To.Time)) }
+	for i, snapshot := range s.Snapshots {
+		if deepestMatch(snapshot.Named, path) <= depth(dir) {
+			continue
+		}
+		isEarlier := isTelling(touched) && touched.Add(lag).Before(snapshot.Began)
+		isLater := isTelling(born) && i+1 < len(s.Snapshots) && born.After(s.Snapshots[i+1].Time)
+		if !isEarlier && !isLater || slices.Contains(snapshot.Named, path) {
 			return true
 		}
 	}

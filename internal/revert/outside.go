@@ -6,10 +6,12 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/sys/inode"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -94,7 +96,7 @@ func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) resto
 	for _, change := range s.WithUnsaved() {
 		path := change.Path
 		_, moved := s.moved[path]
-		named := session != nil && session.Names(path, tooWideToName(s.From.Root(path))) && !inNewRepository(s.Changes, path)
+		named := session != nil && s.isNamed(session, change) && !inNewRepository(s.Changes, path)
 		revert[path] = moved || named || checkedOut[path] || flagsCount && len(s.flagged.Of(path)) > 0
 	}
 	return func(path string) restore.Policy {
@@ -109,6 +111,26 @@ func (p *Plan) outsidePolicy(s *surroundings, agentOnly bool) func(string) resto
 			return restore.IfMissing
 		}
 	}
+}
+
+// isNamed reports whether a call of the session named a changed path. To name a directory
+// or a glob says nothing of a file that came to be there before or after that call.
+func (s *surroundings) isNamed(session *history.Session, change snap.Change) bool {
+	tooWide := tooWideToName(s.From.Root(change.Path))
+	if named := session.Names(change.Path, tooWide); !named || change.Type != snap.Added {
+		return named
+	}
+	// A directory that is moved takes its files along untouched.
+	var touched time.Time
+	for path := change.Path; path != "/"; path = filepath.Dir(path) {
+		if i, found := snap.Search(s.Changes, path); path != change.Path && (!found || s.Changes[i].Type != snap.Added) {
+			break
+		}
+		if changed := inode.Changed(path); changed.After(touched) {
+			touched = changed
+		}
+	}
+	return session.MayHaveMade(change.Path, tooWide, inode.Born(change.Path), touched)
 }
 
 // tooWideToName returns the directory around a root's paths that a call must have

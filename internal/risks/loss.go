@@ -3,8 +3,10 @@ package risks
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -26,6 +28,21 @@ func gutted(f *file) string {
 		return "filled with zeros"
 	}
 	return when(why != "" && !f.wasCompiled(), why)
+}
+
+// guttedLog is for a log that a person keeps outside the workspace. Programs empty
+// their own, in hidden directories, and those that they rotate.
+func guttedLog(f *file) string {
+	isOutside := f.workspace != "" && !snap.Within(f.Path, f.workspace) && !paths.WithinAny(f.Path, f.otherProjects)
+	isPrograms := f.dir.zone != own || f.name[0] == '.' || f.churns() || strings.HasPrefix(f.Path, f.home+"/snap/")
+	isRotated := slices.ContainsFunc([]string{".0", ".1", ".1.gz", ".old"}, func(suffix string) bool {
+		change := f.change(f.Path + suffix)
+		return change == snap.Added || change == snap.Modified
+	})
+	if !isOutside || isPrograms || isRotated {
+		return ""
+	}
+	return gutted(f)
 }
 
 // wasCompiled reports whether the file was a binary built in the workspace.

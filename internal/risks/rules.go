@@ -101,6 +101,7 @@ var rows = []*row{
 
 	{Secret, own | built, credentials, secretLost},
 	{Gutted, own, "", gutted},
+	{Gutted, built, "*.log", guttedLog},
 	{NotInGit, own | built, "*-wal", logLost},
 	{NotInGit, own, "", notInGit},
 	{Overwritten, own, "", overwritten},

@@ -76,6 +76,8 @@ func TestGutted(t *testing.T) {
 		{"zeroed", "seq 999 >a", "head -c $(stat -c %s a) /dev/zero >b; mv b a", "a"},
 		{"cut", "seq 999 >a", "truncate -s 380 a", "a"},
 		{"halved, short, or zeros before", "seq 999 >a; put b 'a short line of text here'; truncate -s 1K c", "truncate -s 1900 a; put b x; truncate -s 2K c", ""},
+		{"a log outside the workspace", "put ~/logs/a.log", ": >~/logs/a.log", "~/logs/a.log"},
+		{"a program's log, and a rotated one", "put ~/.app/a.log; put ~/b.log", "cp ~/b.log ~/b.log.1; : >~/.app/a.log >~/b.log", ""},
 		{"logs, output and state", "put a.log; put dist/a.js; put ~/.bash_history", ": >a.log >dist/a.js >~/.bash_history; : >new", ""},
 	})
 }

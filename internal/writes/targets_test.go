@@ -28,6 +28,7 @@ func TestTargets(t *testing.T) {
 		`rm -r /d/$UNSET`:                                  `/d/`,
 		`. ./env; rm -r /d/$RUN`:                           `/d/*?`,
 		`rm /d/$(date +%F).log`:                            `/d/*.log?`,
+		`f=/d/a/b; rm -r "$(dirname "$f")"`:                `/d/a`,
 		`rm "$(mktemp)"`:                                   ``,
 		`ls /d; rm "$(mktemp)"`:                            ``,
 		`sudo -u me timeout 5 sh -c 'cd /d && rm a'`:       `/d/a`,

@@ -1,6 +1,7 @@
 package writes
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -129,8 +130,13 @@ func (sh *shell) expandPart(part syntax.WordPart, plain func(string) string) wor
 		}
 	case *syntax.CmdSubst:
 		sh.readFrom(func(sub *shell) { sub.statements(part.Stmts) })
-		if isPwd(part.Stmts) {
+		if len(soleCall(part.Stmts, "pwd")) == 1 {
 			return sh.variable("PWD")
+		}
+		if call := soleCall(part.Stmts, "dirname"); len(call) == 2 {
+			if args := sh.subshell().arguments(call[1:]); len(args) == 1 && args[0].isKnown() {
+				return word(path.Dir(path.Clean(string(args[0]))))
+			}
 		}
 	case *syntax.ProcSubst:
 		sh.readFrom(func(sub *shell) { sub.statements(part.Stmts) })
@@ -160,12 +166,15 @@ func (sh *shell) withDefault(p *syntax.ParamExp, plain func(string) string) (wor
 	return sh.expandParts(p.Exp.Word.Parts, plain), true
 }
 
-func isPwd(statements []*syntax.Stmt) bool {
+// soleCall returns the words of some statements that are one call of a program, and otherwise nil.
+func soleCall(statements []*syntax.Stmt, program string) []*syntax.Word {
 	if len(statements) != 1 {
-		return false
+		return nil
 	}
-	call, ok := statements[0].Cmd.(*syntax.CallExpr)
-	return ok && len(call.Args) == 1 && call.Args[0].Lit() == "pwd"
+	if call, ok := statements[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == program {
+		return call.Args
+	}
+	return nil
 }
 
 func (sh *shell) variable(name string) word {

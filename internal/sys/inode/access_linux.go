@@ -29,3 +29,13 @@ func Born(path string) time.Time {
 	}
 	return time.Unix(st.Btime.Sec, int64(st.Btime.Nsec))
 }
+
+// Changed returns when what is at a path was last written, moved or given other metadata,
+// by the same clock. It is zero if the path cannot be looked at.
+func Changed(path string) time.Time {
+	var st unix.Stat_t
+	if err := unix.Lstat(path, &st); err != nil {
+		return time.Time{}
+	}
+	return time.Unix(st.Ctim.Unix())
+}

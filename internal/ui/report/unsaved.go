@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/term"
@@ -60,7 +61,8 @@ func (c *Changes) Undoable() []snap.Change {
 func (c *Changes) Mendable() (paths []string) {
 	for _, change := range c.Undoable() {
 		isLost := c.State != nil && c.State.IsLoss(change) || change.After.Gap != 0 && !c.IsEveryday(change)
-		if isLost && change.Type == snap.Modified && !snap.Within(change.Path, c.Workspace) {
+		isEmptiedLog := strings.HasSuffix(change.Path, ".log") && change.Before.Size > 0 && change.After.Size == 0 && !c.isState(change.Path)
+		if (isLost || isEmptiedLog) && change.Type == snap.Modified && !snap.Within(change.Path, c.Workspace) {
 			paths = append(paths, change.Path)
 		}
 	}
