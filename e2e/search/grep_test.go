@@ -46,6 +46,20 @@ func TestSecretsAreNamedButNotShown(t *testing.T) {
 	w.Run("grep", "--secrets", "hush").Says("KEY=hush1", "hush2", "hush3", "ghp_hush4")
 }
 
+func TestARenamedSecretStaysHidden(t *testing.T) {
+	w := begin(t, `echo KEY=hush1 >.env; printf 'hush\0' >cert.p12; printf 'open\0' >picture`)
+	w.Snapshot()
+	after(w, `mv .env plain; mv cert.p12 first; mv picture image`)
+	after(w, `echo KEY=hush2 >>plain; echo more >>first`)
+	after(w, `mv first second`)
+	w.Run("grep", "--all", "hush").Says("plain:1", "plain:2").Omits("hush")
+	for _, name := range words("first", "second") {
+		w.Run("log", "-p", name).Says("may hold a secret").Omits("GIT binary patch")
+	}
+	w.Run("log", "-p", "--secrets", "second").Says("GIT binary patch")
+	w.Run("log", "-p", "image").Says("GIT binary patch")
+}
+
 func TestUncoveredPathsAreReported(t *testing.T) {
 	w := begin(t, `mkdir cache; echo word | tee cache/file shut; chmod 0 shut`)
 	w.Configure(`exclude = ["cache"]`)

@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/bisect"
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/snap"
 )
 
 func newBisect(a *app) *cobra.Command {
@@ -65,6 +67,10 @@ func (a *app) bisect(ctx context.Context, typedID string, command []string) erro
 	if err != nil {
 		return err
 	}
+	var undone map[snap.ID]history.Undone
+	if a.json {
+		undone = marksOf(ctx, h, []*history.Session{work.Session})
+	}
 	h.Close() // The command may run for long.
 	result, err := bisect.Run(ctx, h, bisect.Request{Session: work.Session, Command: command, Dir: at.Dir, Output: a.stderr, Observer: trialTeller{a}})
 	a.clearBar()
@@ -74,7 +80,7 @@ func (a *app) bisect(ctx context.Context, typedID string, command []string) erro
 	case err != nil:
 		return err
 	case a.json:
-		return jsonout.Bisect(a.stdout, result)
+		return jsonout.Bisect(a.stdout, result, undone)
 	default:
 		return a.answer(a.page(h.Env).Bisect(result))
 	}

@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/search"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/snap"
 )
 
 func newBlame(a *app) *cobra.Command {
@@ -52,6 +54,10 @@ func (a *app) blame(ctx context.Context, typed string, withSecrets bool) error {
 	err = a.withSimilarNames(ctx, h, scope, err)
 	hide := err == nil && !withSecrets &&
 		(blame.HoldsKey || slices.ContainsFunc(append([]string{blame.Path}, blame.OldPaths...), search.SecretNames(h).Has))
+	var undone map[snap.ID]history.Undone
+	if a.json && err == nil {
+		undone = marksOf(ctx, h, blame.Sessions())
+	}
 	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
 	if blame != nil {
@@ -63,7 +69,7 @@ func (a *app) blame(ctx context.Context, typed string, withSecrets bool) error {
 		return err
 	}
 	if a.json {
-		err = jsonout.Blame(a.stdout, blame, hide)
+		err = jsonout.Blame(a.stdout, blame, hide, undone)
 	} else {
 		err = a.page(h.Env).Blame(a.stdout, blame, hide)
 	}

@@ -176,11 +176,15 @@ func (a *app) grep(ctx context.Context, typed string, typedPaths []string, o gre
 	if err != nil {
 		return err
 	}
+	defer found.Close()
 	if len(found.Unchecked) > 0 {
 		a.warn(a.page(h.Env).UncheckedFiles(found.Unchecked))
 	}
 	if a.json {
 		return a.endSearch(jsonout.Grep(a.stdout, found), found.Unsearched)
 	}
-	return a.endSearch(a.answer(a.page(h.Env).Grep(found, req, o.all)), found.Unsearched)
+	if o.all && found.Total > 0 {
+		return a.endSearch(a.page(h.Env).GrepAll(a.forPeople(), found, req), found.Unsearched)
+	}
+	return a.endSearch(a.answer(a.page(h.Env).Grep(found, req)), found.Unsearched)
 }

@@ -44,6 +44,16 @@ type BlamedLine struct {
 // Count returns the number of lines.
 func (b *Blame) Count() int { return len(b.originOf) }
 
+// Sessions returns the sessions that wrote lines.
+func (b *Blame) Sessions() (sessions []*Session) {
+	for _, origin := range b.Origins {
+		if s := origin.Work.Session; s != nil && !slices.Contains(sessions, s) {
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions
+}
+
 // IsIncomplete reports whether damage or a gap may have hidden where a line came from.
 func (b *Blame) IsIncomplete() bool {
 	isDamage := func(err error) bool { _, ok := errors.AsType[*PassedOverError](err); return ok }
@@ -94,6 +104,8 @@ type blamer struct {
 	tracked []trackedLine
 	// skipped is set if a snapshot just before oldest could not be read.
 	skipped bool
+	// namesOnly is set for a file that has no lines. It is followed back to where it was made.
+	namesOnly bool
 }
 
 // Blame tells where each line of the scope's one file came from. A file that is
@@ -115,26 +127,26 @@ func (h *History) Blame(ctx context.Context, scope Scope) (*Blame, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.blameFrom(ctx, now)
+	return h.blameFrom(ctx, now, false)
 }
 
-// EarlierNames returns the earlier names of a version of a text file, as far back as any
-// of its lines go.
+// EarlierNames returns the earlier names of a version of a file: of a text, as far back as
+// any of its lines go.
 func (h *History) EarlierNames(ctx context.Context, path string, v Version) ([]string, error) {
 	file, err := readVersion(v.Snapshot, v.After, path, nil)
-	if err != nil || !file.isText {
+	if err != nil || !file.entry.Present() || file.entry.Kind != snap.File {
 		return nil, err
 	}
-	blame, err := h.blameFrom(ctx, file)
+	blame, err := h.blameFrom(ctx, file, !file.isText)
 	if err != nil {
 		return nil, err
 	}
 	return blame.OldPaths, nil
 }
 
-func (h *History) blameFrom(ctx context.Context, newest *fileVersion) (*Blame, error) {
+func (h *History) blameFrom(ctx context.Context, newest *fileVersion, namesOnly bool) (*Blame, error) {
 	path := newest.path
-	b := &blamer{History: h, Blame: Blame{Path: path}, origins: h.newOriginFinder()}
+	b := &blamer{History: h, Blame: Blame{Path: path}, origins: h.newOriginFinder(), namesOnly: namesOnly}
 	b.Deleted = newest.entry.Gap == 0 && newest.entry.Kind == snap.Absent
 	done, err := b.visit(newest)
 	if err != nil {
@@ -213,6 +225,9 @@ func (b *blamer) visit(v *fileVersion) (done bool, err error) {
 		return false, nil
 	case b.oldest == nil && v.entry.Kind == snap.Absent:
 		return false, nil
+	case b.namesOnly:
+		b.oldest = v
+		return v.entry.Kind == snap.Absent, nil
 	case b.oldest == nil && !v.isText:
 		return true, &NotTextError{Path: v.path, Entry: v.entry}
 	case b.oldest == nil:

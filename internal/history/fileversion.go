@@ -149,6 +149,9 @@ func (h *History) renamedFrom(ctx context.Context, absent, added *fileVersion) (
 	if at, found := snap.Search(diff.Changes, added.path); found && diff.Changes[at].OldPath != "" {
 		return readVersion(absent.snapshot, absent.view, diff.Changes[at].OldPath, nil)
 	}
+	if !added.isText {
+		return nil, nil
+	}
 	taken := map[string]bool{}
 	for _, c := range diff.Changes {
 		taken[c.OldPath] = true

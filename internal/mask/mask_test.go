@@ -79,7 +79,7 @@ func FuzzTokens(f *testing.F) {
 }
 
 func TestASecretIsFoundWhereverAReadEnds(t *testing.T) {
-	secret, err := NewSecret("0123456789\n")
+	secret, err := NewSecret("\t0123456789 \n")
 	if err != nil {
 		t.Fatal(err)
 	}

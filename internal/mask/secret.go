@@ -26,10 +26,10 @@ type Secret struct {
 	spellings []string
 }
 
-// NewSecret reads a secret as it was typed or saved. A byte order mark and the ends
-// of lines around it are no part of it. No error repeats the text.
+// NewSecret reads a secret as it was typed or saved. A byte order mark and white space
+// around it are no part of it. No error repeats the text.
 func NewSecret(typed string) (*Secret, error) {
-	text := strings.Trim(strings.TrimPrefix(typed, "\ufeff"), "\r\n")
+	text := strings.Trim(strings.TrimPrefix(typed, "\ufeff"), " \t\r\n")
 	switch {
 	case len(text) > MaxSecret:
 		return nil, fmt.Errorf("the text is longer than %d KiB; give one line of it, or forget its file by name", MaxSecret>>10)

@@ -1,9 +1,10 @@
 package search
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"sync"
@@ -24,7 +25,7 @@ type GrepRequest struct {
 	OnlyGone bool
 	// Secrets asks for the text of lines in secrets too.
 	Secrets bool
-	// Limit, unless it is zero, is how many matches to return. The others are only counted.
+	// Limit, unless it is zero, is how many matches to put in Matches. The others are only counted.
 	Limit int
 }
 
@@ -53,23 +54,65 @@ type Source struct {
 	last     int
 	digest   snap.Digest
 	isSecret bool
+	// older is the version of the path before this one that has a match, if there is one.
+	older *Source
 }
 
-// Lines is what Grep found.
+// Lines is what Grep found. The lines that are gone come first, and then those that were seen last.
 type Lines struct {
-	// Matches has the lines that are gone first, and then those that were seen last.
+	// Matches is filled if there is a limit. Without one, All has them, until Close.
 	Matches []Line
 	// Total and Gone count all matches, whatever the limit.
 	Total, Gone int
 	// Unchecked are files with matches that cannot be read on disk, sorted.
 	Unchecked  []string
 	Unsearched *Unsearched
+
+	batches      []batch
+	spool        spool
+	showsSecrets bool
+	err          error
+}
+
+// All returns the matches in order. Err must be asked afterwards.
+func (l *Lines) All() iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for i := 0; i < len(l.batches) && l.err == nil; i++ {
+			var packed []byte
+			for packed, l.err = l.spool.get(&l.batches[i]); len(packed) > 0; {
+				var line Line
+				if line, packed = l.batches[i].unpack(packed); !yield(l.shown(line)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Err returns why All ended early, if it did.
+func (l *Lines) Err() error { return l.err }
+
+// Close gives back the room that the matches take.
+func (l *Lines) Close() { l.spool.close() }
+
+func (l *Lines) shown(line Line) Line {
+	switch {
+	case l.showsSecrets:
+	case line.isSecret:
+		line.Text, line.Withheld = "", true
+	default:
+		if masked := mask.Tokens(line.Text); masked != line.Text {
+			line.Text, line.Masked = masked, true
+		}
+	}
+	return line
 }
 
 // Grep searches each version of each text file in a scope. It leaves out git's own
 // directories, unless they are named.
 func Grep(ctx context.Context, h *history.History, req GrepRequest) (*Lines, error) {
 	g := &grep{GrepRequest: req, history: h, secretNames: sync.OnceValue(func() *risks.SecretNames { return SecretNames(h) })}
+	g.found = Lines{showsSecrets: req.Secrets, spool: spool{room: mostInMemory}}
 	unsearched, err := walkScope(ctx, h, req.Scope, func(file string, versions []Version) error {
 		if path.Base(file) == ".git" && !slices.Contains(req.Scope.Paths, file) {
 			return fs.SkipDir
@@ -77,25 +120,32 @@ func Grep(ctx context.Context, h *history.History, req GrepRequest) (*Lines, err
 		return g.searchPath(ctx, file, versions)
 	})
 	if err != nil {
+		g.found.Close()
 		return nil, err
 	}
 	g.found.Unsearched = unsearched
 	g.sortAndCut()
 	slices.Sort(g.found.Unchecked)
-	for i := range g.found.Matches {
-		line := &g.found.Matches[i]
-		_, isCopyOfSecret := g.secretDigests.Load(line.digest)
-		switch {
-		case req.Secrets:
-		case line.isSecret || isCopyOfSecret:
-			line.Text, line.Withheld = "", true
-		default:
-			if masked := mask.Tokens(line.Text); masked != line.Text {
-				line.Text, line.Masked = masked, true
+	for _, b := range g.found.batches {
+		b.isSecret = b.isSecret || g.comesFromSecret(b.Source)
+	}
+	if req.Limit > 0 {
+		for line := range g.found.All() {
+			if g.found.Matches = append(g.found.Matches, line); len(g.found.Matches) == req.Limit {
+				break
 			}
 		}
 	}
 	return &g.found, nil
+}
+
+// comesFromSecret reports whether a version is a copy of a secret, or a later one of a secret that was renamed.
+func (g *grep) comesFromSecret(source *Source) bool {
+	_, found := g.secretDigests.Load(source.digest)
+	for older := source.older; older != nil && !found; older = older.older {
+		_, found = g.goneSecretDigests.Load(older.digest)
+	}
+	return found
 }
 
 // SecretNames returns the test for paths whose content is shown only when that is asked for.
@@ -144,17 +194,23 @@ type grep struct {
 	history     *history.History
 	secretNames func() *risks.SecretNames
 	// barren holds the digests of the versions that have no match, so that a renamed or
-	// copied file is not read again. secretDigests holds those of secrets that have one.
-	barren, secretDigests sync.Map
+	// copied file is not read again. secretDigests holds those of secrets that have one,
+	// and goneSecretDigests those of them whose paths are deleted.
+	barren, secretDigests, goneSecretDigests sync.Map
 
 	mu    sync.Mutex
 	found Lines
 }
 
+// sourceHits are the lines of a source that no later version has.
+type sourceHits struct {
+	*Source
+	hits []hit
+}
+
 // searchPath searches the versions of one path, and then looks which lines it has now.
 func (g *grep) searchPath(ctx context.Context, file string, versions []Version) error {
-	var lines []Line
-	var texts []lineText
+	var sources []sourceHits
 	var seen, inNewest map[lineText]bool
 	for i := range versions {
 		v := &versions[i]
@@ -178,15 +234,16 @@ func (g *grep) searchPath(ctx context.Context, file string, versions []Version) 
 		if seen == nil {
 			seen = make(map[lineText]bool, len(found.hits))
 		}
-		for _, hit := range found.hits {
-			if !seen[hit.lineText] {
-				seen[hit.lineText] = true
-				texts = append(texts, hit.lineText)
-				lines = append(lines, Line{Source: source, Number: hit.number, Text: hit.text, Clipped: hit.whole != 0})
-			}
+		if len(sources) > 0 {
+			sources[len(sources)-1].older = source
 		}
+		sources = append(sources, sourceHits{source, slices.DeleteFunc(found.hits, func(h hit) bool {
+			inLater := seen[h.lineText]
+			seen[h.lineText] = true
+			return inLater
+		})})
 	}
-	if len(lines) == 0 {
+	if len(sources) == 0 {
 		return nil
 	}
 	now, err := onDisk(file).Stat()
@@ -194,11 +251,15 @@ func (g *grep) searchPath(ctx context.Context, file string, versions []Version) 
 	if err == nil && (inNewest == nil || !now.Untouched(versions[0].Entry)) {
 		inLive, err = g.searchLive(ctx, file, &now)
 	}
-	for i := range lines {
-		lines[i].Gone = err == nil && !inLive[texts[i]]
-		lines[i].Deleted = err == nil && now.Kind == snap.Absent
+	for _, source := range sources {
+		source.Deleted = err == nil && now.Kind == snap.Absent
+		if source.Deleted && source.isSecret && source.digest.Known() {
+			g.goneSecretDigests.Store(source.digest, true)
+		}
 	}
-	g.add(lines, err == nil)
+	if err := g.add(sources, inLive, err == nil); err != nil {
+		return err
+	}
 	return ctx.Err()
 }
 
@@ -262,40 +323,61 @@ func (g *grep) searchLive(ctx context.Context, file string, now *snap.Entry) (ma
 	return found.seen, err
 }
 
-// add takes the lines of one path.
-func (g *grep) add(lines []Line, checked bool) {
+// add takes the lines of one path. If it was checked on disk, inLive has those that are there.
+func (g *grep) add(sources []sourceHits, inLive map[lineText]bool, checked bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !checked {
-		g.found.Unchecked = append(g.found.Unchecked, lines[0].Path)
+		g.found.Unchecked = append(g.found.Unchecked, sources[0].Path)
 	}
-	for _, line := range lines {
-		if line.Gone {
-			g.found.Gone++
-		} else if g.OnlyGone {
-			continue
+	for _, source := range sources {
+		gone, there := batch{Source: source.Source, gone: true}, batch{Source: source.Source}
+		for _, h := range source.hits {
+			switch {
+			case checked && !inLive[h.lineText]:
+				g.found.Gone++
+				gone.add(h)
+			case g.OnlyGone:
+				continue
+			default:
+				there.add(h)
+			}
+			g.found.Total++
 		}
-		g.found.Total++
-		g.found.Matches = append(g.found.Matches, line)
+		if err := errors.Join(g.keep(gone), g.keep(there)); err != nil {
+			return err
+		}
 	}
-	const slack = 1000 // So that they are not sorted for every path.
-	if g.Limit > 0 && len(g.found.Matches) > 2*g.Limit+slack {
-		g.sortAndCut()
-	}
+	return nil
 }
 
-func (g *grep) sortAndCut() {
-	slices.SortFunc(g.found.Matches, func(a, b Line) int {
-		order := cmp.Or(trueFirst(a.Gone, b.Gone), b.last-a.last)
-		if order == 0 && a.Source != b.Source {
-			order = snap.ComparePaths(a.Path, b.Path)
-		}
-		if order == 0 {
-			order = cmp.Or(a.Number-b.Number, cmp.Compare(a.Text, b.Text))
-		}
-		return order
-	})
-	if g.Limit > 0 {
-		g.found.Matches = g.found.Matches[:min(g.Limit, len(g.found.Matches))]
+func (g *grep) keep(b batch) error {
+	if b.packed == nil {
+		return nil
 	}
+	if g.Limit == 0 {
+		if err := g.found.spool.put(&b); err != nil {
+			return err
+		}
+	}
+	g.found.batches = append(g.found.batches, b)
+	const slack = 100 // So that they are not sorted for every path.
+	if g.Limit > 0 && len(g.found.batches) > 2*g.Limit+slack {
+		g.sortAndCut()
+	}
+	return nil
+}
+
+// sortAndCut keeps the batches that have the first lines, up to the limit.
+func (g *grep) sortAndCut() {
+	batches := g.found.batches
+	slices.SortFunc(batches, compareBatches)
+	if g.Limit == 0 {
+		return
+	}
+	kept := 0
+	for room := g.Limit; room > 0 && kept < len(batches); kept++ {
+		room -= batches[kept].count
+	}
+	g.found.batches = slices.Delete(batches, kept, len(batches))
 }

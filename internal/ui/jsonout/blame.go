@@ -28,8 +28,8 @@ type blamedLineObject struct {
 	Step       *stepObject        `json:"step,omitempty"`
 }
 
-// Blame writes a file's lines with their origins. With hide, their text is empty.
-func Blame(w io.Writer, b *history.Blame, hide bool) error {
+// Blame writes a file's lines with their origins. With hide, their text is empty. undone is as for List.
+func Blame(w io.Writer, b *history.Blame, hide bool, undone map[snap.ID]history.Undone) error {
 	object := blameObject{pathFields: newPath(b.Path), ID: now, Deleted: b.Deleted, Secret: hide, Incomplete: b.IsIncomplete()}
 	if b.Snapshot != nil {
 		object.ID = b.Snapshot.ID
@@ -45,6 +45,7 @@ func Blame(w io.Writer, b *history.Blame, hide bool) error {
 		}
 		if step := line.Origin.Work.Step; step != nil {
 			object.Step = new(newStep(*step))
+			object.Step.Undone = undone[step.From.ID]
 		}
 		return object, nil
 	})

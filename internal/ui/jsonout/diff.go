@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/risks"
@@ -96,11 +97,15 @@ func newChange(all *report.Changes, c snap.Change) changeObject {
 func newFlag(f risks.Flag) flagObject { return flagObject{Rule: f.Rule, Message: f.Message} }
 
 func streamList[In, Out any](w io.Writer, list []In, convert func(In) Out) error {
+	return streamSeq(w, slices.Values(list), convert)
+}
+
+func streamSeq[In, Out any](w io.Writer, list iter.Seq[In], convert func(In) Out) error {
 	fmt.Fprint(w, "[")
-	for i, item := range list {
-		if i > 0 {
-			fmt.Fprint(w, ",")
-		}
+	separator := ""
+	for item := range list {
+		fmt.Fprint(w, separator)
+		separator = ","
 		if err := write(w, convert(item)); err != nil {
 			return err
 		}

@@ -49,7 +49,7 @@ type stepObject struct {
 	Missed       int                  `json:"missed,omitempty"`
 	Merged       bool                 `json:"merged,omitempty"`
 	Irreversible []irreversibleObject `json:"irreversible,omitempty"`
-	// Undone is set only by list.
+	// Undone is set by list, blame and bisect.
 	Undone history.Undone `json:"undone,omitempty"`
 }
 

@@ -2,9 +2,12 @@ package jsonout
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/search"
@@ -76,7 +79,7 @@ func newName(name search.Name) nameObject {
 
 // Find writes the paths that were found by name.
 func Find(w io.Writer, found *search.Names) error {
-	return writeSearch(w, "matches", found.Matches, newName, found.Unsearched)
+	return writeSearch(w, "matches", slices.Values(found.Matches), newName, found.Unsearched)
 }
 
 type lineObject struct {
@@ -92,12 +95,13 @@ type lineObject struct {
 
 // Grep writes the lines that were found.
 func Grep(w io.Writer, found *search.Lines) error {
-	return writeSearch(w, "matches", found.Matches, func(line search.Line) lineObject {
+	err := writeSearch(w, "matches", found.All(), func(line search.Line) lineObject {
 		return lineObject{
 			pathFields: newPath(line.Path), ID: line.Snapshot.ID, Line: line.Number, Gone: line.Gone,
 			Text: line.Text, TextBase64: bytesIfNotUTF8(line.Text), Secret: line.Withheld || line.Masked, Clipped: line.Clipped,
 		}
 	}, found.Unsearched)
+	return errors.Join(err, found.Err())
 }
 
 type shareObject struct {
@@ -109,7 +113,7 @@ type shareObject struct {
 
 // Usage writes what takes the store's room.
 func Usage(w io.Writer, usage *search.Usage) error {
-	return writeSearch(w, "paths", usage.Shares, func(share search.Share) shareObject {
+	return writeSearch(w, "paths", slices.Values(usage.Shares), func(share search.Share) shareObject {
 		return shareObject{nameObject: newName(share.Name), Bytes: share.Bytes, Cloned: share.Cloned, Files: share.Files}
 	}, usage.Unsearched)
 }
@@ -120,10 +124,10 @@ type damagedInObject struct {
 }
 
 // writeSearch writes a list of results one at a time, and then what was not searched.
-func writeSearch[In, Out any](w io.Writer, key string, results []In, convert func(In) Out, unsearched *search.Unsearched) error {
+func writeSearch[In, Out any](w io.Writer, key string, results iter.Seq[In], convert func(In) Out, unsearched *search.Unsearched) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, `{%q:`, key)
-	if err := streamList(out, results, convert); err != nil {
+	if err := streamSeq(out, results, convert); err != nil {
 		return err
 	}
 	fmt.Fprint(out, `,"uncovered":`)

@@ -1,7 +1,10 @@
 package text
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -219,26 +222,52 @@ func (p Page) WithSimilarNames(err error, name string, found *search.Names) erro
 	return &f
 }
 
-// Grep is the page of the grep command.
-func (p Page) Grep(found *search.Lines, req search.GrepRequest, all bool) string {
-	closing := p.notSearched(found.Unsearched.Gaps)
+// Grep is the page of the grep command, with a screenful of matches.
+func (p Page) Grep(found *search.Lines, req search.GrepRequest) string {
 	if found.Total == 0 {
 		heading := "No line matches in any version of the text files in " + p.scope(req.Scope)
 		if req.OnlyGone {
 			heading = "No line that matches is gone from the text files in " + p.scope(req.Scope)
 		}
-		return p.screenful(noMatch(heading, found.Unsearched), 0, nil, closing, true)
+		return p.screenful(noMatch(heading, found.Unsearched), 0, nil, p.notSearched(found.Unsearched.Gaps), true)
 	}
-	if slices.ContainsFunc(found.Matches, func(line search.Line) bool { return line.Masked }) {
+	anyMasked := slices.ContainsFunc(found.Matches, func(line search.Line) bool { return line.Masked })
+	row := func(i int) string { return p.lineRow(found.Matches[i], req.Scope.Dir, false) }
+	return p.screenful(grepHeading(found), found.Total, row, p.grepClosing(found, found.Matches[0], anyMasked), false)
+}
+
+// GrepAll writes every match, of which there is at least one.
+func (p Page) GrepAll(w io.Writer, found *search.Lines, req search.GrepRequest) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprintln(out, grepHeading(found))
+	var first search.Line
+	anyMasked := false
+	for line := range found.All() {
+		first, anyMasked = cmp.Or(first, line), anyMasked || line.Masked
+		if _, err := fmt.Fprintln(out, p.lineRow(line, req.Scope.Dir, true)); err != nil {
+			return err
+		}
+	}
+	if err := found.Err(); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\n%s\n", strings.Join(p.grepClosing(found, first, anyMasked), "\n"))
+	return out.Flush()
+}
+
+func grepHeading(found *search.Lines) string {
+	return fmt.Sprintf("%s, %s gone, each with the last snapshot that has it:", count(found.Total, "line"), number(found.Gone))
+}
+
+func (p Page) grepClosing(found *search.Lines, first search.Line, anyMasked bool) []string {
+	closing := p.notSearched(found.Unsearched.Gaps)
+	if anyMasked {
 		closing = append(closing, "  Some lines have a token masked, which --secrets shows.")
 	}
-	first := found.Matches[0]
 	if !first.Withheld {
 		closing = append(closing, "  See the file: "+p.command("show").ID(first.Snapshot.ID).Paths(first.Path).String())
 	}
-	closing = append(closing, p.bringBack(first.Snapshot.ID, first.Path, first.Deleted))
-	heading := fmt.Sprintf("%s, %s gone, each with the last snapshot that has it:", count(found.Total, "line"), number(found.Gone))
-	return p.screenful(heading, found.Total, func(i int) string { return p.lineRow(found.Matches[i], req.Scope.Dir, all) }, closing, all)
+	return append(closing, p.bringBack(first.Snapshot.ID, first.Path, first.Deleted))
 }
 
 // lineRow words a match. A path in the current directory is relative to it, to leave room for the text.
