@@ -79,6 +79,15 @@ func TestLinesOfAnUndoAndOfAnotherProjectsTimeHaveNoStep(t *testing.T) {
 	blame(w, "g").has(w, "mine no-call")
 }
 
+func TestAnUndoneStepIsMarkedAsInList(t *testing.T) {
+	w := begin(t, `echo a >f`)
+	w.RunAgent("echo b >new")
+	w.Run("blame", "--json", "new").Omits("undone")
+	w.Undo()
+	w.Run("blame", "--json", "new").Says(`"undone":"wholly"`)
+	w.Run("bisect", "--json", "--", "test", "!", "-e", "new").Says(`"undone":"wholly"`)
+}
+
 func TestSessionsWithNoHookAndFilesInHome(t *testing.T) {
 	w := begin(t, `echo a | tee f >~/notes`)
 	session := w.RunAgent("! echo b | tee -a f >>~/notes")
