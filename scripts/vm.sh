@@ -161,7 +161,7 @@ run() {
 	for name in payload scratch; do
 		args+=(-drive "id=$name,file=$tmp/$name,format=raw,if=none,cache=unsafe" -device "virtio-blk-pci,drive=$name,serial=$name")
 	done
-	timeout --foreground "${VM_TIMEOUT:-2400}" qemu-system-x86_64 "${args[@]}" </dev/null | cat || true
+	timeout --foreground "${VM_TIMEOUT:-3000}" qemu-system-x86_64 "${args[@]}" </dev/null | cat || true
 	if [ ! -s "$tmp/status" ]; then
 		tail -n 30 "$tmp/console" >&2
 		die "the guest ended without a status"
