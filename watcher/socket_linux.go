@@ -35,7 +35,7 @@ func (w *Watcher) Serve() (stop func(), err error) {
 
 // answer leaves a question that it does not understand unanswered.
 func (w *Watcher) answer(conn net.Conn) {
-	defer conn.Close() //nolint:errcheck // The client walks if it gets no whole answer.
+	defer conn.Close() // The client walks if it gets no whole answer.
 	if conn.SetDeadline(time.Now().Add(2*patience)) != nil {
 		return
 	}

@@ -202,7 +202,7 @@ func TestPortInUseStopsNoSnapshot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer taken.Close() //nolint:errcheck // The test is over.
+	defer taken.Close()
 	w := world.New(t)
 	w.Try("daemon", "--listen", "9847").Exits(2).Says("a host and a port")
 	d := start(w, "--listen", taken.Addr().String())
