@@ -34,7 +34,7 @@ func TestTakeBackOneHunkOfTwo(t *testing.T) {
 			before := w.Tree()
 			s := run(t, w, "undo -p")
 			s.sees("modified f")
-			s.press("]").sees("Steps 2/", ">[ ]", "Bash: sed", "modified f", "2 hunks", "+two")
+			s.press("]").sees("the whole session", ">[ ]", "Bash: sed", "modified f", "2 hunks", "+two")
 			s.press("} } Space").sees("[-] ", "hunk 2 of 2", "[ ] -2", ">[x] -8", "take back 1 hunk")
 			s.takeBack()
 			checkLines(w, "f", c.want)
