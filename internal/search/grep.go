@@ -51,9 +51,9 @@ type Source struct {
 	// Deleted says that nothing is at the path now.
 	Deleted bool
 
-	last     int
-	digest   snap.Digest
-	isSecret bool
+	last        int
+	fingerprint fingerprint
+	isSecret    bool
 	// older is the version of the path before this one that has a match, if there is one.
 	older *Source
 }
@@ -141,9 +141,9 @@ func Grep(ctx context.Context, h *history.History, req GrepRequest) (*Lines, err
 
 // comesFromSecret reports whether a version is a copy of a secret, or a later one of a secret that was renamed.
 func (g *grep) comesFromSecret(source *Source) bool {
-	_, found := g.secretDigests.Load(source.digest)
+	_, found := g.secrets.Load(source.fingerprint)
 	for older := source.older; older != nil && !found; older = older.older {
-		_, found = g.goneSecretDigests.Load(older.digest)
+		_, found = g.goneSecrets.Load(older.fingerprint)
 	}
 	return found
 }
@@ -194,9 +194,9 @@ type grep struct {
 	history     *history.History
 	secretNames func() *risks.SecretNames
 	// barren holds the digests of the versions that have no match, so that a renamed or
-	// copied file is not read again. secretDigests holds those of secrets that have one,
-	// and goneSecretDigests those of them whose paths are deleted.
-	barren, secretDigests, goneSecretDigests sync.Map
+	// copied file is not read again. secrets holds the fingerprints of secrets that have one,
+	// and goneSecrets those of them whose paths are deleted.
+	barren, secrets, goneSecrets sync.Map
 
 	mu    sync.Mutex
 	found Lines
@@ -227,9 +227,9 @@ func (g *grep) searchPath(ctx context.Context, file string, versions []Version) 
 		if i == 0 && err == nil && !v.Torn {
 			inNewest = found.seen
 		}
-		source := &Source{Path: file, Snapshot: v.Last, last: v.last, digest: v.Digest, isSecret: found.holdsKey || g.secretNames().Has(file)}
-		if source.isSecret && v.Digest.Known() {
-			g.secretDigests.Store(v.Digest, true)
+		source := &Source{Path: file, Snapshot: v.Last, last: v.last, fingerprint: found.fingerprint(v.Size), isSecret: found.holdsKey || g.secretNames().Has(file)}
+		if source.isSecret {
+			g.secrets.Store(source.fingerprint, true)
 		}
 		if seen == nil {
 			seen = make(map[lineText]bool, len(found.hits))
@@ -253,8 +253,8 @@ func (g *grep) searchPath(ctx context.Context, file string, versions []Version) 
 	}
 	for _, source := range sources {
 		source.Deleted = err == nil && now.Kind == snap.Absent
-		if source.Deleted && source.isSecret && source.digest.Known() {
-			g.goneSecretDigests.Store(source.digest, true)
+		if source.Deleted && source.isSecret {
+			g.goneSecrets.Store(source.fingerprint, true)
 		}
 	}
 	if err := g.add(sources, inLive, err == nil); err != nil {

@@ -57,6 +57,20 @@ type scan struct {
 	lines int
 }
 
+// A fingerprint is the same for versions of one size that have the same hits. It tells
+// a copy of a file where a digest cannot: clones and native snapshots have none.
+type fingerprint uint64
+
+func (s *scan) fingerprint(size int64) fingerprint {
+	var sum maphash.Hash
+	sum.SetSeed(lineSeed)
+	maphash.WriteComparable(&sum, size)
+	for _, h := range s.hits {
+		maphash.WriteComparable(&sum, h)
+	}
+	return fingerprint(sum.Sum64())
+}
+
 // searchText searches a file, unless it is binary.
 func searchText(ctx context.Context, pattern *LinePattern, content snap.Content, size int64) (scan, error) {
 	block := blocks.Get().(*[blockSize]byte)
