@@ -37,16 +37,15 @@ on_zfs() {
 	zfs destroy -r "$dataset" || true # It only gives the next suite more room.
 }
 
-# Under emulation each black-box test takes about ten seconds, so of those only
-# the incidents run here. TESTFLAGS=-test.run=. runs them all.
+# Under emulation each black-box test takes about half a minute, so of those only the ones
+# that depend on what ZFS stores run here. All run on btrfs, which shares the code that
+# reads a native snapshot. TESTFLAGS=-test.run=. runs them all here too.
 on_zfs user backends/zfs
 on_zfs user backends/internal/nativefs
 on_zfs user e2e/native
 on_zfs user e2e/mounts NewMount
-on_zfs user e2e TheMainJob RestoreIsExact HoleFilled SocketIn DirectoriesCome RandomRoundTrip \
-	HomeWipedWith DamageOutside RestoreOfOnePath RestoreOfACommit RepositoryCloned RestoreFromADeleted \
-	DatabaseDeleted ExcludedPathStays DamagedStore KilledRestore RestoreFollowsNoSymlink \
-	UndoOfOneOfTwo TimeNearANewSession StoreInside
+on_zfs user e2e TheMainJob RestoreIsExact HoleFilled SocketIn DirectoriesCome HomeWipedWith \
+	RestoreFromADeleted DatabaseDeleted DamagedStore
 zfs set xattr=sa tank # The other way that ZFS keeps xattrs.
 on_zfs root backends/zfs Conformance
 on_zfs root e2e TheMainJob HomeWipedWith RandomRoundTrip

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 	"github.com/snapguard/snapguard/internal/testing/world"
 )
@@ -35,7 +36,7 @@ var harms = []string{
 // printed over it. SNAPGUARD_TEST_SEED moves on to other seeds.
 func TestRandomDamageIsTakenBackOrNamed(t *testing.T) {
 	first, _ := strconv.Atoi(os.Getenv("SNAPGUARD_TEST_SEED"))
-	for seed := first; seed < first+len(victims); seed++ {
+	for seed := first; seed < first+testenv.Seeds(len(victims)); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { tryDamage(t, seed) })
 	}
 }

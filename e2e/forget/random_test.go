@@ -7,11 +7,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/treecmp"
 )
 
 func TestOfRandomTreesOnlyThePathGoes(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range testenv.Seeds(uint64(3)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := newWorld(t)
 			w.Sh("mkdir tree")

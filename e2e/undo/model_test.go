@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/world"
 )
 
@@ -114,7 +115,7 @@ func (p *play) check(t *testing.T, isUndone func(deed) bool, args ...string) {
 func TestTwoAgentsAndAPerson(t *testing.T) {
 	t.Parallel()
 	const seeds = 2
-	for seed := range uint64(seeds) {
+	for seed := range testenv.Seeds(uint64(seeds)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inEachGit(t, func(t *testing.T, w *world.World) {
 				stream := uint64(len(t.Name())) // Each git gets another history.

@@ -40,7 +40,7 @@ type model struct {
 
 func TestRandomHistoriesKeepWhatIsPromised(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(3) {
+	for seed := range testenv.Seeds(uint64(3)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			m := &model{

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snapguard/snapguard/internal/testing/testenv"
 )
 
 var seeds = flag.Int("seeds", 10, "how many random histories to play")
@@ -75,7 +77,7 @@ func (l *lab) unbornHeads() string {
 
 func TestTwoActors(t *testing.T) {
 	flavors := []flavor{systemGit, reftable, split, files, newest}
-	for seed := range *seeds {
+	for seed := range testenv.Seeds(*seeds) {
 		f := flavors[seed%len(flavors)]
 		t.Run(fmt.Sprint(seed, " ", f.name), func(t *testing.T) {
 			l := newLab(t, f)
