@@ -11,16 +11,15 @@ import (
 
 // coldCache measures what the first command after a boot takes.
 func coldCache(b *bench) {
-	tree, git := b.linux(), b.shadow()
-	sample := spread(tree, 1)
-	m := medians(b.runs,
-		func() cost { return costOf(cold(b.fresh("linux", tree)).snapshot(sample...)) },
-		func() cost { return cold(b.fresh("restic", tree)).resticBackup() })
-	b.add("first snapshot, cold cache", seconds, m[0].seconds, "restic", m[1].seconds, noTarget)
-	m = medians(b.runs,
-		func() cost { return costOf(cold(b.kept["linux"]).snapshot(sample...)) },
-		func() cost { return cold(git).shadowGit(sample...) })
-	b.add("unchanged snapshot, cold cache", seconds, m[0].seconds, "shadow git", m[1].seconds, noTarget)
+	tree, git, jj := b.linux(), b.shadow(), b.jujutsu()
+	sample := spread(tree, 1)[0]
+	b.race("first snapshot, cold cache", b.runs, func() cost { return costOf(cold(b.fresh("linux", tree)).snapshot(sample)) },
+		contender{"restic", func() cost { return restic.first(cold(b.fresh("restic", tree))) }},
+		contender{"kopia", func() cost { return kopia.first(cold(b.fresh("kopia", tree))) }})
+	m := b.race("unchanged snapshot, cold cache", b.runs, func() cost { return costOf(cold(b.kept["linux"]).snapshot(sample)) },
+		contender{"shadow git", func() cost { return cold(git).shadowGit(sample) }},
+		contender{"jujutsu", func() cost { return cold(jj).jujutsuSnapshot(sample) }})
+	b.add("unchanged snapshot, cold cache", seconds, m[0].seconds, "shadow git", m[1].seconds, 1)
 }
 
 // cold empties the kernel's caches of pages, names and inodes.

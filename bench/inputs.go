@@ -16,6 +16,7 @@ import (
 
 func (b *bench) prepare() {
 	b.shadow()
+	b.jujutsu()
 	b.homeTree(100_000)
 	b.homeTree(500_000)
 	b.homeTree(1_000_000)

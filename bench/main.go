@@ -7,6 +7,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -28,13 +29,12 @@ type group struct {
 }
 
 var groups = []group{
-	{"first", []string{"restic"}, false, firstSnapshot},
-	{"unchanged", []string{"git"}, false, unchangedSnapshot},
-	{"restore", []string{"restic"}, false, restores},
+	{"first", []string{"restic", "kopia", "borg", "rsync"}, false, firstSnapshot},
+	{"unchanged", []string{"git", "jj", "restic", "kopia", "borg", "rsync"}, false, unchangedSnapshot},
+	{"restore", []string{"restic", "kopia"}, false, restores},
 	{"undo", nil, false, undoOfAStep},
 	{"vault", []string{"restic"}, false, withVault},
-	{"backups", []string{"borg", "rsync"}, false, backups},
-	{"cold", []string{"restic", "git"}, true, coldCache},
+	{"cold", []string{"restic", "kopia", "git", "jj"}, true, coldCache},
 	{"large", nil, false, largeFile},
 	{"hook", []string{"git"}, false, hookCall},
 	{"history", nil, false, longHistory},
@@ -49,6 +49,7 @@ var groups = []group{
 
 var packages = map[string]string{
 	"restic": "restic 0.18 (conda-forge has it)", "git": "git", "snapper": "snapper", "borg": "borgbackup", "rsync": "rsync",
+	"jj": "jujutsu 0.40 (conda-forge has it)", "kopia": "kopia 0.22 (the Go module github.com/kopia/kopia)",
 	"btrfs": "btrfs-progs", "mkfs.btrfs": "btrfs-progs", "mkfs.xfs": "xfsprogs",
 }
 
@@ -57,6 +58,7 @@ type bench struct {
 	binary, released, tarball, work string
 	runs, shrink                    int
 	rows                            []row
+	comparisons                     []comparison
 	// kept are the sandboxes that a later group may use again, by name.
 	kept map[string]*sandbox
 }
@@ -76,6 +78,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 3, "runs for each median; work of under a second gets five times as many")
 	flag.IntVar(&b.shrink, "shrink", 1, "divide the size of every input by `N`, to try the rows out")
 	rows := flag.String("rows", strings.Join(names, ","), "the `groups` of rows to measure")
+	chartFile := flag.String("chart", "", "draw the work that peers did too in this SVG `file`")
 	prepare := flag.Bool("prepare", false, "only make the inputs")
 	flag.Parse()
 	picked := strings.Split(*rows, ",")
@@ -87,16 +90,21 @@ func main() {
 	if flag.NArg() > 0 || b.runs < 1 || b.shrink < 1 || b.shrink > 100 {
 		log.Fatal("-runs must be at least 1, -shrink from 1 to 100, and there are no arguments")
 	}
+	// It is opened before root is given up.
+	drawing, err := os.OpenFile(cmp.Or(*chartFile, os.DevNull), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	if err != nil {
+		log.Fatal(err)
+	}
 	if err := try(b.enter); err != nil {
 		log.Fatal(err)
 	}
-	var err error
 	if *prepare {
 		err = try(b.prepare)
 	} else {
 		err = b.measure(picked)
 	}
-	if err = errors.Join(err, try(func() { remove(b.scratch()) })); err != nil {
+	_, drawErr := drawing.WriteString(chart(b.comparisons))
+	if err = errors.Join(err, drawErr, drawing.Close(), try(func() { remove(b.scratch()) })); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -53,11 +53,10 @@ func (s *sandbox) path(name string) string { return filepath.Join(s.dir, name) }
 func (s *sandbox) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.tree
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "PWD=" + s.tree, "HOME=" + s.home, "XDG_CACHE_HOME=" + s.path("cache"),
-		"SNAPGUARD_STORE=" + s.path("store"), "SNAPGUARD_CONFIG=" + s.path("config.toml"),
-		"RESTIC_REPOSITORY=" + s.path("restic"), "RESTIC_PASSWORD=bench", "BORG_REPO=" + s.path("borg"),
-	}
+	cmd.Env = append(s.peerEnvironment(),
+		"PATH="+os.Getenv("PATH"), "PWD="+s.tree, "HOME="+s.home, "XDG_CACHE_HOME="+s.path("cache"),
+		"SNAPGUARD_STORE="+s.path("store"), "SNAPGUARD_CONFIG="+s.path("config.toml"),
+	)
 	return cmd
 }
 

@@ -27,7 +27,7 @@ func (b *bench) resticHistory(edited []string) *sandbox {
 	return open(b.input(filepath.Base(b.linux())+"-restic", func(dir string) {
 		s := open(dir)
 		s.run("cp", "-aT", b.linux(), s.tree)
-		s.resticBackup()
+		restic.first(s)
 		for backup := 1; backup < backups; backup++ {
 			for i := backup; i <= editsOfAFile*len(edited); i += backups - 1 {
 				edit(s.tree, edited[i%len(edited)])

@@ -56,6 +56,7 @@ func (b *bench) print() {
 		}
 		fmt.Printf("| %s | %s | %s, %s | %.2f | %s |\n", r.work, r.unit(r.ours), r.peer, r.unit(r.theirs), ratio, verdict)
 	}
+	b.printComparisons()
 	fmt.Printf("\nMedians of %d runs (%d for quick work). %s.\n", b.runs, b.quickRuns(), b.machine())
 	if b.shrink > 1 {
 		fmt.Printf("Inputs were 1/%d of their size, so the targets do not apply.\n", b.shrink)
@@ -72,7 +73,7 @@ func (b *bench) machine() string {
 	facts := []string{fmt.Sprintf("%d cores of %s", runtime.NumCPU(), cpu), humanize.IBytes(info.Totalram * uint64(info.Unit))}
 	for _, argv := range [][]string{
 		{"uname", "-sr"}, {"findmnt", "-no", "FSTYPE", "-T", b.work}, {"restic", "version"}, {"git", "version"}, {"snapper", "--version"},
-		{"borg", "--version"}, {"rsync", "--version"},
+		{"borg", "--version"}, {"rsync", "--version"}, {"jj", "--version"},
 	} {
 		if out, err := exec.Command(argv[0], argv[1:]...).Output(); err == nil {
 			facts = append(facts, strings.Join(strings.Fields(regexp.MustCompile(`^[^\n\d]*[\d.]*`).FindString(string(out))), " "))

@@ -44,7 +44,7 @@ func withVault(b *bench) {
 		s.run("find", s.path("store/sealed/store/packs"), "-type", "f", "-exec", "cksum", "{}", "+") // warms the cache
 		return costOf(s.run(s.binary, "vault", "push", vault))
 	}
-	m := medians(b.runs, firstPush, func() cost { return warm(b.fresh("restic", b.linux())).resticBackup() })
+	m := medians(b.runs, firstPush, func() cost { return restic.first(warm(b.fresh("restic", b.linux()))) })
 	b.add("first push of the Linux tree to a vault", seconds, m[0].seconds, "restic's first backup", m[1].seconds, 0.5)
 
 	vault, stop := s.startVault()
