@@ -5,6 +5,13 @@ import (
 	"testing"
 )
 
+func TestAnAllClearWithoutHomeIsOfTheWorkspace(t *testing.T) {
+	w := begin(t, `echo x >~/letter`)
+	w.Run("wrap", "--no-home", "rm", w.Path("~/letter")).Says("Nothing changed in the workspace.")
+	w.Run("diff").Says("No changes in the workspace.")
+	w.Run("undo", "--yes").Says("left to take back in the workspace.")
+}
+
 func TestAnEarnedAllClear(t *testing.T) {
 	w := begin(t, `truncate -s 9K ~/big; echo x >x.iso`)
 	w.Wrap("true").Says("ended. Nothing changed.\n")

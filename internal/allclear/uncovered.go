@@ -1,6 +1,7 @@
 package allclear
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -12,11 +13,7 @@ import (
 
 // Beyond returns what a comparison knows besides its list of changes.
 func Beyond(e *env.Env, c *history.Comparison) Facts {
-	f := Facts{OnlyWorkspace: c.Workspace != "" && len(c.Named) == 0}
-	for _, root := range c.From.Roots {
-		isOwn := root.Role == snap.Workspace || root.Role == snap.GitCommon
-		f.OnlyWorkspace = f.OnlyWorkspace && isOwn
-	}
+	f := Facts{OnlyWorkspace: c.Workspace != "" && len(c.Named) == 0 && HoldsOnlyWorkspace(c.From)}
 	for _, path := range c.Retimed {
 		if _, isState := e.AppState.Owner(path); !isState && !inRepository(path) {
 			f.Retimed++
@@ -39,6 +36,11 @@ func Beyond(e *env.Env, c *history.Comparison) Facts {
 		}
 	}
 	return f
+}
+
+// HoldsOnlyWorkspace reports whether a snapshot can say nothing of what lies outside a workspace.
+func HoldsOnlyWorkspace(s *snap.Snapshot) bool {
+	return !slices.ContainsFunc(s.Roots, func(root snap.Root) bool { return root.Role != snap.Workspace && root.Role != snap.GitCommon })
 }
 
 func inRepository(path string) bool { return strings.Contains(path+"/", "/.git/") }

@@ -132,6 +132,7 @@ func (p *Plan) note(c *history.Comparison, session *history.Session, changes []s
 	p.rest.known.Unchecked = append(p.rest.known.Unchecked, beyond.Unchecked...)
 	changes = slices.Concat(changes, beyond.Unsaved)
 	if session != nil {
+		p.rest.known.OnlyWorkspace = allclear.HoldsOnlyWorkspace(session.From)
 		changes = p.history.NotReplacedSince(session.From, changes)
 	}
 	p.rest.standing = append(p.rest.standing, slices.DeleteFunc(changes, isBackOnDisk)...)

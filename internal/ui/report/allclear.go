@@ -47,11 +47,9 @@ func (c Claim) Say(f allclear.Facts) string {
 		return c.open
 	case verdict == allclear.Unchecked:
 		return c.unchecked
-	case c != nothingChanged: // The other pages name the places that they are about.
-		return c.clear
-	case f.OnlyWorkspace:
+	case f.OnlyWorkspace && (c == nothingChanged || c == noChanges || c == NothingLeft): // The other pages name their places.
 		return c.clear + " in the workspace"
-	case f.Caches:
+	case f.Caches && c == nothingChanged:
 		return c.clear + ", caches aside"
 	default:
 		return c.clear
