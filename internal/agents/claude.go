@@ -13,7 +13,9 @@ var claude = &Agent{
 	Title: "Claude Code",
 	npm:   "@anthropic-ai/claude-code",
 
-	events: []event{{"UserPromptSubmit", Prompt}, {"PreToolUse", Before}, {"PostToolUse", After}, {"PostToolUseFailure", After}},
+	events: []event{
+		{"UserPromptSubmit", Prompt}, {"PreToolUse", Before}, {"PermissionRequest", Asking}, {"PostToolUse", After}, {"PostToolUseFailure", After},
+	},
 	decode: decodeCommon,
 	// Agent and Task are here because a subagent's calls are reported one by one.
 	readOnly: []string{
@@ -63,5 +65,5 @@ func attachClaude(a *Agent, h Hook, run *launch) error {
 	} else if !slices.Contains(dirs, run.dir) {
 		run.setenv(variable, strings.Join(append(dirs, run.dir), ":"))
 	}
-	return run.write(file{".claude-plugin/plugin.json", manifest}, file{"hooks/hooks.json", a.hooksFile(h)})
+	return run.write(file{".claude-plugin/plugin.json", manifest}, file{"hooks/hooks.json", a.hooksFile(h)}, file{skillFile, skill})
 }

@@ -24,6 +24,8 @@ const (
 	Prompt Kind = "prompt"
 	Before Kind = "before"
 	After  Kind = "after"
+	// Asking is the agent asking the person whether a call may run.
+	Asking Kind = "asking"
 	Other  Kind = "other"
 )
 
@@ -33,6 +35,8 @@ const UnknownTool = "unknown"
 // An Event is what one call of the hook was told.
 type Event struct {
 	Kind Kind
+	// Name is the agent's own for an event of the kind After, which an answer repeats.
+	Name string `json:"-"`
 	// Dir is the directory of the project that the agent works on, if it said.
 	Dir string
 	// Conversation, Subagent and ID name the chat, who acts in it and the tool
@@ -90,6 +94,8 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 		e.Text = recorded(describe(input, e.Dir))
 		if e.Kind == Before {
 			e.Input = input
+		} else {
+			e.Name = p.event
 		}
 		e.Subagent = clip(p.subagent, maxName)
 		e.Replaces = clip(p.parentCallID, maxName)

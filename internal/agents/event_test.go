@@ -22,7 +22,7 @@ var payloads = []struct {
 	{"claude", `{"hook_event_name":"PreToolUse","tool_name":"Read","tool_input":{"file_path":"/w/a"}}`, Event{Kind: Other}},
 	{"claude", `{"hook_event_name":"Stop","cwd":7}`, Event{Kind: Other}},
 	{"claude", `{"hook_event_name":"PostToolUseFailure","tool_name":"mcp__db__drop","tool_input":7}`,
-		Event{Kind: After, Serial: true, Tool: "mcp__db__drop"}},
+		Event{Kind: After, Name: "PostToolUseFailure", Serial: true, Tool: "mcp__db__drop"}},
 	{"codex", `{"hook_event_name":"PreToolUse","tool_name":"apply_patch","parent_tool_use_id":"1","tool_input":{"command":"*** Begin Patch\n*** Add File: /a\n+KEY=1\n*** Delete File: b c\n*** End Patch"}}`,
 		Event{Kind: Before, Replaces: "1", Tool: "apply_patch", Text: "/a, b c", Input: writes.Call{Files: []string{"/a", "b c"}}}},
 	{"codex", `{"tool_name":"shell","tool_input":{"command":["rm","a"]}}`,
@@ -30,7 +30,7 @@ var payloads = []struct {
 	{"codex", `{"cwd":"/w","tool_name":"exec_command","tool_input":{"cmd":"rm a","workdir":"d"}}`,
 		Event{Kind: Before, Dir: "/w", Tool: "exec_command", Text: "rm a", Input: writes.Call{Dir: "/w/d", Script: "rm a"}}},
 	{"gemini", `{"hook_event_name":"AfterTool","cwd":"/w","tool_name":"write_file","tool_input":{"content":"KEY=1","file_path":"/w/.env"}}`,
-		Event{Kind: After, Dir: "/w", Tool: "write_file", Text: ".env"}},
+		Event{Kind: After, Name: "AfterTool", Dir: "/w", Tool: "write_file", Text: ".env"}},
 	{"opencode", `{"hook_event_name":"tool.execute.before","cwd":"/w","tool_name":"edit","tool_input":{"filePath":"/work/a"}}`,
 		Event{Kind: Before, Dir: "/w", Tool: "edit", Text: "/work/a", Input: writes.Call{Dir: "/w", Files: []string{"/work/a"}}}},
 }

@@ -3,6 +3,7 @@ package agents
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -14,11 +15,16 @@ type Hook struct {
 	Binary, Store string
 	// Config is empty unless the user named a configuration file.
 	Config string
+	// Tell lets the hook speak when a call has lost something. Install then adds the skill too.
+	Tell bool
 }
 
 // harmless ends the hook's command. A status such as 127, from a missing
 // binary, would block the agent's tool, and output could reach the model.
 const harmless = " >/dev/null 2>&1 || true"
+
+// tellFlag is the last word of a hook that may speak, and harmlessAloud follows it.
+const tellFlag, harmlessAloud = "--tell", " 2>/dev/null || true"
 
 // manifest serves for Claude Code's plugin and for Gemini CLI's extension.
 const manifest = `{
@@ -42,14 +48,29 @@ func (a *Agent) argv(h Hook) []string {
 	if h.Config != "" {
 		words = append(words, "--config", h.Config)
 	}
+	if h.Tell {
+		words = append(words, tellFlag)
+	}
 	return words
 }
 
-func (a *Agent) command(h Hook) string { return textfmt.Command(a.argv(h)) + harmless }
+func (a *Agent) command(h Hook) string {
+	if h.Tell {
+		return textfmt.Command(a.argv(h)) + harmlessAloud
+	}
+	return textfmt.Command(a.argv(h)) + harmless
+}
+
+// eventsOf returns the events that a hook is registered for. A silent one is
+// complete without Asking.
+func (a *Agent) eventsOf(h Hook) []event {
+	return slices.DeleteFunc(slices.Clone(a.events), func(e event) bool { return e.kind == Asking && !h.Tell })
+}
 
 // wrote reports whether a hook's command is snapguard's, for any store.
 func (a *Agent) wrote(command string) bool {
-	return strings.HasSuffix(command, harmless) && strings.Contains(command, " hook "+a.Name+" --store ")
+	endsAsOurs := strings.HasSuffix(command, harmless) || strings.HasSuffix(command, tellFlag+harmlessAloud)
+	return endsAsOurs && strings.Contains(command, " hook "+a.Name+" --store ")
 }
 
 // group is the hook as an element of an event's list, in JSON.
@@ -60,7 +81,7 @@ func (a *Agent) group(h Hook) string {
 // hooksFile is a hooks.json that holds this hook alone.
 func (a *Agent) hooksFile(h Hook) string {
 	var lists []string
-	for _, e := range a.events {
+	for _, e := range a.eventsOf(h) {
 		lists = append(lists, "    "+literal(e.name)+": ["+a.group(h)+"]")
 	}
 	return "{\n  \"hooks\": {\n" + strings.Join(lists, ",\n") + "\n  }\n}\n"

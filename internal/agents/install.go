@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,8 +9,26 @@ import (
 )
 
 // Install returns the edits that give the agent the hook for good: none, if it
-// has it. It changes nothing itself.
+// has it. An installed hook that tells goes on telling. It changes nothing itself.
 func (a *Agent) Install(h Hook) ([]*Edit, error) {
+	edits, err := a.planHook(a.keepTelling(h))
+	if err != nil || !h.Tell {
+		return edits, err
+	}
+	forSkill, err := a.planSkill([]byte(skill))
+	return append(edits, forSkill...), err
+}
+
+// keepTelling sets h.Tell if the installed hook has the flag.
+func (a *Agent) keepTelling(h Hook) Hook {
+	removals, _ := a.planRemoval() // Planning the hook meets the same error.
+	for _, edit := range removals {
+		h.Tell = h.Tell || bytes.Count(edit.Old, []byte(tellFlag)) > bytes.Count(edit.New, []byte(tellFlag))
+	}
+	return h
+}
+
+func (a *Agent) planHook(h Hook) ([]*Edit, error) {
 	if err := h.check(); err != nil {
 		return nil, err
 	}
@@ -19,9 +38,18 @@ func (a *Agent) Install(h Hook) ([]*Edit, error) {
 	return a.planFiles(a.files(a, h))
 }
 
-// Uninstall returns the edits that take the permanent hook away, whichever
-// store it is for. It changes nothing itself.
+// Uninstall returns the edits that take the permanent hook and the skill away,
+// whichever store it is for. It changes nothing itself.
 func (a *Agent) Uninstall() ([]*Edit, error) {
+	edits, err := a.planRemoval()
+	if err != nil {
+		return nil, err
+	}
+	forSkill, err := a.planSkill(nil)
+	return append(forSkill, edits...), err
+}
+
+func (a *Agent) planRemoval() ([]*Edit, error) {
 	if a.files == nil {
 		return a.planSettings(a.withoutHook)
 	}
@@ -98,13 +126,13 @@ type Status struct {
 func (a *Agent) Check(h Hook, dirs ...string) Status {
 	_, err := os.Stat(a.home.path(""))
 	status := Status{Used: err == nil}
-	present, err := a.Uninstall()
+	present, err := a.planRemoval()
 	if err != nil {
 		status.Problem = err.Error()
 	}
 	status.Installed = len(present) > 0
 	if status.Installed {
-		status.Problem, status.Reinstall = a.problemWithInstalled(h)
+		status.Problem, status.Reinstall = a.problemWithInstalled(a.keepTelling(h))
 	}
 	status.Off = a.turnedOff(dirs)
 	if status.Installed && status.Problem == "" && status.Off != nil {
@@ -115,7 +143,7 @@ func (a *Agent) Check(h Hook, dirs ...string) Status {
 
 // problemWithInstalled says why the installed hook may not run as h would, or returns "".
 func (a *Agent) problemWithInstalled(h Hook) (problem string, reinstall bool) {
-	edits, err := a.Install(h)
+	edits, err := a.planHook(h)
 	if err != nil {
 		return err.Error(), false
 	}

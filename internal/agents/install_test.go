@@ -25,7 +25,7 @@ func TestUninstallGivesBackEveryByte(t *testing.T) {
 	claude := All[0]
 	for _, before := range savedSettings {
 		installed := must(claude.withHook([]byte(before), testHook))
-		if n := strings.Count(string(installed), literal(claude.command(testHook))); n != len(claude.events) {
+		if n := strings.Count(string(installed), literal(claude.command(testHook))); n != len(claude.eventsOf(testHook)) {
 			t.Errorf("%d hooks in %s", n, installed)
 		}
 		if crlf := strings.Count(string(installed), "\r\n"); crlf > 0 && crlf != strings.Count(string(installed), "\n") {

@@ -4,12 +4,14 @@ import { spawn } from "node:child_process"
 
 const [binary, ...args] = HOOK_COMMAND
 
-export const Snapguard = async ({ directory }) => {
+export const Snapguard = async ({ directory, client }) => {
   const send = (name, session, fields) =>
     new Promise((done) => {
       const text = JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...fields })
-      const child = spawn(binary, args, { cwd: "/", stdio: ["pipe", "ignore", "ignore"], timeout: 60000 })
-      child.on("error", done).on("close", done)
+      const child = spawn(binary, args, { cwd: "/", stdio: ["pipe", "pipe", "ignore"], timeout: 60000 })
+      let answer = ""
+      child.stdout.setEncoding("utf8").on("data", (more) => (answer += more))
+      child.on("error", () => done("")).on("close", () => done(answer))
       child.stdin.on("error", () => {}).end(text)
     })
   const safely = (hook) => async (input, output) => {
@@ -17,7 +19,14 @@ export const Snapguard = async ({ directory }) => {
       await hook(input, output)
     } catch {}
   }
-  const after = (call) => send("tool.execute.after", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID })
+  // The hook answers only when a call has lost something. A call that failed has no result to add to.
+  const after = async (call, result) => {
+    const answer = await send("tool.execute.after", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID })
+    if (!answer) return
+    const { systemMessage, hookSpecificOutput } = JSON.parse(answer)
+    if (typeof result?.output === "string") result.output += "\n\n" + hookSpecificOutput.additionalContext
+    await client.tui.showToast({ body: { message: systemMessage, variant: "warning", duration: 30000 } })
+  }
 
   // A subagent's prompt comes from the model, not from the user.
   const subagents = new Set()

@@ -25,7 +25,7 @@ func (a *Agent) withHook(settings []byte, h Hook) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range a.events {
+	for _, e := range a.eventsOf(h) {
 		if err := a.setHook(doc, e.name, h); err != nil {
 			return nil, err
 		}

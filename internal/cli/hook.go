@@ -23,6 +23,7 @@ import (
 
 func newHook(a *app) *cobra.Command {
 	var deadline time.Duration
+	var tell bool
 	cmd := &cobra.Command{
 		Use:     "hook AGENT",
 		Short:   "What an agent's hook calls",
@@ -33,7 +34,9 @@ this yourself: wrap and hooks install set it up.
 
 AGENT is one of: ` + strings.Join(agents.Names(), ", ") + `.
 
-It prints nothing. snapguard doctor shows what last went wrong.
+Without --tell it prints nothing. With it, a call that has lost what git cannot
+bring back is answered with one line, for you and for the model, in AGENT's own
+format. It never blocks or approves a tool. snapguard doctor shows what last went wrong.
 
 Exit status: always 0.`,
 		// Any error would exit 2, which makes an agent refuse its tool call.
@@ -48,15 +51,16 @@ Exit status: always 0.`,
 				_ = cmd.Help()
 				return
 			}
-			a.hook(slices.Concat(flags.Args(), args), cmp.Or(max(deadline, 0), hook.Deadline))
+			a.hook(slices.Concat(flags.Args(), args), cmp.Or(max(deadline, 0), hook.Deadline), tell)
 		},
 	}
 	cmd.Flags().DurationVar(&deadline, "deadline", hook.Deadline, "let the agent go on after `DURATION`, with or without a checkpoint")
+	cmd.Flags().BoolVar(&tell, "tell", false, "say at once when a call has lost what git cannot bring back")
 	return cmd
 }
 
 // hook takes the first of words that names an agent.
-func (a *app) hook(words []string, deadline time.Duration) {
+func (a *app) hook(words []string, deadline time.Duration, tell bool) {
 	keepOwnersRights()
 	where, err := a.place()
 	if err != nil {
@@ -66,6 +70,9 @@ func (a *app) hook(words []string, deadline time.Duration) {
 	call := hook.Call{
 		Input: a.stdin, Deadline: deadline, WorkDir: where.dir, Store: dirOf(where.store),
 		Session: snap.ID(os.Getenv(session.Variable)), SessionStore: dirOf(where.store),
+	}
+	if tell {
+		call.Tell = a.stdout
 	}
 	if top := os.Getenv("SNAPGUARD_STORE"); top != "" {
 		call.SessionStore = dirOf(absolute(top, where.dir, where.home))

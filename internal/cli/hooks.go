@@ -41,6 +41,7 @@ func hooksHelpEnd() string {
 
 func newHooksVerb(a *app, verb, short string) *cobra.Command {
 	var agree consent
+	var tell bool
 	cmd := &cobra.Command{
 		Use:       verb + " AGENT",
 		Short:     short,
@@ -51,14 +52,17 @@ func newHooksVerb(a *app, verb, short string) *cobra.Command {
 			if len(args) != 1 {
 				return usage(errors.New("name one agent: " + agentNames()))
 			}
-			return a.editHooks(ctx, args[0], verb == "install", &agree)
+			return a.editHooks(ctx, args[0], verb == "install", tell, &agree)
 		}),
 	}
 	agree.addFlags(cmd)
+	if verb == "install" {
+		cmd.Flags().BoolVar(&tell, "tell", false, "have the hook speak of losses at once, and add the skill, as setup does")
+	}
 	return cmd
 }
 
-func (a *app) editHooks(ctx context.Context, name string, install bool, agree *consent) error {
+func (a *app) editHooks(ctx context.Context, name string, install, tell bool, agree *consent) error {
 	agent, err := agents.Named(name)
 	if err != nil {
 		return usage(err)
@@ -73,7 +77,9 @@ func (a *app) editHooks(ctx context.Context, name string, install bool, agree *c
 	}
 	var edits []*agents.Edit
 	if install {
-		edits, err = agent.Install(hookFor(e))
+		call := hookFor(e)
+		call.Tell = tell
+		edits, err = agent.Install(call)
 	} else {
 		edits, err = agent.Uninstall()
 	}

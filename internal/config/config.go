@@ -31,6 +31,7 @@ type Config struct {
 	Keep     snap.Keep
 	Metrics  Metrics
 	Vault    Vault
+	Agents   Agents
 	// Path is where the file is, or would be. Source is its bytes, and nil if
 	// there is none or it is faulty.
 	Path   string
@@ -63,6 +64,12 @@ type Schedules struct{ Workspace, Home Schedule }
 type Metrics struct {
 	// Listen is empty if no metrics are to be served.
 	Listen string
+}
+
+// Agents is the table [agents].
+type Agents struct {
+	// Tell lets a hook that has --tell speak of losses.
+	Tell bool
 }
 
 // A Size is a number of bytes, a share of a filesystem, or the lesser of both.
@@ -99,6 +106,7 @@ func Default() Config {
 		},
 		Keep:    snap.Keep{All: 6 * time.Hour, Hourly: 48, Daily: 14, Weekly: 8, Sessions: 30 * 24 * time.Hour},
 		Metrics: Metrics{Listen: "127.0.0.1:9847"},
+		Agents:  Agents{Tell: true},
 		Vault:   Vault{Wait: 10 * time.Second},
 	}
 }

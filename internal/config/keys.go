@@ -35,6 +35,7 @@ func (c *Config) keys(home string) []key {
 		{"keep.daily", `14`, into(&c.Keep.Daily, parseCount)},
 		{"keep.weekly", `8`, into(&c.Keep.Weekly, parseCount)},
 		{"keep.sessions", `"30d"`, into(&c.Keep.Sessions, parseDuration)},
+		{"agents.tell", `true or false`, into(&c.Agents.Tell, parseBool)},
 		{"metrics.listen", `"127.0.0.1:9847", or "" for none`, into(&c.Metrics.Listen, parseAddress)},
 		{"vault.address", `"ssh://vault@HOST", "unix:/run/vault.sock" or "/mnt/disk/vault"`, c.Vault.setAddress(home)},
 		{"vault.wait", `"10s"`, into(&c.Vault.Wait, parseDuration)},

@@ -95,6 +95,18 @@ func (s *historyCheck) flag(message string, files ...string) {
 	s.lines = append(s.lines, line)
 }
 
+// lose notes a loss for a Watch, if isLost.
+func (s *historyCheck) lose(isLost bool, kind LossKind, name string) {
+	if isLost {
+		s.historyLosses = append(s.historyLosses, historyLoss{Loss{kind, name}, s.dir})
+	}
+}
+
+// workTreeChanged tells a hard reset from a soft one, and a stash that was applied from one that was dropped.
+func (s *historyCheck) workTreeChanged() bool {
+	return slices.ContainsFunc(s.changes, func(c snap.Change) bool { return c.Type != snap.Metadata && !snap.Within(c.Path, s.dir) })
+}
+
 func (s *historyCheck) describeDeletion() {
 	var branches int64
 	for name := range s.was.Refs {
@@ -113,6 +125,7 @@ func (s *historyCheck) describeDeletion() {
 		}
 	}
 	s.flag(message, ".", "HEAD")
+	s.lose(s.moved[s.dir+"/HEAD"] == "", RepositoryLost, s.dir)
 }
 
 // describeDamage looks for a repository that is still there but no longer whole.
@@ -124,6 +137,7 @@ func (s *historyCheck) describeDamage(firstChange string) {
 	case !s.repo.after.Partial && slices.ContainsFunc(s.now.Tips(), gone):
 		s.flag("the repository is damaged: commits are missing", "objects", firstChange[len(s.dir):])
 	}
+	s.lose(len(s.lines) > 0, RepositoryLost, s.dir)
 }
 
 // refWords names a branch or a tag as people do, and is empty for other refs.
@@ -187,6 +201,12 @@ func (s *historyCheck) describeRef(ref string, oldTips, newTips []gitdir.ID) {
 	switch {
 	case count > 0:
 		s.flag(words+verb+", "+lost+" unreachable", ref, "packed-refs")
+		isLost := now == "" || ref != s.now.Branch || s.workTreeChanged()
+		if now != "" { // An amended or rebased commit lives on in a new one.
+			added, _ := s.only(now, oldTips...)
+			isLost = isLost && added == 0
+		}
+		s.lose(isLost, CommitsDropped, strings.TrimPrefix(ref, "refs/heads/"))
 	case now == "" && (strings.HasPrefix(ref, "refs/tags/") || s.graph.Commit(old) == nil):
 		s.flag(words+verb, ref, "packed-refs")
 	default:
@@ -205,6 +225,7 @@ func (s *historyCheck) describeStashes() {
 	}
 	if n := missing(s.was.Stashes, s.now.Stashes); n > 0 {
 		s.flag(textfmt.Count(n, "stash")+" dropped", gitdir.StashRef, "logs/"+gitdir.StashRef)
+		s.lose(n > 1 || !s.workTreeChanged(), StashDropped, s.dir)
 	}
 	if n := missing(s.now.Stashes, s.was.Stashes); n > 0 {
 		s.news = append(s.news, textfmt.Count(n, "new stash"))

@@ -115,28 +115,12 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 	if len(in.Diff.Unsaved) > 0 {
 		in.Diff.Changes = in.Diff.WithUnsaved()
 	}
-	c := &check{
-		changes: in.Diff.Changes, before: in.Before, after: in.After,
-		workspace: in.Workspace, home: in.Home, config: in.Config, agents: agents,
-		shared: in.Shared, otherProjects: in.OtherProjects,
-		result: &Result{flags: map[string][]Flag{}, secrets: map[string]bool{}},
-		here:   in.cursors(), nearby: in.cursors(), far: in.cursors(),
-		state:    exclude.NewAppState(in.Home, os.Getenv, agents),
-		cacheDir: exclude.CacheHome(in.Home, os.Getenv),
-		places:   map[string]*place{}, repos: map[string]*repo{}, moved: map[string]string{},
-		workTrees: map[string]*workTree{}, installs: map[string]*pythonInstalls{}, npm: map[string]bool{},
-		hashBudget: hashBudget,
-	}
+	c := newCheck(in, agents)
 	defer c.close()
 	if len(in.Diff.Changes) == 0 {
 		return c.result
 	}
-	c.gitFiles = c.readGitFiles()
-	c.patterns, c.pathDirs = c.compile(), c.searchPath()
-	files := make([]file, len(in.Diff.Changes))
-	for i := range files {
-		files[i] = c.file(&in.Diff.Changes[i])
-	}
+	files := c.files()
 	for i := range files {
 		if ctx.Err() != nil {
 			return c.result
@@ -153,6 +137,32 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 	return c.result
 }
 
+func newCheck(in Input, agents []footprint.Program) *check {
+	return &check{
+		changes: in.Diff.Changes, before: in.Before, after: in.After,
+		workspace: in.Workspace, home: in.Home, config: in.Config, agents: agents,
+		shared: in.Shared, otherProjects: in.OtherProjects,
+		result: &Result{flags: map[string][]Flag{}, secrets: map[string]bool{}},
+		here:   in.cursors(), nearby: in.cursors(), far: in.cursors(),
+		state:    exclude.NewAppState(in.Home, os.Getenv, agents),
+		cacheDir: exclude.CacheHome(in.Home, os.Getenv),
+		places:   map[string]*place{}, repos: map[string]*repo{}, moved: map[string]string{},
+		workTrees: map[string]*workTree{}, installs: map[string]*pythonInstalls{}, npm: map[string]bool{},
+		hashBudget: hashBudget,
+	}
+}
+
+// files puts each change in its surroundings.
+func (c *check) files() []file {
+	c.gitFiles = c.readGitFiles()
+	c.patterns, c.pathDirs = c.compile(), c.searchPath()
+	files := make([]file, len(c.changes))
+	for i := range files {
+		files[i] = c.file(&c.changes[i])
+	}
+	return files
+}
+
 // A check is the state of one call of Check.
 type check struct {
 	changes                 []snap.Change
@@ -163,6 +173,8 @@ type check struct {
 	otherProjects           []string
 
 	result *Result
+	// historyLosses are those of the flags about history that a Watch tells of.
+	historyLosses []historyLoss
 	// Moving a cursor closes directories, and listing one again is slow. So here
 	// stays with the change in hand, nearby reads beside it, and far anywhere.
 	here, nearby, far cursors

@@ -191,17 +191,17 @@ func (h *helper) listen(hurry, abandon func(), ended chan<- *term.Style) {
 
 // page returns the means to word what the helper has to say.
 func (h *helper) page() text.Page {
-	commands := suggest.Builder{Program: h.program(), Home: h.env.Home, Flags: h.req.Flags}
+	commands := suggest.Builder{Program: program(h.env), Home: h.env.Home, Flags: h.req.Flags}
 	return text.Page{Home: h.env.Home, Store: h.env.Repo.Path(), Now: h.env.Now(), Suggest: commands}
 }
 
 // program returns the snapguard that printed commands should run, or "" if the
 // shell will find it by name. If the user's is gone, that is the store's copy.
-func (h *helper) program() string {
+func program(e *env.Env) string {
 	own, _ := os.Executable() // If it cannot be named, it counts as gone.
 	if !exists(own) {
-		if exists(h.env.Repo.Binary()) {
-			return h.env.Repo.Binary()
+		if exists(e.Repo.Binary()) {
+			return e.Repo.Binary()
 		}
 		return ""
 	}
@@ -255,6 +255,7 @@ func (h *helper) command(id snap.ID, nested bool) *begun {
 
 func (h *helper) attach(agent *agents.Agent, b *begun) {
 	call := h.setup.Hook
+	call.Tell = true
 	if !exists(call.Binary) { // The disk was too small for a copy.
 		call.Binary, _ = os.Executable()
 	}

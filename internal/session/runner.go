@@ -40,7 +40,7 @@ func startSession(ctx context.Context, e *env.Env, req capture.BeginRequest) (*s
 	}
 	r := &sessionRunner{Session: session, env: e, recorder: session.Recorder(), delivery: toVault}
 	r.recorder.OnReach = toVault.lookSoon
-	r.server = hook.Serve(e, session, r.recorder)
+	r.server = hook.Serve(e, session, r.recorder, newTeller(e, session.Session))
 	r.timers.start(
 		r.onSchedule(e.Config.Schedule.Workspace, "a timed checkpoint", r.DaemonTakesCheckpoints, r.server.Tick),
 		r.onSchedule(e.Config.Schedule.Home, "a timed snapshot of home", r.DaemonTakesAround, r.snapshotHome),

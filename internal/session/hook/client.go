@@ -35,6 +35,8 @@ type Call struct {
 	// HostArgs make this program the host of a new session, once its directory is added.
 	HostArgs []string
 	Deadline time.Duration
+	// Tell, if set, is where to answer the agent when a call has lost something.
+	Tell io.Writer
 }
 
 // Run passes one event on, and waits for its checkpoint until the deadline. It
@@ -44,7 +46,13 @@ func (c Call) Run() {
 	r := &request{Sent: now, Deadline: now.Add(c.Deadline)}
 	timedOut := fmt.Errorf("no checkpoint was taken within %v", c.Deadline)
 	// A call to a session ends by itself at the deadline, and then needs a moment to mark it.
-	err := within(c.Deadline+markGrace, timedOut, func() error { return c.deliver(r) })
+	err := within(c.Deadline+markGrace, timedOut, func() error {
+		err := c.deliver(r)
+		if err != nil || r.notice == (agents.Notice{}) {
+			return err
+		}
+		return c.Agent.Answer(c.Tell, r.Event, r.notice)
+	})
 	if err != nil {
 		c.Store.NoteFailure(fmt.Errorf("%s: %w", c.Agent.Name, err))
 	}
@@ -95,7 +103,7 @@ func (c Call) deliver(r *request) error {
 		return nil
 	}
 	event.Input.Env = event.Input.Variables(os.Environ())
-	r.Event = event
+	r.Event, r.Tell = event, c.Tell != nil && event.Kind == agents.After
 	for dir, name := range c.wraps() {
 		err := dir.send(name, r)
 		if !errors.Is(err, errNoSession) {
@@ -110,7 +118,7 @@ func (c Call) deliver(r *request) error {
 	if !errors.Is(err, errNoSession) {
 		return cmp.Or(readErr, err)
 	}
-	if readErr != nil || r.Kind == agents.After {
+	if readErr != nil || r.Kind == agents.After || r.Kind == agents.Asking {
 		return readErr
 	}
 	// A host that is just ending, or just beginning, can spoil a try.
@@ -135,9 +143,10 @@ func (d Dir) send(name string, r *request) error {
 	stopLimit := limitWait(conn, mark, r.Deadline)
 	defer stopLimit()
 	var answer reply
+	decoder := json.NewDecoder(conn)
 	err = json.NewEncoder(conn).Encode(r)
 	if err == nil {
-		err = json.NewDecoder(conn).Decode(&answer)
+		err = decoder.Decode(&answer)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		_ = os.WriteFile(mark, nil, 0o600) // Without it, the next call waits too.
@@ -145,6 +154,9 @@ func (d Dir) send(name string, r *request) error {
 	}
 	if err != nil || answer.Elsewhere {
 		return errNoSession
+	}
+	if r.Tell {
+		_ = decoder.Decode(&r.notice) // Usually there is none.
 	}
 	return nil
 }

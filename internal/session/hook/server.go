@@ -31,6 +31,7 @@ type Server struct {
 	dir     Dir
 	home    string
 	warn    func(error)
+	teller  Teller
 
 	// ctx ends at Close, which then waits for running.
 	ctx     context.Context
@@ -57,9 +58,9 @@ type Activity struct {
 
 // Serve answers the hooks of a session that has just begun, until Close. If it
 // cannot, it warns, and still takes timed checkpoints. The recorder is the
-// server's alone until then.
-func Serve(e *env.Env, session *capture.Session, recorder *capture.Recorder) *Server {
-	s := &Server{session: session, dir: In(e.Repo.Dir()), home: e.Home, warn: e.Warn, recorder: recorder}
+// server's alone until then. With no teller, hooks are told nothing.
+func Serve(e *env.Env, session *capture.Session, recorder *capture.Recorder, teller Teller) *Server {
+	s := &Server{session: session, dir: In(e.Repo.Dir()), home: e.Home, warn: e.Warn, teller: teller, recorder: recorder}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	l, err := s.dir.listen(socketOf(session.ID))
 	if err != nil {
@@ -130,6 +131,7 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 		}
 	}
 	s.record(conn, &r)
+	s.tell(conn, &r)
 }
 
 // sendReply reports false if the hook is no longer there.
@@ -141,7 +143,9 @@ func sendReply(conn net.Conn, answer reply) (heard bool) {
 func (s *Server) record(conn net.Conn, r *request) {
 	s.watch()
 	s.recorder.HookReported()
-	if r.Kind != agents.After {
+	if r.Kind == agents.Asking { // While the question is open, people make edits of their own.
+		s.confineEdits()
+	} else if r.Kind != agents.After {
 		s.activity.Calls++
 	}
 	event := call{Event: r.Event, began: r.Sent}

@@ -26,6 +26,9 @@ type request struct {
 	PID int
 	// Sent is when the hook started, and Deadline when it stops waiting.
 	Sent, Deadline time.Time
+	// Tell asks for a notice after the reply, and notice is the one that came.
+	Tell   bool `json:",omitzero"`
+	notice agents.Notice
 }
 
 // maxRequest leaves room for the longest input of a tool, with every byte escaped.

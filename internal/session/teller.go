@@ -1,0 +1,108 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snapguard/snapguard/internal/agents"
+	"github.com/snapguard/snapguard/internal/env"
+	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/revert"
+	"github.com/snapguard/snapguard/internal/risks"
+	"github.com/snapguard/snapguard/internal/session/hook"
+	"github.com/snapguard/snapguard/internal/storage/store"
+	"github.com/snapguard/snapguard/internal/ui/suggest"
+	"github.com/snapguard/snapguard/internal/ui/text"
+	"github.com/snapguard/snapguard/snap"
+)
+
+// A teller looks at each step of a live session once, for what it has lost.
+type teller struct {
+	env     *env.Env
+	session snap.ID
+	watch   risks.Watch
+	// next is the number of the first step that has not been looked at.
+	next int
+}
+
+// newTeller returns nil if the user wants to be told nothing.
+func newTeller(e *env.Env, session snap.Session) hook.Teller {
+	if !e.Config.Agents.Tell {
+		return nil
+	}
+	t := &teller{env: e, session: session.ID, watch: risks.Watch{Agents: e.Agents, Began: session.Began}}
+	return t.tell
+}
+
+func (t *teller) tell(ctx context.Context, current int) (agents.Notice, error) {
+	if current <= t.next {
+		return agents.Notice{}, nil
+	}
+	first := t.next
+	t.next = current // A step that is too slow to look at must not hold up every later call.
+	past, err := history.OpenReadOnly(ctx, t.env)
+	if err != nil {
+		return agents.Notice{}, err
+	}
+	defer past.Close()
+	session, err := past.FindSession(string(t.session))
+	if err != nil {
+		return agents.Notice{}, err
+	}
+	lost := text.Lost{Workspace: session.Workspace}
+	for _, step := range session.AllSteps() {
+		if step.Number < first || step.To == nil {
+			continue
+		}
+		losses, stepErr := t.lossesOf(ctx, past, session, step)
+		if len(losses) > 0 {
+			lost.Steps, lost.Losses = append(lost.Steps, step.From.ID), append(lost.Losses, losses...)
+		}
+		if stepErr != nil {
+			err = stepErr
+		}
+	}
+	if len(lost.Steps) == 0 {
+		return agents.Notice{}, err
+	}
+	// The command may be pasted into a shell that lacks the agent's environment.
+	commands := suggest.Builder{Program: program(t.env), Home: t.env.Home}
+	if usual, _ := store.Default(t.env.Home, func(string) string { return "" }); t.env.Repo.Path() != usual {
+		commands.Store = t.env.Repo.Path()
+	}
+	return text.Page{Home: t.env.Home, Suggest: commands}.Lost(lost), err
+}
+
+func (t *teller) lossesOf(ctx context.Context, past *history.History, session *history.Session, step history.Step) ([]risks.Loss, error) {
+	c, err := past.CompareWorkspace(ctx, step.Span)
+	if err != nil || len(c.Changes) == 0 {
+		return nil, err
+	}
+	if step.Tool == "" && step.Missed == 0 {
+		for _, change := range c.Changes {
+			t.watch.ByOthers(change)
+		}
+		return nil, nil
+	}
+	ledger, err := revert.OpenLedger(ctx, past, session, step.Span, paths.Outermost(c.Roots))
+	if err != nil {
+		return nil, err
+	}
+	split := ledger.Split(step.Span, c.Changes)
+	for _, other := range split.Others {
+		t.watch.ByOthers(other.Change)
+	}
+	// A step may cover all of home, where other programs write meanwhile.
+	own := slices.DeleteFunc(split.Own, func(change snap.Change) bool {
+		mayBeOthers := step.OnlyNamed || change.Type != snap.Deleted && !paths.WithinAny(change.Path, session.OwnPaths())
+		if !mayBeOthers || session.Names(change.Path, "/") {
+			return false
+		}
+		t.watch.ByOthers(change)
+		return change.OldPath == "" // Without its new name, a moved file would seem deleted.
+	})
+	return t.watch.ByCall(ctx, risks.Input{
+		Diff: snap.Diff{Changes: own}, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: t.env.Home, Shared: split.Shared,
+	}), ctx.Err()
+}
