@@ -272,6 +272,22 @@ linters:
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/upkeep
             - github.com/snapguard/snapguard/snap
+        setup:
+          list-mode: strict
+          files: ["**/internal/setup/*.go", "!$test"]
+          allow:
+            - $gostd
+            - golang.org/x/sys
+            - github.com/snapguard/snapguard/internal/agents
+            - github.com/snapguard/snapguard/internal/capture
+            - github.com/snapguard/snapguard/internal/daemon/service
+            - github.com/snapguard/snapguard/internal/env
+            - github.com/snapguard/snapguard/internal/history
+            - github.com/snapguard/snapguard/internal/paths
+            - github.com/snapguard/snapguard/internal/sys/
+            - github.com/snapguard/snapguard/internal/textfmt
+            - github.com/snapguard/snapguard/internal/upkeep
+            - github.com/snapguard/snapguard/snap
         doctor:
           list-mode: strict
           files: ["**/internal/doctor/*.go", "!$test"]
@@ -387,6 +403,7 @@ linters:
             - github.com/snapguard/snapguard/internal/revert
             - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/search
+            - github.com/snapguard/snapguard/internal/setup
             - github.com/snapguard/snapguard/internal/storage/store
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/textfmt
@@ -455,6 +472,7 @@ linters:
             - github.com/snapguard/snapguard/internal/risks
             - github.com/snapguard/snapguard/internal/search
             - github.com/snapguard/snapguard/internal/session
+            - github.com/snapguard/snapguard/internal/setup
             - github.com/snapguard/snapguard/internal/storage/store
             - github.com/snapguard/snapguard/internal/sys/
             - github.com/snapguard/snapguard/internal/textfmt

@@ -18,9 +18,10 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 install: build
 	install -D -m 755 bin/snapguard "$(DESTDIR)$(PREFIX)/bin/snapguard"
 	@case ":$$PATH:" in \
-	*":$(PREFIX)/bin:"*) echo "Installed. To test that it can protect you: snapguard doctor" ;; \
+	*":$(PREFIX)/bin:"*) echo "Installed. Turn protection on with: snapguard setup" ;; \
 	*) echo "Installed, but $(PREFIX)/bin is not on your PATH. Add this line to ~/.profile, and run it now:"; \
-		echo '  export PATH="$(PREFIX)/bin:$$PATH"' ;; \
+		echo '  export PATH="$(PREFIX)/bin:$$PATH"'; \
+		echo "Then turn protection on with: snapguard setup" ;; \
 	esac
 
 demo: build

@@ -85,9 +85,16 @@ type event struct {
 type file struct{ name, text string }
 
 // A configDir is $variable/below or, if that is not set, ~/fallback/below.
-type configDir struct{ variable, fallback, below string }
+type configDir struct {
+	variable, fallback, below string
+	// fixed, if set, is the directory, in place of all that.
+	fixed string
+}
 
 func (p configDir) path(name string) string {
+	if p.fixed != "" {
+		return filepath.Join(p.fixed, name)
+	}
 	top := cmp.Or(os.Getenv(p.variable), filepath.Join(os.Getenv("HOME"), p.fallback))
 	return filepath.Join(top, p.below, name)
 }

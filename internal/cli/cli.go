@@ -88,7 +88,8 @@ func newRoot(a *app) *cobra.Command {
 changed, and takes it back. It is not a sandbox, and not a backup.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed.`,
-		Example: `  snapguard wrap claude       run an agent, with snapshots around it
+		Example: `  snapguard setup             turn protection on
+  snapguard wrap claude       run an agent, with snapshots around it
   snapguard diff              see what changed
   snapguard undo              take back just that
   snapguard restore 5m-ago    make the workspace what it was`,
@@ -99,7 +100,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	addVersionFlag(a, root)
 	cobra.EnableCommandSorting = false // Help lists them in this order.
 	root.AddCommand(
-		newWrap(a), newDiff(a), newUndo(a), newRestore(a), newReview(a), newRedo(a), newSnapshot(a),
+		newSetup(a), newWrap(a), newDiff(a), newUndo(a), newRestore(a), newReview(a), newRedo(a), newSnapshot(a),
 		newList(a), newLog(a), newShow(a), newLs(a), newFind(a), newGrep(a), newBlame(a), newBisect(a), newDu(a), newStatus(a),
 		newPin(a), newUnpin(a), newDelete(a), newForget(a), newPrune(a), newMoved(a), newVerify(a), newPurge(a), newVault(a),
 		newDoctor(a), newDaemon(a), newService(a), newHook(a), newHooks(a), newVersion(a),

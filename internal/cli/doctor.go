@@ -41,24 +41,31 @@ func (a *app) doctor(ctx context.Context) error {
 		return err
 	}
 	at, _ := a.location(e) // Examine tells what is wrong with the store.
-	stop := a.bar(text.Testing)
-	found, err := doctor.Examine(ctx, e, at)
-	stop()
+	findings, healthy, err := a.examine(ctx, e, at)
 	if err != nil {
 		return err
 	}
-	page := a.page(e)
-	findings := append(page.Findings(found), page.HookFindings(checkHooks(e, at))...)
-	healthy := !slices.ContainsFunc(findings, func(f text.Finding) bool { return f.Level == doctor.Problem })
 	if a.json {
 		err = jsonout.Doctor(a.stdout, findings, healthy)
 	} else {
-		a.print(page.Doctor(findings, healthy))
+		a.print(a.page(e).Doctor(findings, healthy))
 	}
 	if err == nil && !healthy {
 		return exitFailed
 	}
 	return err
+}
+
+func (a *app) examine(ctx context.Context, e *env.Env, at history.Location) (findings []text.Finding, healthy bool, err error) {
+	stop := a.bar(text.Testing)
+	found, err := doctor.Examine(ctx, e, at)
+	stop()
+	if err != nil {
+		return nil, false, err
+	}
+	page := a.page(e)
+	findings = append(page.Findings(found), page.HookFindings(checkHooks(e, at))...)
+	return findings, !slices.ContainsFunc(findings, func(f text.Finding) bool { return f.Level == doctor.Problem }), nil
 }
 
 func checkHooks(e *env.Env, at history.Location) text.Hooks {

@@ -16,7 +16,7 @@ const (
 )
 
 // firstCommands are those that most people need.
-var firstCommands = []string{"wrap", "diff", "undo", "restore", "status"}
+var firstCommands = []string{"setup", "wrap", "diff", "undo", "restore"}
 
 // arrangeHelp sorts the commands into their groups, and adds the topics.
 func arrangeHelp(root *cobra.Command) {

@@ -98,17 +98,11 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 	if err != nil {
 		return err
 	}
-	backend := cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND"))
-	if backend != "" {
-		command.Flags = append(command.Flags, "--backend", backend)
-	}
-	vault, err := a.vaultAddress(a.where)
+	chosen, err := a.chosenFlags()
 	if err != nil {
 		return err
 	}
-	if vault.Kind != "" {
-		command.Flags = append(command.Flags, "--vault", vault.String())
-	}
+	command.Flags = append(command.Flags, chosen...)
 	if listen.given {
 		command.Flags = append(command.Flags, "--listen", listen.address)
 	}
@@ -126,8 +120,18 @@ func (a *app) installService(ctx context.Context, unit service.Service, listen l
 	return nil
 }
 
-// userCommand spells out the store and the configuration, since systemd does not
-// have this shell's environment.
+// chosenFlags passes on the backend and the vault that the user has named.
+func (a *app) chosenFlags() (flags []string, err error) {
+	if backend := cmp.Or(a.backend, os.Getenv("SNAPGUARD_BACKEND")); backend != "" {
+		flags = append(flags, "--backend", backend)
+	}
+	vault, err := a.vaultAddress(a.where)
+	if vault.Kind != "" {
+		flags = append(flags, "--vault", vault.String())
+	}
+	return flags, err
+}
+
 func (a *app) userCommand(ctx context.Context, unit service.Service) (c service.Command, err error) {
 	e, err := a.open(strict)
 	if err != nil {
@@ -140,10 +144,14 @@ func (a *app) userCommand(ctx context.Context, unit service.Service) (c service.
 	if err := e.Repo.Create(ctx); err != nil {
 		return c, err
 	}
+	c = a.daemonCommand(e)
 	c.Binary, err = a.userProgram(e)
-	if err != nil {
-		return c, err
-	}
+	return c, err
+}
+
+// daemonCommand spells out the store and the configuration, since systemd does not
+// have this shell's environment. It leaves the program to the caller.
+func (a *app) daemonCommand(e *env.Env) (c service.Command) {
 	c.Flags = []string{"--store", e.Repo.Path()}
 	configFile, named := a.configPath(a.where)
 	if named {
@@ -155,7 +163,7 @@ func (a *app) userCommand(ctx context.Context, unit service.Service) (c service.
 	if err != nil || account.HomeDir != home() {
 		c.Env = append(c.Env, "HOME="+home())
 	}
-	return c, nil
+	return c
 }
 
 // userProgram returns a snapguard that would outlast the loss of home: the

@@ -100,7 +100,7 @@ func (s Service) Active(ctx context.Context) bool {
 
 // Install writes the unit, enables it, and returns once the daemon is ready.
 func (s Service) Install(ctx context.Context, c Command) error {
-	if err := replaceFile(s.Path(), []byte(s.text(c)), 0o644); err != nil {
+	if err := replaceFile(s.Path(), []byte(s.Text(c)), 0o644); err != nil {
 		return err
 	}
 	// By path, so that it is linked in if systemd does not look in this directory.

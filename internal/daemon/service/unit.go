@@ -33,7 +33,14 @@ type Command struct {
 	Env []string
 }
 
-func (s Service) text(c Command) string {
+// NamesStore reports whether the text of a unit runs the daemon on a store.
+func NamesStore(unit, store string) bool {
+	flag := " --store " + quoteArgument(store)
+	return strings.Contains(unit, flag+" ") || strings.Contains(unit, flag+"\n")
+}
+
+// Text returns the unit that Install writes.
+func (s Service) Text(c Command) string {
 	var start strings.Builder
 	for _, variable := range c.Env {
 		start.WriteString("Environment=" + quote(variable) + "\n")

@@ -16,7 +16,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	for _, name := range []string{"plain", "a b%h", "o'brien $HOME\n\xff"} {
 		for _, s := range []Service{{dir: t.TempDir()}, {User: "root", dir: t.TempDir()}} {
 			binary := filepath.Join(s.dir, name)
-			text := s.text(Command{Binary: binary, Flags: []string{"--store", binary, "--listen", ""}, Env: []string{"A=b c%"}})
+			text := s.Text(Command{Binary: binary, Flags: []string{"--store", binary, "--listen", ""}, Env: []string{"A=b c%"}})
 			if strings.Contains(text, packagedStart) {
 				t.Errorf("the command was not put in:\n%s", text)
 			}
@@ -33,7 +33,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 }
 
 func TestWordsStayWords(t *testing.T) {
-	text := Service{}.text(Command{Binary: "/a b/100%", Flags: []string{"$HOME", "", ";", "x\"\ny"}})
+	text := Service{}.Text(Command{Binary: "/a b/100%", Flags: []string{"$HOME", "", ";", "x\"\ny"}})
 	const want = `ExecStart="/a b/100%%" daemon $$HOME "" ";" "x\x22\x0ay"` + "\n"
 	if !strings.Contains(text, want) {
 		t.Errorf("no %s in\n%s", want, text)
@@ -43,7 +43,7 @@ func TestWordsStayWords(t *testing.T) {
 // The daemon exits with status 0 on SIGTERM, whoever sent it.
 func TestUnitsRestartAfterACleanExit(t *testing.T) {
 	for _, s := range []Service{{}, {User: "ann"}} {
-		if text := s.text(Command{Binary: "/a"}); !strings.Contains(text, "\nRestart=always\n") {
+		if text := s.Text(Command{Binary: "/a"}); !strings.Contains(text, "\nRestart=always\n") {
 			t.Errorf("no Restart=always in\n%s", text)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/snapguard/snapguard/internal/doctor"
+	"github.com/snapguard/snapguard/internal/setup"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/version"
 	"github.com/snapguard/snapguard/snap"
@@ -28,7 +29,11 @@ type findingObject struct {
 
 // Doctor writes what doctor found.
 func Doctor(w io.Writer, findings []text.Finding, healthy bool) error {
-	return write(w, doctorObject{Healthy: healthy, Findings: listOf(findings, newFinding), Verdict: newVerdict(text.FactsOf(findings))})
+	return write(w, newDoctor(findings, healthy))
+}
+
+func newDoctor(findings []text.Finding, healthy bool) doctorObject {
+	return doctorObject{Healthy: healthy, Findings: listOf(findings, newFinding), Verdict: newVerdict(text.FactsOf(findings))}
 }
 
 func newFinding(f text.Finding) findingObject {
@@ -79,4 +84,40 @@ type buildObject struct {
 // Version writes what this build is, and the store format that it writes.
 func Version(w io.Writer, b version.Build, storeFormat int) error {
 	return write(w, buildObject{Version: b.Version, Commit: b.Commit, Go: b.Go, Platform: b.Platform, Btrfs: b.Btrfs, StoreFormat: storeFormat})
+}
+
+type setupObject struct {
+	DryRun bool              `json:"dry_run"`
+	Remove bool              `json:"remove"`
+	Parts  []setupPartObject `json:"parts"`
+	// These are left out of a dry run and of a removal.
+	Doctor       *doctorObject `json:"doctor,omitempty"`
+	VaultCommand string        `json:"vault_command,omitempty"`
+}
+
+type setupPartObject struct {
+	Kind     setup.Kind   `json:"kind"`
+	Name     string       `json:"name"`
+	State    setup.State  `json:"state"`
+	Paths    []pathFields `json:"paths"`
+	Snapshot snap.ID      `json:"snapshot,omitempty"`
+	Message  string       `json:"message"`
+}
+
+// Setup writes what setup did or, in a dry run, would do. facts is nil if doctor has not run.
+func Setup(w io.Writer, page text.Page, plan *setup.Plan, dryRun bool, facts *text.SetupFacts) error {
+	object := setupObject{DryRun: dryRun, Remove: plan.Removal}
+	object.Parts = listOf(plan.Parts, func(part *setup.Part) setupPartObject {
+		object := setupPartObject{
+			Kind: part.Kind, Name: part.Name, State: part.State, Paths: listOf(part.Paths, newPath), Message: page.PartMessage(part, plan.Removal),
+		}
+		if part.Taken != nil {
+			object.Snapshot = part.Taken.Snapshot.ID
+		}
+		return object
+	})
+	if facts != nil {
+		object.Doctor, object.VaultCommand = new(newDoctor(facts.Findings, facts.Healthy)), page.VaultCommand(plan.Program, *facts)
+	}
+	return write(w, object)
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/setup"
 	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -34,16 +35,23 @@ func Dropped(w io.Writer, d *upkeep.Drop, dryRun bool) error {
 
 type purgeObject struct {
 	pathFields
-	DryRun    bool  `json:"dry_run"`
-	Removed   bool  `json:"removed"`
-	Snapshots int   `json:"snapshots"`
-	Bytes     int64 `json:"bytes"`
+	DryRun    bool             `json:"dry_run"`
+	Removed   bool             `json:"removed"`
+	Snapshots int              `json:"snapshots"`
+	Bytes     int64            `json:"bytes"`
+	Stranded  []strandedObject `json:"stranded"`
+}
+
+type strandedObject struct {
+	Kind setup.Kind `json:"kind"`
+	Name string     `json:"name"`
 }
 
 // Purged writes what purge did to the store in storeDir or, in a dry run, would do.
-func Purged(w io.Writer, storeDir string, plan *upkeep.Purge, dryRun bool) error {
+func Purged(w io.Writer, storeDir string, plan *upkeep.Purge, stranded []*setup.Part, dryRun bool) error {
 	return write(w, purgeObject{
 		pathFields: newPath(storeDir), DryRun: dryRun, Removed: plan.Exists && !dryRun, Snapshots: plan.Snapshots, Bytes: plan.Bytes,
+		Stranded: listOf(stranded, func(part *setup.Part) strandedObject { return strandedObject{part.Kind, part.Name} }),
 	})
 }
 

@@ -51,8 +51,8 @@ func (p Page) repoFailure(err error) *Failure {
 			storeDir, e.PID)
 	case *repo.InUseError:
 		if e.Daemon {
-			return failure(Busy, "the daemon (process %d) is using the store, so nothing was removed.\n  Stop it first, as with: %s",
-				e.DaemonPID, p.command("service", "uninstall"))
+			return failure(Busy, "the daemon (process %d) is using the store, so nothing was removed.\n  Stop it first, with %s, or with %s",
+				e.DaemonPID, p.command("setup", "--remove"), p.command("service", "uninstall"))
 		}
 		return failure(Busy, "the store is in use by %s, so nothing was removed; try again when none is running", count(e.Sessions, "session"))
 	case *repo.UseUnknownError:

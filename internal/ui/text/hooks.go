@@ -40,6 +40,11 @@ func (p Page) HookFindings(hooks Hooks) []Finding {
 		switch {
 		case h.Off != nil:
 			findings = append(findings, p.hooksOff(h))
+		case h.Problem != "" && h.Problem == h.Agent.Advice:
+			findings = append(findings, Finding{
+				Check: doctor.CheckHooks, Level: doctor.Problem, Message: h.Problem,
+				Fix: h.Agent.Name, Cost: "none; until then it gets sessions only under wrap",
+			})
 		case h.Problem != "":
 			findings = append(findings, p.adviseInstall(h.Agent, doctor.Problem, h.Agent.Title+": "+h.Problem))
 		case h.Installed:
