@@ -97,6 +97,54 @@ export const Own = async () => ({ "tool.execute.before": async () => appendFileS
 	},
 }
 
+var copilot = cli{
+	name:  "copilot",
+	argv:  []string{"copilot", "-p", prompt, "--allow-all-tools"},
+	shell: opencode.shell,
+	write: func(path, text string) call { return call{"create", object{"path": path, "file_text": text}} },
+	setUp: func(w *world.World, url string) []string {
+		w.Write("~/.copilot/hooks/own.json", `{"version": 1, "hooks": {"PreToolUse": [{"type": "command", "command": "echo ran >>`+ownHookLog+`"}]}}`)
+		return []string{
+			"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=" + url + "/v1", "COPILOT_PROVIDER_API_KEY=made-up", "COPILOT_MODEL=scripted",
+			"XDG_CACHE_HOME=" + filepath.Join(w.Top, "cache"), // It unpacks itself there.
+		}
+	},
+}
+
+var qwen = cli{
+	name: "qwen",
+	argv: []string{"qwen", "--auth-type", "openai", "-y", prompt},
+	shell: func(command string) call {
+		return call{"run_shell_command", object{"command": command, "is_background": false}}
+	},
+	write: geminiCLI.write,
+	setUp: func(w *world.World, url string) []string {
+		if node := os.Getenv("SNAPGUARD_TEST_NEW_NODE"); node != "" {
+			w.Sh(`ln -sf "$1" "$2"`, node, filepath.Join(w.Top, "bin"))
+		}
+		w.Write("~/defaults.json", "{"+ownHook("PreToolUse")+"}\n")
+		return []string{
+			"OPENAI_BASE_URL=" + url + "/v1", "OPENAI_API_KEY=made-up", "OPENAI_MODEL=scripted",
+			"QWEN_CODE_SYSTEM_DEFAULTS_PATH=" + w.Path("~/defaults.json"),
+		}
+	},
+}
+
+var pi = cli{
+	name:  "pi",
+	argv:  []string{"pi", "--offline", "--provider", "scripted", "--model", "m", "-p", prompt},
+	shell: func(command string) call { return call{"bash", object{"command": command}} },
+	write: func(path, text string) call { return call{"write", object{"path": path, "content": text}} },
+	setUp: func(w *world.World, url string) []string {
+		w.Write("~/.pi/agent/extensions/own.js", `import { appendFileSync } from "node:fs"
+export default (pi) => pi.on("tool_call", () => appendFileSync(`+encode(w.Path(ownHookLog))+`, "ran\n"))`)
+		w.Write("~/.pi/agent/models.json", encode(object{"providers": object{"scripted": object{
+			"baseUrl": url + "/v1", "api": "openai-completions", "apiKey": "made-up", "models": []object{{"id": "m"}},
+		}}}))
+		return nil
+	},
+}
+
 // project returns a world with the agents on PATH and a repository to work in.
 func project(t *testing.T) *world.World {
 	t.Helper()
@@ -112,7 +160,7 @@ func project(t *testing.T) *world.World {
 	testenv.NeedPrograms(t, "git", "node")
 	node, _ := exec.LookPath("node")
 	w := world.New(t)
-	w.Sh(`ln -s "$1"/claude "$1"/codex "$1"/gemini "$1"/opencode "$2" "$3"`, bin, node, filepath.Join(w.Top, "bin"))
+	w.Sh(`ln -s "$1"/claude "$1"/codex "$1"/gemini "$1"/opencode "$1"/copilot "$1"/qwen "$1"/pi "$2" "$3"`, bin, node, filepath.Join(w.Top, "bin"))
 	w.Sh(`git init -q; mkdir -p src/deep; echo one >src/a.js; echo two >src/deep/b.js; echo hello >README.md
 		echo .env >.gitignore; git add -A; git commit -qm first; echo KEY=1 >.env; chmod 600 .env; echo draft >>src/a.js`)
 	return w
@@ -120,7 +168,11 @@ func project(t *testing.T) *world.World {
 
 // against returns the world in which the agent talks to a model with these replies.
 func (c cli) against(w *world.World, replies ...[]call) *world.World {
-	server := httptest.NewServer(model{replies})
+	return c.talkingTo(w, &model{replies: replies})
+}
+
+func (c cli) talkingTo(w *world.World, m *model) *world.World {
+	server := httptest.NewServer(m)
 	w.T.Cleanup(server.Close)
 	return w.With(c.setUp(w, server.URL)...)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 )
 
 type object = map[string]any
@@ -20,11 +21,22 @@ type call struct {
 
 // A model answers in the dialect of whichever agent asks. It makes the calls of
 // each of its replies in turn, and then says that it is done.
-type model struct{ replies [][]call }
+type model struct {
+	replies [][]call
+	// longest is the request that holds the most of the conversation.
+	mu      sync.Mutex
+	longest string
+}
+
+func (m *model) heard() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.longest
+}
 
 // next finds its place by the results that the agent has sent back, so that a
 // request that is repeated, or made on the side, does not move it on.
-func (m model) next(request, resultMarker string) (done int, calls []call) {
+func (m *model) next(request, resultMarker string) (done int, calls []call) {
 	done = strings.Count(request, resultMarker)
 	left := done
 	for _, reply := range m.replies {
@@ -39,9 +51,14 @@ func (m model) next(request, resultMarker string) (done int, calls []call) {
 	return done, nil
 }
 
-func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	request, path := string(body), r.URL.Path
+	m.mu.Lock()
+	if len(request) > len(m.longest) {
+		m.longest = request
+	}
+	m.mu.Unlock()
 	var events []object
 	switch {
 	case strings.HasSuffix(path, "/messages"):

@@ -24,17 +24,25 @@ func TestEachAgent(t *testing.T) {
 			}
 		}
 	}
+	for _, c := range []cli{copilot, qwen, pi} {
+		t.Run(c.name+" wrapped", func(t *testing.T) { testAgent(t, c, false, true) })
+		t.Run(c.name+" installed", func(t *testing.T) { testAgent(t, c, true, false) })
+	}
 }
 
 func testAgent(t *testing.T, c cli, installed, wrapped bool) {
 	const damage = "rm -r src .env"
 	w := project(t)
-	w = c.against(w, []call{c.write(w.Path("notes.txt"), "kept\n")}, []call{c.shell("cat README.md")},
-		[]call{c.shell(damage)}, []call{c.shell("echo more >>README.md; exit 3")})
+	m := &model{replies: [][]call{
+		{c.write(w.Path("notes.txt"), "kept\n")}, {c.shell("cat README.md")}, {c.shell(damage)}, {c.shell("echo more >>README.md; exit 3")},
+	}}
+	w = c.talkingTo(w, m)
 	const readSettings = "cat ~/.claude/settings.json ~/.codex/hooks.json ~/.gemini/settings.json 2>/dev/null || true"
 	before, settings, argv := w.Tree(), w.Sh(readSettings), c.argv
 	if installed {
-		if result := w.Run("hooks", "install", c.name, "--yes"); c.name == "codex" {
+		// Beside wrap's hook, which tells, the installed one is silent. Gemini CLI has only that one.
+		tell := fmt.Sprint("--tell=", !wrapped || c.name == "gemini")
+		if result := w.Run("hooks", "install", c.name, "--yes", tell); c.name == "codex" {
 			result.Says("/hooks")
 			trustCodexHooks(w)
 		}
@@ -51,6 +59,14 @@ func testAgent(t *testing.T, c cli, installed, wrapped bool) {
 	}
 	if ran := strings.Count(w.Read(ownHookLog), "ran"); ran < 4 {
 		t.Errorf("the user's own hook ran %d times in 4 calls", ran)
+	}
+	told := regexp.MustCompile(`takes the step back: snapguard undo ([a-z]+)`).FindAllStringSubmatch(m.heard(), -1)
+	if len(told) != 1 || told[0][1] != string(calls[1].From.ID) {
+		t.Errorf("the model was told %q of step %s", told, calls[1].From.ID)
+	}
+	hasSkill := installed && (!wrapped || c.name == "gemini") || wrapped && c.name != "codex" && c.name != "opencode"
+	if offered := strings.Contains(m.heard(), "Find and bring back files"); offered != hasSkill {
+		t.Errorf("the skill is offered: %v", offered)
 	}
 	after := w.Tree()
 	w.Undo(string(calls[1].From.ID))

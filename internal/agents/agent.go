@@ -18,7 +18,10 @@ import (
 )
 
 // All are the agents that snapguard knows. Each is described in the file of its name.
-var All = []*Agent{claude, codex, gemini, opencode}
+var All = []*Agent{claude, codex, copilot, cursor, gemini, opencode, pi, qwen}
+
+// untested follows the name of an agent that no test runs.
+const untested = " (untested)"
 
 // An Agent is all that snapguard knows of one coding agent.
 type Agent struct {
@@ -28,6 +31,8 @@ type Agent struct {
 	Advice string
 	// npm is the package that runners such as npx start it from.
 	npm string
+	// otherCommand, if set, starts it too.
+	otherCommand string
 
 	// What it tells the hook.
 
@@ -42,11 +47,16 @@ type Agent struct {
 	serial bool
 	// projectVar names a variable that holds the directory it was started in.
 	projectVar string
+	// answer is nil if it takes commonAnswer.
+	answer func(Event, Notice) string
 
 	// How it is given the hook.
 
 	// timeout is a minute, in the agent's own unit.
 	timeout int
+	// flat is set if an event lists hooks, and not groups of them, in a file that
+	// has a version. It is the form of one, given its command and timeout.
+	flat string
 	// home holds its settings. The paths of the next three fields are relative to it.
 	home configDir
 	// The permanent hook is either added to the user's settings file, or is files
@@ -70,7 +80,7 @@ func Footprints() []footprint.Program {
 	var programs []footprint.Program
 	for _, a := range All {
 		program := a.footprint
-		program.Name = a.Title
+		program.Name = strings.TrimSuffix(a.Title, untested)
 		programs = append(programs, program)
 	}
 	return append(programs, otherAgents...)
@@ -108,6 +118,17 @@ func Names() []string {
 	return names
 }
 
+// List is the names in words, with those marked that are untested.
+func List() string {
+	names := Names()
+	for i, a := range All {
+		if strings.HasSuffix(a.Title, untested) {
+			names[i] += untested
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 // Named returns the agent of that name, which may also be its title.
 func Named(name string) (*Agent, error) {
 	for _, a := range All {
@@ -115,7 +136,7 @@ func Named(name string) (*Agent, error) {
 			return a, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not an agent that snapguard knows; choose one of %s", textfmt.Quote(name), strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("%s is not an agent that snapguard knows; choose one of %s", textfmt.Quote(name), List())
 }
 
 // Recognize returns the agent that a command line starts, or nil.
@@ -159,7 +180,8 @@ func byProgram(word string) *Agent {
 		word = word[:at] // a package's version
 	}
 	for _, a := range All {
-		if word == a.npm || filepath.Base(word) == a.Name || strings.Contains(word, "node_modules/"+a.npm+"/") {
+		isPackage := a.npm != "" && (word == a.npm || strings.Contains(word, "node_modules/"+a.npm+"/"))
+		if name := filepath.Base(word); isPackage || name == a.Name || name == a.otherCommand {
 			return a
 		}
 	}

@@ -26,6 +26,7 @@ func TestRecognize(t *testing.T) {
 		"npx -y @anthropic-ai/claude-code@latest": "claude", "bunx opencode-ai@1.2.3": "opencode",
 		"pnpm dlx @openai/codex": "codex", "npm exec -- @openai/codex": "codex", "env A=b nice claude": "claude",
 		"node /x/node_modules/@openai/codex/bin/codex.js": "codex", "/home/a@b/bin/claude": "claude",
+		"npx @github/copilot": "copilot", "qwen -y": "qwen", "bunx @mariozechner/pi-coding-agent": "pi", "cursor-agent": "cursor",
 		"": "", "npx": "", "pnpm": "", "rm -r claude": "", "sh -c claude": "", "claude-monitor": "", "ssh host claude": "",
 		"env -u codex make": "", "npx -p @openai/codex prettier": "", "pnpm add opencode-ai": "", "/src/codex/run": "",
 	} {

@@ -1,28 +1,28 @@
 package agents
 
 import (
-	"encoding/json"
+	"fmt"
 	"io"
 )
 
 // A Notice is one line for the person, and the same with advice for the model.
 type Notice struct{ Person, Model string }
 
-// An answer is what a hook prints after a tool call. It has no field by which an
-// agent could be made to block or approve anything.
-type answer struct {
-	SystemMessage string       `json:"systemMessage,omitempty"`
-	Specific      *eventAnswer `json:"hookSpecificOutput,omitempty"`
-}
-
-type eventAnswer struct {
-	Event   string `json:"hookEventName"`
-	Context string `json:"additionalContext"`
-}
-
 // Answer writes a notice as the agent takes it after an event of the kind After.
+// No answer has a field by which an agent could be made to block or approve anything.
 func (a *Agent) Answer(w io.Writer, e Event, n Notice) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(answer{SystemMessage: n.Person, Specific: &eventAnswer{e.Name, n.Model}})
+	if e.From != nil {
+		a = e.From
+	}
+	answer := a.answer
+	if answer == nil {
+		answer = commonAnswer
+	}
+	_, err := fmt.Fprintln(w, answer(e, n))
+	return err
+}
+
+func commonAnswer(e Event, n Notice) string {
+	const form = `{"systemMessage":%s,"hookSpecificOutput":{"hookEventName":%s,"additionalContext":%s}}`
+	return fmt.Sprintf(form, literal(n.Person), literal(e.Name), literal(n.Model))
 }

@@ -53,6 +53,11 @@ func (l *launch) setenv(name, value string) {
 	l.env = append(l.env, name+"="+value)
 }
 
+// writePlugin writes a plugin in Claude Code's layout.
+func (l *launch) writePlugin(a *Agent, h Hook) error {
+	return l.write(file{".claude-plugin/plugin.json", manifest}, file{"hooks/hooks.json", a.hooksFile(h)}, file{skillFile, skill})
+}
+
 func (l *launch) write(files ...file) error {
 	for _, f := range files {
 		edit, err := planFile(filepath.Join(l.dir, f.name), func([]byte) ([]byte, error) { return []byte(f.text), nil })

@@ -65,5 +65,5 @@ func attachClaude(a *Agent, h Hook, run *launch) error {
 	} else if !slices.Contains(dirs, run.dir) {
 		run.setenv(variable, strings.Join(append(dirs, run.dir), ":"))
 	}
-	return run.write(file{".claude-plugin/plugin.json", manifest}, file{"hooks/hooks.json", a.hooksFile(h)}, file{skillFile, skill})
+	return run.writePlugin(a, h)
 }

@@ -37,6 +37,8 @@ type Event struct {
 	Kind Kind
 	// Name is the agent's own for an event of the kind After, which an answer repeats.
 	Name string `json:"-"`
+	// From is set if another agent sent it than the hook is for: Cursor runs Claude Code's hooks too.
+	From *Agent `json:"-"`
 	// Dir is the directory of the project that the agent works on, if it said.
 	Dir string
 	// Conversation, Subagent and ID name the chat, who acts in it and the tool
@@ -65,8 +67,10 @@ const (
 
 // A payload is what the hook was sent, in the agent's own words.
 type payload struct {
-	event, session, subagent, dir, prompt string
-	tool, callID, parentCallID            string
+	event, session, subagent, prompt string
+	// project is where the agent was started, and dir where it is now.
+	project, dir               string
+	tool, callID, parentCallID string
 	// input is the tool's arguments.
 	input json.RawMessage
 }
@@ -83,8 +87,12 @@ func (a *Agent) Read(r io.Reader) (Event, error) {
 	if p.event == "" && p.tool == "" {
 		return Event{}, fmt.Errorf("the hook's input is unreadable: %w", cmp.Or(err, errors.New("it names no event")))
 	}
-	e := Event{Kind: a.kindOf(p), Conversation: clip(p.session, maxName), ID: clip(p.callID, maxName)}
-	e.Dir = cleanDir(cmp.Or(os.Getenv(a.projectVar), p.dir))
+	var from *Agent
+	if a == claude && slices.ContainsFunc(cursor.events, func(known event) bool { return known.name == p.event }) {
+		a, from = cursor, cursor
+	}
+	e := Event{Kind: a.kindOf(p), From: from, Conversation: clip(p.session, maxName), ID: clip(p.callID, maxName)}
+	e.Dir = cleanDir(cmp.Or(os.Getenv(a.projectVar), p.project))
 	switch e.Kind {
 	case Prompt:
 		e.Text = recorded(p.prompt)

@@ -33,6 +33,18 @@ var payloads = []struct {
 		Event{Kind: After, Name: "AfterTool", Dir: "/w", Tool: "write_file", Text: ".env"}},
 	{"opencode", `{"hook_event_name":"tool.execute.before","cwd":"/w","tool_name":"edit","tool_input":{"filePath":"/work/a"}}`,
 		Event{Kind: Before, Dir: "/w", Tool: "edit", Text: "/work/a", Input: writes.Call{Dir: "/w", Files: []string{"/work/a"}}}},
+	{"claude", `{"hook_event_name":"PermissionRequest","session_id":"s","tool_name":"Edit"}`, Event{Kind: Asking, Conversation: "s"}},
+	{"copilot", `{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/w","tool_name":"Write","tool_input":{"path":"/w/a","file_text":"KEY=1"}}`,
+		Event{Kind: Before, Dir: "/w", Conversation: "s", Tool: "Write", Text: "a", Input: writes.Call{Dir: "/w", Files: []string{"/w/a"}}}},
+	{"copilot", `{"hook_event_name":"PreToolUse","tool_name":"view","tool_input":{"path":"/w/a"}}`, Event{Kind: Other}},
+	{"qwen", `{"hook_event_name":"UserPromptSubmit","prompt":""}`, Event{Kind: Other}},
+	{"qwen", `{"hook_event_name":"PostToolUse","tool_name":"run_shell_command","tool_use_id":"1","tool_input":{"command":"rm a","is_background":false}}`,
+		Event{Kind: After, Name: "PostToolUse", ID: "1", Tool: "run_shell_command", Text: "rm a"}},
+	{"pi", `{"hook_event_name":"input","session_id":"s","cwd":"/w","prompt":"tidy up"}`, Event{Kind: Prompt, Dir: "/w", Conversation: "s", Text: "tidy up"}},
+	{"cursor", `{"hook_event_name":"preToolUse","conversation_id":"c","workspace_roots":["/w"],"cwd":"/w/d","tool_name":"Shell","tool_use_id":"1","tool_input":{"command":"rm a"}}`,
+		Event{Kind: Before, Dir: "/w", Conversation: "c", ID: "1", Tool: "Shell", Text: "rm a", Input: writes.Call{Dir: "/w/d", Script: "rm a"}}},
+	{"claude", `{"hook_event_name":"postToolUseFailure","conversation_id":"c","workspace_roots":["/w"],"cwd":"","tool_name":"Delete","tool_input":{"file_path":"/w/a"}}`,
+		Event{Kind: After, Name: "postToolUseFailure", From: cursor, Dir: "/w", Conversation: "c", Tool: "Delete", Text: "a"}},
 }
 
 func TestRead(t *testing.T) {

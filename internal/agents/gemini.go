@@ -17,8 +17,8 @@ var gemini = &Agent{
 
 	timeout: 60_000,
 	home:    configDir{variable: "GEMINI_CLI_HOME", below: ".gemini"},
-	files:   geminiExtension,
-	ownDir:  geminiExtensionDir,
+	files:   extension("gemini-extension.json"),
+	ownDir:  extensionDir,
 	hookSwitch: &hookSwitch{
 		key: "hooksConfig.enabled", off: "false", system: "/etc/gemini-cli/settings.json", systemVar: "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
 		inProject: []string{".gemini/settings.json"},
@@ -33,14 +33,4 @@ var gemini = &Agent{
 		Tokens:   "oauth_creds.json *-oauth-tokens.json mcp-oauth-tokens* gemini-credentials.json",
 		HooksOff: `"hooksConfig"\s*:\s*\{[^{}]*"enabled"\s*:\s*false`,
 	},
-}
-
-// geminiExtensionDir must not stay behind without its manifest.
-const geminiExtensionDir = "extensions/snapguard"
-
-func geminiExtension(a *Agent, h Hook) []file {
-	return []file{
-		{geminiExtensionDir + "/hooks/hooks.json", a.hooksFile(h)},
-		{geminiExtensionDir + "/gemini-extension.json", manifest},
-	}
 }

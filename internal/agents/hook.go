@@ -1,6 +1,7 @@
 package agents
 
 import (
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ const harmless = " >/dev/null 2>&1 || true"
 // tellFlag is the last word of a hook that may speak, and harmlessAloud follows it.
 const tellFlag, harmlessAloud = "--tell", " 2>/dev/null || true"
 
-// manifest serves for Claude Code's plugin and for Gemini CLI's extension.
+// manifest serves for a plugin and for an extension.
 const manifest = `{
   "name": "snapguard",
   "version": "1.0.0",
@@ -75,6 +76,9 @@ func (a *Agent) wrote(command string) bool {
 
 // group is the hook as an element of an event's list, in JSON.
 func (a *Agent) group(h Hook) string {
+	if a.flat != "" {
+		return fmt.Sprintf(a.flat, literal(a.command(h)), a.timeout)
+	}
 	return fmt.Sprintf(`{"hooks":[{"type":"command","command":%s,"timeout":%d}]}`, literal(a.command(h)), a.timeout)
 }
 
@@ -84,7 +88,37 @@ func (a *Agent) hooksFile(h Hook) string {
 	for _, e := range a.eventsOf(h) {
 		lists = append(lists, "    "+literal(e.name)+": ["+a.group(h)+"]")
 	}
-	return "{\n  \"hooks\": {\n" + strings.Join(lists, ",\n") + "\n  }\n}\n"
+	version := ""
+	if a.flat != "" {
+		version = "  \"version\": 1,\n"
+	}
+	return "{\n" + version + "  \"hooks\": {\n" + strings.Join(lists, ",\n") + "\n  }\n}\n"
+}
+
+// extensionDir must not stay behind without its manifest.
+const extensionDir = "extensions/snapguard"
+
+// extension returns the files of an extension in Gemini CLI's layout.
+func extension(manifestName string) func(*Agent, Hook) []file {
+	return func(a *Agent, h Hook) []file {
+		return []file{{extensionDir + "/hooks/hooks.json", a.hooksFile(h)}, {extensionDir + "/" + manifestName, manifest}}
+	}
+}
+
+//go:embed send.js
+var sendSource string
+
+// script is a plugin in JavaScript: send.js, and then the agent's own part.
+func (a *Agent) script(source string, h Hook) string {
+	return strings.Replace(sendSource, "HOOK_COMMAND", a.argvLiteral(h), 1) + source
+}
+
+func (a *Agent) argvLiteral(h Hook) string {
+	words := a.argv(h)
+	for i := range words {
+		words[i] = literal(words[i])
+	}
+	return "[" + strings.Join(words, ", ") + "]"
 }
 
 // literal quotes s for JSON, and so for TOML and JavaScript.

@@ -11,9 +11,9 @@ import (
 // The names that tools give to their arguments.
 var (
 	commandKeys = []string{"command", "cmd"}
-	patchKeys   = []string{"patchText", "patch"}
+	patchKeys   = []string{"patchText", "patch", "input"}
 	fileKeys    = []string{"file_path", "filePath", "notebook_path", "path"}
-	dirKeys     = []string{"workdir", "dir_path", "directory", "cwd"}
+	dirKeys     = []string{"workdir", "dir_path", "directory", "working_directory", "cwd"}
 )
 
 // readInput returns the command or the paths in a tool's input, and never the text

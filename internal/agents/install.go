@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Install returns the edits that give the agent the hook for good: none, if it
@@ -103,7 +104,7 @@ func (a *Agent) planFiles(files []file) ([]*Edit, error) {
 
 func (a *Agent) checkHome() error {
 	if !filepath.IsAbs(a.home.path("")) {
-		return fmt.Errorf("cannot tell where %s keeps its settings; set HOME or %s to an absolute path", a.Title, a.home.variable)
+		return fmt.Errorf("cannot tell where %s keeps its settings; set %s to an absolute path", a.Title, strings.TrimSuffix("HOME or "+a.home.variable, " or "))
 	}
 	return nil
 }
@@ -147,7 +148,9 @@ func (a *Agent) problemWithInstalled(h Hook) (problem string, reinstall bool) {
 	if err != nil {
 		return err.Error(), false
 	}
-	if len(edits) > 0 {
+	// A plugin from an older version still runs the same command.
+	runsOther := func(e *Edit) bool { return !bytes.Contains(e.Old, []byte(a.argvLiteral(h))) }
+	if slices.ContainsFunc(edits, runsOther) {
 		return "the hook is incomplete, out of date or for another store", true
 	}
 	info, err := os.Stat(h.Binary)

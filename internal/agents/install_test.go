@@ -112,7 +112,9 @@ func scratchHome(t *testing.T) string {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	for _, a := range All {
-		t.Setenv(a.home.variable, "")
+		if a.home.variable != "" {
+			t.Setenv(a.home.variable, "")
+		}
 	}
 	return home
 }

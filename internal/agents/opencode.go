@@ -25,7 +25,7 @@ var opencode = &Agent{
 
 	home: configDir{variable: "XDG_CONFIG_HOME", fallback: ".config", below: "opencode"},
 	files: func(a *Agent, h Hook) []file {
-		return []file{{"plugins/snapguard.js", a.opencodePlugin(h)}}
+		return []file{{"plugins/snapguard.js", a.script(opencodeSource, h)}}
 	},
 	attach: attachOpencode,
 
@@ -46,14 +46,6 @@ var opencode = &Agent{
 //go:embed opencode.js
 var opencodeSource string
 
-func (a *Agent) opencodePlugin(h Hook) string {
-	words := a.argv(h)
-	for i := range words {
-		words[i] = literal(words[i])
-	}
-	return strings.Replace(opencodeSource, "HOOK_COMMAND", "["+strings.Join(words, ", ")+"]", 1)
-}
-
 // attachOpencode adds a plugin to the configuration that opencode takes from
 // its environment, and keeps what the user has there.
 func attachOpencode(a *Agent, h Hook, run *launch) error {
@@ -67,5 +59,5 @@ func attachOpencode(a *Agent, h Hook, run *launch) error {
 		return fmt.Errorf("%s cannot be added to: %w", variable, err)
 	}
 	run.setenv(variable, doc.text)
-	return run.write(file{name, a.opencodePlugin(h)})
+	return run.write(file{name, a.script(opencodeSource, h)})
 }

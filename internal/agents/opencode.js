@@ -1,25 +1,6 @@
-// Tells snapguard of each prompt and tool call, so that it can take checkpoints.
-// It never throws, since that would block the tool.
-import { spawn } from "node:child_process"
-
-const [binary, ...args] = HOOK_COMMAND
-
 export const Snapguard = async ({ directory, client }) => {
-  const send = (name, session, fields) =>
-    new Promise((done) => {
-      const text = JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...fields })
-      const child = spawn(binary, args, { cwd: "/", stdio: ["pipe", "pipe", "ignore"], timeout: 60000 })
-      let answer = ""
-      child.stdout.setEncoding("utf8").on("data", (more) => (answer += more))
-      child.on("error", () => done("")).on("close", () => done(answer))
-      child.stdin.on("error", () => {}).end(text)
-    })
-  const safely = (hook) => async (input, output) => {
-    try {
-      await hook(input, output)
-    } catch {}
-  }
-  // The hook answers only when a call has lost something. A call that failed has no result to add to.
+  const send = (name, session, fields) => callHook({ hook_event_name: name, session_id: session, cwd: directory, ...fields })
+  // A call that failed has no result to add to.
   const after = async (call, result) => {
     const answer = await send("tool.execute.after", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID })
     if (!answer) return
@@ -35,8 +16,9 @@ export const Snapguard = async ({ directory, client }) => {
       const prompt = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
       if (!subagents.has(sessionID)) await send("chat.message", sessionID, { prompt })
     }),
-    "tool.execute.before": safely((call, { args }) =>
-      send("tool.execute.before", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID, tool_input: args })),
+    "tool.execute.before": safely(async (call, { args }) => {
+      await send("tool.execute.before", call.sessionID, { tool_name: call.tool, tool_use_id: call.callID, tool_input: args })
+    }),
     "tool.execute.after": safely(after),
     event: safely(async ({ event: { type, properties: { info, part } } }) => {
       if (type === "session.created" && info.parentID) subagents.add(info.id)

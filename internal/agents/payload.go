@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 )
@@ -18,10 +19,17 @@ func decodeCommon(r io.Reader) (payload, error) {
 		ID       string          `json:"tool_use_id"`
 		Parent   string          `json:"parent_tool_use_id"`
 		Input    json.RawMessage `json:"tool_input"`
+		// These two are Cursor's.
+		Conversation string   `json:"conversation_id"`
+		Roots        []string `json:"workspace_roots"`
 	}
 	err := json.NewDecoder(r).Decode(&sent)
+	project := sent.Dir
+	if len(sent.Roots) > 0 {
+		project = sent.Roots[0]
+	}
 	return payload{
-		event: sent.Event, session: sent.Session, subagent: sent.Subagent, dir: sent.Dir, prompt: sent.Prompt,
+		event: sent.Event, session: cmp.Or(sent.Conversation, sent.Session), subagent: sent.Subagent, project: project, dir: cmp.Or(sent.Dir, project), prompt: sent.Prompt,
 		tool: sent.Tool, callID: sent.ID, parentCallID: sent.Parent, input: sent.Input,
 	}, err
 }

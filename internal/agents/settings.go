@@ -3,11 +3,15 @@ package agents
 import "github.com/tailscale/hujson"
 
 // findHook returns the way down to snapguard's hook in an event's list: the root,
-// "hooks", the list, a group, its "hooks", and the hook. It is nil if there is none.
+// "hooks", the list, a group, its "hooks", and the hook. In a flat list, the hook is the group.
+// It is nil if there is none.
 func (a *Agent) findHook(doc *document, event string) []*hujson.Value {
 	events := member(&doc.root, "hooks")
 	list := member(events, event)
 	for _, group := range items(list, '[') {
+		if a.flat != "" && a.wrote(textOf(member(group.value, "command"))) {
+			return []*hujson.Value{&doc.root, events, list, group.value}
+		}
 		hooks := member(group.value, "hooks")
 		for _, hook := range items(hooks, '[') {
 			if a.wrote(textOf(member(hook.value, "command"))) {
@@ -24,6 +28,11 @@ func (a *Agent) withHook(settings []byte, h Hook) ([]byte, error) {
 	doc, err := parseDocument(settings)
 	if err != nil {
 		return nil, err
+	}
+	if a.flat != "" && member(&doc.root, "version") == nil {
+		if err := doc.append(&doc.root, `"version": `, "1"); err != nil {
+			return nil, err
+		}
 	}
 	for _, e := range a.eventsOf(h) {
 		if err := a.setHook(doc, e.name, h); err != nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -32,7 +31,7 @@ func newHook(a *app) *cobra.Command {
 that can write. Outside wrap, the first event begins a session. You need not run
 this yourself: wrap and hooks install set it up.
 
-AGENT is one of: ` + strings.Join(agents.Names(), ", ") + `.
+AGENT is one of: ` + agents.List() + `.
 
 Without --tell it prints nothing. With it, a call that has lost what git cannot
 bring back is answered with one line, for you and for the model, in AGENT's own
@@ -84,10 +83,10 @@ func (a *app) hook(words []string, deadline time.Duration, tell bool) {
 		}
 	}
 	if err != nil {
-		call.Store.NoteFailure(fmt.Errorf("snapguard hook was given none of %s", strings.Join(agents.Names(), ", ")))
+		call.Store.NoteFailure(fmt.Errorf("snapguard hook was given none of %s", agents.List()))
 		return
 	}
-	call.HostArgs = []string{"keep-session", call.Agent.Name, "--store", where.store, "--backend", a.backend}
+	call.HostArgs = []string{"keep-session", "--store", where.store, "--backend", a.backend}
 	if path, named := a.configPath(where); named {
 		call.HostArgs = append(call.HostArgs, "--config", path)
 	}

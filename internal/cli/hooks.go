@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,10 +32,8 @@ editor starts it. The edit to its settings is shown first, and all else in them 
 	return cmd
 }
 
-func agentNames() string { return strings.Join(agents.Names(), ", ") }
-
 func hooksHelpEnd() string {
-	return "\n\nAGENT is one of: " + agentNames() + ".\n\nExit status: 0 done, 1 failed, 2 wrong usage."
+	return "\n\nAGENT is one of: " + agents.List() + ".\n\nExit status: 0 done, 1 failed, 2 wrong usage."
 }
 
 func newHooksVerb(a *app, verb, short string) *cobra.Command {
@@ -50,7 +47,7 @@ func newHooksVerb(a *app, verb, short string) *cobra.Command {
 		ValidArgs: agents.Names(),
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			if len(args) != 1 {
-				return usage(errors.New("name one agent: " + agentNames()))
+				return usage(errors.New("name one agent: " + agents.List()))
 			}
 			return a.editHooks(ctx, args[0], verb == "install", tell, &agree)
 		}),

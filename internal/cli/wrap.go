@@ -30,8 +30,8 @@ func newWrap(a *app) *cobra.Command {
 		GroupID: groupMain,
 		Long: `Snapshot the workspace and home, run CMD, take checkpoints while it runs, snapshot
 again, and print a summary to stderr. Everything from CMD on belongs to CMD, which
-runs with all your rights. Claude Code, Codex and opencode get a checkpoint before
-each tool call.
+runs with all your rights. Claude Code, Codex, Copilot CLI, opencode, pi and Qwen Code
+get a checkpoint before each tool call.
 
 Exit status: that of CMD, or 125 if wrap failed and CMD was not started, 126 if CMD
 cannot be run, 127 if it was not found.`,

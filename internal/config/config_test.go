@@ -46,6 +46,8 @@ sessions = "7d"
 [vault]
 address = "ssh://v@host:22"
 wait = "3s"
+[agents]
+tell = false
 [metrics]
 listen = ""
 `

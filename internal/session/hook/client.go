@@ -32,7 +32,7 @@ type Call struct {
 	Session             snap.ID
 	// WorkDir stands in for a directory that the agent does not name.
 	WorkDir string
-	// HostArgs make this program the host of a new session, once its directory is added.
+	// HostArgs make this program the host of a new session, once its directory and agent are added.
 	HostArgs []string
 	Deadline time.Duration
 	// Tell, if set, is where to answer the agent when a call has lost something.
@@ -111,6 +111,7 @@ func (c Call) deliver(r *request) error {
 		}
 	}
 
+	c.Agent = cmp.Or(event.From, c.Agent)
 	r.PID = agentProcess()
 	dir := cmp.Or(r.Dir, c.WorkDir)
 	sendToHost := func() error { return c.Store.send(nameFor(c.Agent.Name, dir, linkSuffix), r) }
@@ -169,7 +170,7 @@ func (c Call) startHost(dir string, send func() error) error {
 		return err
 	}
 	defer ours.Close()
-	host := child.Detached(slices.Concat(c.HostArgs, []string{dir})...)
+	host := child.Detached(slices.Concat(c.HostArgs, []string{dir, c.Agent.Name})...)
 	host.Dir = "/"
 	host.ExtraFiles = []*os.File{theirs}
 	err = host.Start()
