@@ -43,6 +43,7 @@ for shell in bash zsh fish; do
 	go run ./cmd/snapguard completion "$shell" >"$stage/completions/snapguard.$shell"
 done
 cp internal/daemon/service/*.{service,socket} "$stage/systemd/"
+install -D -m 644 internal/agents/skill/SKILL.md "$stage/skills/snapguard/SKILL.md"
 cp metrics/{alerts.yml,dashboard.json} "$stage/monitoring/"
 cp -r README.md CONTRIBUTING.md docs "$stage/"
 

@@ -17,6 +17,7 @@ contents:
   - {src: systemd/snapguard-vault@.socket, dst: /usr/lib/systemd/system/snapguard-vault@.socket}
   - {src: man/*.1.gz, dst: /usr/share/man/man1/}
   - {src: man/*.5.gz, dst: /usr/share/man/man5/}
+  - {src: skills/snapguard/SKILL.md, dst: /usr/share/snapguard/skills/snapguard/SKILL.md}
   - {src: monitoring/, dst: /usr/share/snapguard/}
   - {src: completions/snapguard.bash, dst: /usr/share/bash-completion/completions/snapguard}
   - {src: completions/snapguard.fish, dst: /usr/share/fish/vendor_completions.d/snapguard.fish}

@@ -35,7 +35,7 @@ for arch in amd64 arm64; do
 done
 
 check='what the packages carry'
-for path in bin/snapguard user/snapguard.service system/snapguard@.service man1/snapguard-restore.1.gz man5/snapguard.toml.5.gz \
+for path in bin/snapguard snapguard/SKILL.md user/snapguard.service system/snapguard@.service man1/snapguard-restore.1.gz man5/snapguard.toml.5.gz \
 	system/snapguard-vault@.service system/snapguard-vault@.socket snapguard/alerts.yml completions/snapguard _snapguard snapguard.fish; do
 	for deb in dist/*.deb; do dpkg-deb --contents "$deb" | has "/$path\$"; done
 	for rpm in dist/*.rpm; do rpm --query --list --package "$rpm" | has "/$path\$"; done
