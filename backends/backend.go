@@ -94,6 +94,10 @@ type Pace struct {
 	// AsOf, if set, is the moment that the part stands for. Whatever has changed
 	// since is a Changing gap.
 	AsOf time.Time
+	// Changed, if set, is told of the paths that have changed after Since, and are
+	// captured all the same. It is called from several goroutines.
+	Changed func(path string)
+	Since   time.Time
 }
 
 // Progress counts work while it is being done.

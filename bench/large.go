@@ -1,8 +1,12 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 func largeFile(b *bench) {
@@ -21,4 +25,33 @@ func largeFile(b *bench) {
 		added = append(added, diskUse(s.path("store"))-before)
 	}
 	b.addLimit("space added by 4 KB changed in a 1 GB file", size, median(added), 5e6)
+	afterCall(b, s, file)
+}
+
+// afterCall measures how long the hook holds an agent whose call has changed a byte of a
+// large file, beside the reading that it leaves for later. It closes the file.
+func afterCall(b *bench, s *sandbox, file *os.File) {
+	// A second half of holes would not be read, so the first is repeated.
+	length := must(file.Seek(0, io.SeekEnd))
+	source := must(os.Open(file.Name()))
+	must(io.CopyN(file, source, length))
+	check(errors.Join(source.Close(), file.Close()))
+	s.snapshot()
+	tell := func(event string) cost {
+		hook := s.command(s.binary, "hook", "claude")
+		hook.Stdin = strings.NewReader(fmt.Sprintf(
+			`{"hook_event_name":%q,"session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"./patch"}}`, event, s.tree))
+		return costOf(run(hook))
+	}
+	change := func() { s.run("sh", "-c", "date +%N | dd of=large bs=1 seek=4096 conv=notrunc") }
+	m := medians(b.runs,
+		func() cost {
+			tell("PreToolUse")
+			change()
+			c := tell("PostToolUse")
+			s.newest("large")
+			return c
+		},
+		func() cost { change(); return costOf(s.snapshot()) })
+	b.add("hook call after a small change to a 2 GB file", seconds, m[0].seconds, "a snapshot of it", m[1].seconds, 0.1)
 }

@@ -74,6 +74,10 @@ func (s *Snapshot) Relocated(moves, inProjects Moves) Snapshot {
 	for i, path := range s.Forgotten {
 		moved.Forgotten[i] = moves.Apply(path)
 	}
+	moved.SavedLate = slices.Clone(s.SavedLate)
+	for i, path := range s.SavedLate {
+		moved.SavedLate[i] = moves.Apply(path)
+	}
 	for _, move := range moves {
 		isMoved := func(root Root) bool { return Within(root.Path, move.Old) }
 		if s.holdsAround(move.Old) || moved.holdsAround(move.New) || slices.ContainsFunc(s.Roots, isMoved) {

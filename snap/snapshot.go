@@ -78,6 +78,9 @@ type Snapshot struct {
 	// Forgotten are paths that were absent from it when they were forgotten. They count
 	// as excluded, so that no restore removes what is there now.
 	Forgotten []string
+	// SavedLate are the paths that a session's start holds as they were a little after its
+	// command had started, and that had changed in between.
+	SavedLate []string
 	// Receipt is zero unless this is a vault's record.
 	Receipt Receipt
 	// Pulled is when it last came back from a vault, or zero.

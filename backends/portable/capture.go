@@ -139,7 +139,8 @@ func (c *capture) improves(last, next *head) bool {
 	if c.trusted && last.part.Ref == next.part.Ref && last.token == next.token && last.rules == next.rules {
 		return false
 	}
-	partial := next.part.Totals.Pending > 0 || c.Pace != nil && c.Pace.Resume != nil
+	isResumed := c.Pace != nil && c.Pace.Resume != nil
+	partial := next.part.Totals.Pending > 0 || isResumed && next.part.Totals.Gaps > last.part.Totals.Gaps
 	return !partial || next.part.Totals.Files >= last.part.Totals.Files
 }
 

@@ -58,7 +58,11 @@ func (c *capture) resumeChildren(at walkPos, d *dirtree.Dir, n snap.Node) error 
 		e := &entries[i]
 		if e.Gap == snap.Pending || e.Totals.Pending > 0 {
 			group.Go(func() (err error) {
-				restless[i], err = c.resumeChild(at.child(d, e.Name), snap.Node{Entry: e, In: n.In})
+				child, kind := at.child(d, e.Name), e.Kind
+				restless[i], err = c.resumeChild(child, snap.Node{Entry: e, In: n.In})
+				if c.isWatched() && (e.Kind != kind || c.isNewerFile(e)) {
+					c.Pace.Changed(child.path)
+				}
 				return err
 			})
 		}

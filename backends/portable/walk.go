@@ -65,6 +65,28 @@ func (c *capture) changedSince(e *snap.Entry) bool {
 // isLate reports whether the capture stands for an earlier moment than now.
 func (c *capture) isLate() bool { return c.Pace != nil && !c.Pace.AsOf.IsZero() }
 
+// isWatched reports whether Pace.Changed is to be called.
+func (c *capture) isWatched() bool { return c.Pace != nil && c.Pace.Changed != nil }
+
+// tellChanges calls Pace.Changed for a directory that has been captured, and for its files.
+func (c *capture) tellChanges(path string, d *dirtree.Dir, entries []snap.Entry) {
+	if !c.isWatched() {
+		return
+	}
+	if d.ChangedSince(c.Pace.Since) {
+		c.Pace.Changed(path)
+	}
+	for i := range entries {
+		if c.isNewerFile(&entries[i]) {
+			c.Pace.Changed(snap.Join(path, entries[i].Name))
+		}
+	}
+}
+
+func (c *capture) isNewerFile(e *snap.Entry) bool {
+	return e.Present() && e.Kind != snap.Dir && inode.ChangedSince(e, c.Pace.Since)
+}
+
 // postponed reports whether e is to be left for a later pass.
 func (c *capture) postponed(path string, e *snap.Entry) bool {
 	if c.Pace == nil || path == c.Path {
@@ -118,6 +140,7 @@ func (c *capture) dir(at walkPos, e *snap.Entry) error {
 	if err != nil {
 		return err
 	}
+	c.tellChanges(at.path, d, entries)
 	if c.trusted && known.IsDir() && d.Matches(entries, sameEntry) {
 		e.Ref, e.Digest, e.Totals = known.Ref, known.Digest, known.Totals
 		return nil

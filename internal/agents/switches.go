@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -66,4 +67,18 @@ func settingIn(file, key string) string {
 		}
 	}
 	return textOf(value)
+}
+
+// hooklessWords, in any of the agents' arguments, may keep a hook from running: they are
+// options that leave out plugins, or that carry settings.
+var hooklessWords = []string{"--bare", "--safe-mode", "--pure", "--settings", "hooks"}
+
+// WillRunHook reports whether nothing is known to keep the agent from running its hook,
+// when a command line starts it in one of some directories.
+func (a *Agent) WillRunHook(argv, dirs []string) bool {
+	isHookless := func(arg string) bool {
+		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "features."), "=")
+		return slices.Contains(hooklessWords, name)
+	}
+	return a.turnedOff(dirs) == nil && !slices.ContainsFunc(argv, isHookless)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/exclude"
 	"github.com/snapguard/snapguard/internal/history"
+	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -33,6 +34,12 @@ func Beyond(e *env.Env, c *history.Comparison) Facts {
 			}
 		case !changed && !gap.Alike || changed && c.Unsaved[at].Kind() == snap.Dir:
 			f.Unchecked = append(f.Unchecked, gap)
+		}
+	}
+	for _, path := range c.From.SavedLate {
+		overlaps := func(named string) bool { return snap.Within(path, named) || snap.Within(named, path) }
+		if paths.WithinAny(path, c.Roots) && (len(c.Named) == 0 || slices.ContainsFunc(c.Named, overlaps)) {
+			f.Unchecked = append(f.Unchecked, snap.Gap{Path: path, Reason: snap.Changing})
 		}
 	}
 	return f

@@ -13,10 +13,12 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
-// An unfilled snapshot has part of home or of a linked root pending, and stands for the moment asOf.
+// An unfilled snapshot has part of a root pending, and stands for the moment asOf.
 type unfilled struct {
 	id   snap.ID
 	asOf time.Time
+	// early is set until a start's first slice, which tool calls wait for, is over.
+	early *earlyStart
 }
 
 // notePending fixes the moment that a snapshot's pending paths will be read as
@@ -27,7 +29,7 @@ func (s *Session) notePending(taken *snap.Snapshot) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unfilled = append(s.unfilled, unfilled{taken.ID, time.Now()})
+	s.unfilled = append(s.unfilled, unfilled{id: taken.ID, asOf: time.Now()})
 	time.Sleep(inode.Tick)
 }
 
@@ -68,19 +70,30 @@ func (s *Session) Fill(ctx context.Context) error {
 		return nil
 	}
 	defer s.filling.Unlock()
+	if err := s.fillAll(ctx); err != nil {
+		return &FillError{Err: err}
+	}
+	return nil
+}
+
+func (s *Session) fillAll(ctx context.Context) error {
 	for {
 		next, found := s.oldestUnfilled()
 		if !found {
 			return nil
 		}
 		done, err := s.fillSlice(ctx, next)
-		if err != nil && !repo.IsDropped(err) {
-			return &FillError{Err: err}
-		}
+		s.mu.Lock()
+		s.unfilled[0].early = nil
 		if done || repo.IsDropped(err) {
-			s.mu.Lock()
 			s.unfilled = s.unfilled[1:]
-			s.mu.Unlock()
+		}
+		s.mu.Unlock()
+		if next.early != nil {
+			next.early.end()
+		}
+		if err != nil && !repo.IsDropped(err) {
+			return err
 		}
 	}
 }
@@ -116,17 +129,27 @@ func (s *Session) fillSlice(ctx context.Context, next unfilled) (done bool, err 
 
 	roots := slices.Clone(record.Roots)
 	at := slices.IndexFunc(roots, awaitsFill)
+	if next.early != nil {
+		at = slices.IndexFunc(roots, func(root snap.Root) bool { return root.Role == snap.Home })
+	}
 	if at < 0 {
 		return true, nil
 	}
 	root, others := &roots[at], slices.Concat(roots[:at], roots[at+1:])
 	others = slices.DeleteFunc(others, func(other snap.Root) bool { return other.Role == snap.Named }) // They are of a later moment.
-	root.Parts, err = c.fill(ctx, c.rootRequest(base, targetOf(root), others), root.Parts)
+	req := c.rootRequest(base, targetOf(root), others)
+	if next.early != nil {
+		root.Parts, err = next.early.fill(ctx, c, req, root.Parts, next.asOf)
+	} else {
+		root.Parts, err = c.fill(ctx, req, root.Parts)
+	}
 	if err != nil {
 		return false, err
 	}
-	if err := c.reader.SetRoots(ctx, next.id, roots); err != nil {
-		return false, err
+	if next.early != nil {
+		err = next.early.record(ctx, c, *record, roots)
+	} else {
+		err = c.reader.SetRoots(ctx, next.id, roots)
 	}
-	return !slices.ContainsFunc(roots, awaitsFill), nil
+	return err == nil && !slices.ContainsFunc(roots, awaitsFill), err
 }

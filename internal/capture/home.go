@@ -23,7 +23,12 @@ type homePace struct {
 	announce func(Survey)
 	// only, if set, names the only files to read.
 	only func(e *snap.Entry) bool
+	// onlyTop leaves most of home pending, for a command that starts ahead of it.
+	onlyTop bool
 }
+
+// smallFile is the size up to which files are read in the first pass over home.
+const smallFile = 1 << 20
 
 // A Survey is what a first capture of home has found and not yet stored.
 type Survey struct {
@@ -41,6 +46,9 @@ type Share struct {
 }
 
 func (c *capturer) captureHome(ctx context.Context, req backends.Request, pace *homePace) ([]snap.Part, error) {
+	if pace.onlyTop {
+		return c.captureTopOfHome(ctx, req)
+	}
 	if pace.only != nil {
 		req.Pace = &backends.Pace{Urgent: func(_ string, e *snap.Entry) bool { return pace.only(e) }}
 		return c.reader.Capture(ctx, req)
@@ -51,7 +59,7 @@ func (c *capturer) captureHome(ctx context.Context, req backends.Request, pace *
 	}
 	isFirst := req.Previous == nil
 	if !isFirst {
-		req.Pace.MaxSize = min(1<<20, firstPassSize(req))
+		req.Pace.MaxSize = min(smallFile, firstPassSize(req))
 	}
 	parts, err := c.reader.Capture(ctx, req)
 	if err != nil {

@@ -42,6 +42,20 @@ func (s *Session) askAboutHome(ctx context.Context) func() backends.Changes {
 	return sync.OnceValue(func() backends.Changes { return <-answer })
 }
 
+// needsHome reports whether the journal tells of a change in home that a step should hold.
+func (r *reach) needsHome() bool {
+	if r.journal == nil || r.journal().Token == "" {
+		return false
+	}
+	changes := r.journal()
+	return changes.All || r.session.home.behind || slices.ContainsFunc(slices.Concat(changes.Dirs, changes.Trees), r.session.mattersInHome)
+}
+
+func (s *Session) mattersInHome(path string) bool {
+	_, isState := s.env.AppState.Owner(path)
+	return !isState && !slices.ContainsFunc(s.own, func(own env.Target) bool { return snap.Within(path, own.Path) })
+}
+
 // captureHome returns home, if the step that ends has changed it.
 func (r *reach) captureHome(ctx context.Context, c *capturer, base backends.Request, others []snap.Root) []snap.Root {
 	s, home := r.session, env.Target{Path: c.env.Home, Role: snap.Home}
@@ -50,12 +64,7 @@ func (r *reach) captureHome(ctx context.Context, c *capturer, base backends.Requ
 		return nil
 	}
 	changes := r.journal()
-	matters := func(path string) bool {
-		_, isState := c.env.AppState.Owner(path)
-		return !isState && !slices.ContainsFunc(s.own, func(own env.Target) bool { return snap.Within(path, own.Path) })
-	}
-	isQuiet := !changes.All && !slices.ContainsFunc(slices.Concat(changes.Dirs, changes.Trees), matters)
-	if isQuiet && !s.home.behind || slices.ContainsFunc(others, func(root snap.Root) bool { return root.Path == home.Path }) {
+	if !r.needsHome() || slices.ContainsFunc(others, func(root snap.Root) bool { return root.Path == home.Path }) {
 		r.homeToken = changes.Token
 		return nil
 	}
@@ -72,7 +81,7 @@ func (r *reach) captureHome(ctx context.Context, c *capturer, base backends.Requ
 	}
 	r.homeToken = changes.Token
 	diff, err := c.compareWith(ctx, last, root)
-	if err == nil && !slices.ContainsFunc(diff.WithUnsaved(), func(change snap.Change) bool { return matters(change.Path) }) {
+	if err == nil && !slices.ContainsFunc(diff.WithUnsaved(), func(change snap.Change) bool { return s.mattersInHome(change.Path) }) {
 		return nil
 	}
 	if head := c.past.Snapshot(r.head); head != nil && !s.home.behind && c.past.Position(last) < c.past.Position(head) {

@@ -31,6 +31,8 @@ type reach struct {
 	// at abortAt one that is being read is given up. The rest of the time is for the records.
 	expandBy, stopAt, abortAt time.Time
 
+	// leavesLarge lets the session's own roots leave large files for later.
+	leavesLarge bool
 	// head begins the step that ends, and journal, if set, tells what has changed in home.
 	head    snap.ID
 	journal func() backends.Changes

@@ -97,10 +97,22 @@ func (r *Recorder) HookReported() {
 // paths that it named outside the workspace. Its targets are saved as far as they can
 // be before the deadline.
 func (r *Recorder) Begin(ctx context.Context, label Label, deadline time.Time) error {
+	return r.begin(ctx, label, deadline, false)
+}
+
+// Pause is Begin for the time after a call, when the agent runs no tool. It may leave
+// large files to be read afterwards, and the session IsBehind until they have been.
+func (r *Recorder) Pause(ctx context.Context, deadline time.Time) error {
+	return r.begin(ctx, Label{}, deadline, true)
+}
+
+func (r *Recorder) begin(ctx context.Context, label Label, deadline time.Time, afterCall bool) error {
 	r.previous = nil
 	r.session.calls.note(label.Tool != "")
 	r.session.followLinks(ctx, atCall, min(linkWait, time.Until(deadline)/5))
 	reach := r.session.newReach(label.Targets, r.head.reached, deadline)
+	// A named root could take in what the workspace has pending, and is never filled.
+	reach.leavesLarge = afterCall && !r.session.Pending() && len(r.head.reached) == 0
 	if r.hook == hookReported {
 		reach.head, reach.journal = r.head.id, r.session.askAboutHome(ctx)
 	}
@@ -156,6 +168,9 @@ func (r *Recorder) checkpoint(ctx context.Context, label Label, reach *reach) (r
 		return false, err
 	}
 	r.last = &record{id: taken.Snapshot.ID, Label: label}
+	if reach.mayLeaveLarge() && slices.ContainsFunc(taken.Snapshot.Roots, awaitsFill) {
+		r.session.readLater(ctx, &taken.Snapshot)
+	}
 	if r.hook == hookExpected {
 		r.onTrust = append(r.onTrust, r.last)
 	}

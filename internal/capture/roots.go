@@ -94,6 +94,9 @@ func (c *capturer) captureRoot(ctx context.Context, req Request, target env.Targ
 	if target.Role == snap.Linked && req.home != nil {
 		return c.captureHome(ctx, root, req.home.forLinked(ctx))
 	}
+	if req.reach.mayLeaveLarge() {
+		return c.captureAllButLarge(ctx, root, req.reach)
+	}
 	return c.captureWhole(ctx, root)
 }
 

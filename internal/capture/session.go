@@ -21,6 +21,9 @@ type BeginRequest struct {
 	Command []string
 	// NoHome leaves out home and the configured roots.
 	NoHome bool
+	// Hooked says that the command's tool calls will wait while the session IsBehind, so
+	// that it may start ahead of home.
+	Hooked bool
 	// Hurry ends the wait for home early when it is closed.
 	Hurry <-chan struct{}
 	// Waiting, if set, is called when the wait for home begins.
@@ -57,6 +60,9 @@ type Session struct {
 	named map[string]bool
 	home  homeSteps
 	links links
+	// early is nil unless the command has started ahead of home.
+	early   *earlyStart
+	backlog atomic.Pointer[backlog]
 	// filling is held by Fill.
 	filling sync.Mutex
 	// mu guards around and unfilled.
@@ -92,6 +98,7 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 	defer stopWaiting()
 	wait := sync.OnceValue(func() <-chan struct{} { return waitForHome(waiting, e, req) })
 	start.home = &homePace{announce: req.Announce, wait: wait, began: time.Now()}
+	start.home.onlyTop = req.Hooked && s.startsEarly(start.Optional)
 	s.Start, err = Snapshot(ctx, e, start)
 	if err != nil {
 		s.Close()
@@ -104,6 +111,9 @@ func Begin(ctx context.Context, e *env.Env, req BeginRequest) (*Session, error) 
 	}
 	s.held = holdFiles(e, &s.Start.Snapshot)
 	s.notePending(&s.Start.Snapshot)
+	if home := history.RootAt(&s.Start.Snapshot, e.Home); start.home.onlyTop && home != nil && awaitsFill(*home) {
+		s.leaveHomeForLater()
+	}
 	return s, nil
 }
 
@@ -159,6 +169,7 @@ func (s *Session) SnapshotAround(ctx context.Context) error {
 
 // end takes the end snapshot.
 func (s *Session) end(ctx context.Context, step snap.Step, reached []env.Target) (*Taken, error) {
+	s.AwaitBacklog(ctx)
 	s.held.rescue(ctx, false)
 	defer s.held.finish(ctx)
 	taken, err := s.snapshot(ctx, Request{

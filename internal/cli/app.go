@@ -139,5 +139,6 @@ func (a *app) history(ctx context.Context, how strictness) (*history.History, er
 	if err != nil {
 		return nil, err
 	}
+	e.Repo.AwaitBacklog(ctx)
 	return history.OpenReadOnly(ctx, e)
 }

@@ -108,6 +108,16 @@ func (s *AppState) Owner(p string) (owner Owner, ok bool) {
 	return c.owner, true
 }
 
+// LiesBelow reports whether an application may keep state at some depth below a directory.
+func (s *AppState) LiesBelow(dir string) bool {
+	for claimed := range s.byDir {
+		if snap.Within(claimed, dir) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsExcepted reports whether a path lies amid an application's state and is the
 // user's own, as an agent's memory is.
 func (s *AppState) IsExcepted(p string) bool {

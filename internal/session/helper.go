@@ -23,6 +23,7 @@ import (
 	"github.com/snapguard/snapguard/internal/ui/term"
 	"github.com/snapguard/snapguard/internal/ui/text"
 	"github.com/snapguard/snapguard/internal/upkeep"
+	"github.com/snapguard/snapguard/internal/vault"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -96,7 +97,7 @@ func (h *helper) serve(ctx context.Context) error {
 	hurry, ended := make(chan struct{}), make(chan *term.Style, 1)
 	go h.listen(sync.OnceFunc(func() { close(hurry) }), abandon, ended)
 	runner, err := startSession(starting, h.env, capture.BeginRequest{
-		At: at, Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry,
+		At: at, Command: h.req.Command, NoHome: h.req.NoHome, Hurry: hurry, Hooked: h.firstCallCanWait(at),
 		Waiting:  func() { h.send(reply{Waiting: true}) },
 		Announce: h.announce,
 	})
@@ -104,7 +105,7 @@ func (h *helper) serve(ctx context.Context) error {
 		return err
 	}
 	defer runner.finish(ctx)
-	for _, message := range h.page().StartGaps(runner.Start) {
+	for _, message := range h.page().StartGaps(runner.SavedBeforeCommand()) {
 		h.tell(message)
 	}
 	if runner.delivery != nil {
@@ -140,6 +141,19 @@ func (h *helper) serve(ctx context.Context) error {
 	}
 	h.send(reply{Outcome: &outcome})
 	return nil
+}
+
+// firstCallCanWait reports whether the command will have a hook, so that it need not wait for
+// home itself. A vault is to have the whole start before the command runs.
+func (h *helper) firstCallCanWait(at history.Location) bool {
+	agent := agents.Recognize(h.req.Command)
+	_, hasVault := vault.AddressOf(h.env)
+	hasStore := h.env.Repo.CheckExists() == nil // The hook's files go there.
+	if agent == nil || h.req.NoHooks || hasVault || !hasStore || !agent.WillRunHook(h.req.Command, []string{at.Dir, at.Workspace}) {
+		return false
+	}
+	_, _, err := agent.Attach(h.hook(), string(hook.In(h.env.Repo.Dir())), h.req.Command, os.Environ())
+	return err == nil
 }
 
 // join takes a checkpoint in an outer wrap's session, if that is still live and
@@ -253,14 +267,18 @@ func (h *helper) command(id snap.ID, nested bool) *begun {
 	return b
 }
 
-func (h *helper) attach(agent *agents.Agent, b *begun) {
+func (h *helper) hook() agents.Hook {
 	call := h.setup.Hook
 	call.Tell = true
 	if !exists(call.Binary) { // The disk was too small for a copy.
 		call.Binary, _ = os.Executable()
 	}
+	return call
+}
+
+func (h *helper) attach(agent *agents.Agent, b *begun) {
 	var err error
-	b.Argv, b.Env, err = agent.Attach(call, string(hook.In(h.env.Repo.Dir())), b.Argv, b.Env)
+	b.Argv, b.Env, err = agent.Attach(h.hook(), string(hook.In(h.env.Repo.Dir())), b.Argv, b.Env)
 	switch {
 	case err == nil:
 		h.agent, h.attached = agent, true

@@ -175,8 +175,15 @@ func (h *helper) addRemarks(s *text.Summary, k *sessionRunner, end *capture.Take
 			changing = append(changing, gap)
 		}
 	}
-	if len(changing) > 0 && k.Start.Snapshot.Root(changing[0].Path).Totals().Pending > 0 {
-		s.SavedTooLate = changing
+	s.EarlyHome = k.SavedBeforeFirstCall()
+	if len(changing) > 0 {
+		root := k.Start.Snapshot.Root(changing[0].Path)
+		if root != nil && root.Role == snap.Home && s.EarlyHome != nil {
+			root = &s.EarlyHome.Snapshot.Roots[0]
+		}
+		if root != nil && root.Totals().Pending > 0 {
+			s.SavedTooLate = changing
+		}
 	}
 
 	h.mu.Lock()

@@ -244,7 +244,7 @@ func (s *Server) newestAt(records []snap.Snapshot, path string) snap.Part {
 func weightOf(records []snap.Snapshot) (weight int64) {
 	for i := range records {
 		s := &records[i]
-		words := len(s.Named) + len(s.Forgotten) + len(s.Session.Command) + len(s.Reversal.Undone) + 2*len(s.Moves)
+		words := len(s.Named) + len(s.Forgotten) + len(s.SavedLate) + len(s.Session.Command) + len(s.Reversal.Undone) + 2*len(s.Moves)
 		weight += int64(512 + 2*len(catalog.Encode(s)) + 32*words)
 		for _, part := range repo.PartsIn(s.Roots) {
 			weight += int64(384 + len(part.Path))

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/agents"
@@ -43,15 +44,18 @@ type Call struct {
 // is for a process that is about to exit. A failure is kept for LastFailure.
 func (c Call) Run() {
 	now := time.Now()
-	r := &request{Sent: now, Deadline: now.Add(c.Deadline)}
+	r := &request{Sent: now}
 	timedOut := fmt.Errorf("no checkpoint was taken within %v", c.Deadline)
-	// A call to a session ends by itself at the deadline, and then needs a moment to mark it.
-	err := within(c.Deadline+markGrace, timedOut, func() error {
-		err := c.deliver(r)
-		if err != nil || r.notice == (agents.Notice{}) {
-			return err
-		}
-		return c.Agent.Answer(c.Tell, r.Event, r.notice)
+	read := sync.OnceValues(c.read)
+	err := askPatiently(r, c.Deadline, func() error {
+		// A call to a session ends by itself at the deadline, and then needs a moment to mark it.
+		return within(time.Until(r.Deadline)+markGrace, timedOut, func() error {
+			err := c.deliver(r, read)
+			if err != nil || r.notice == (agents.Notice{}) {
+				return err
+			}
+			return c.Agent.Answer(c.Tell, r.Event, r.notice)
+		})
 	})
 	if err != nil {
 		c.Store.NoteFailure(fmt.Errorf("%s: %w", c.Agent.Name, err))
@@ -97,8 +101,8 @@ func (c Call) read() (agents.Event, error) {
 
 // deliver tries the wraps that the hook runs under, then the agent's own session
 // in the directory, and last begins such a session.
-func (c Call) deliver(r *request) error {
-	event, readErr := c.read()
+func (c Call) deliver(r *request, read func() (agents.Event, error)) error {
+	event, readErr := read()
 	if event.Kind == agents.Other {
 		return nil
 	}
@@ -107,7 +111,7 @@ func (c Call) deliver(r *request) error {
 	for dir, name := range c.wraps() {
 		err := dir.send(name, r)
 		if !errors.Is(err, errNoSession) {
-			return cmp.Or(readErr, err)
+			return orReadError(err, readErr)
 		}
 	}
 
@@ -117,7 +121,7 @@ func (c Call) deliver(r *request) error {
 	sendToHost := func() error { return c.Store.send(nameFor(c.Agent.Name, dir, linkSuffix), r) }
 	err := sendToHost()
 	if !errors.Is(err, errNoSession) {
-		return cmp.Or(readErr, err)
+		return orReadError(err, readErr)
 	}
 	if readErr != nil || r.Kind == agents.After || r.Kind == agents.Asking {
 		return readErr
@@ -155,6 +159,9 @@ func (d Dir) send(name string, r *request) error {
 	}
 	if err != nil || answer.Elsewhere {
 		return errNoSession
+	}
+	if answer.NotYet {
+		return errNotYet
 	}
 	if r.Tell {
 		_ = decoder.Decode(&r.notice) // Usually there is none.
@@ -196,5 +203,6 @@ func (c Call) startHost(dir string, send func() error) error {
 // Checkpoint asks a session that another process holds for a checkpoint, and
 // waits until it has been taken, or for as long as a hook would.
 func (d Dir) Checkpoint(session snap.ID) error {
-	return d.send(socketOf(session), &request{Event: agents.Event{Kind: tick}, Deadline: time.Now().Add(Deadline)})
+	r := &request{Event: agents.Event{Kind: tick}}
+	return askPatiently(r, Deadline, func() error { return d.send(socketOf(session), r) })
 }

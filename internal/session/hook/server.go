@@ -115,13 +115,16 @@ func (s *Server) answer(conn net.Conn, admit func(*request) bool) {
 	if err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r); err != nil {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.putOff(conn, &r) {
+		return
+	}
 	if r.Kind == tick {
-		_ = s.Tick(s.ctx) // The next timed one tries again.
+		_ = s.tick(s.ctx) // The next timed one tries again.
 		sendReply(conn, reply{})
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	isForThisSession := s.ctx.Err() == nil && admit(&r)
 	if !isForThisSession {
 		// If the hook is not there to be sent elsewhere, the call counts as missed here.
@@ -165,7 +168,7 @@ func (s *Server) record(conn net.Conn, r *request) {
 	if wasBusy && r.Kind != agents.After {
 		s.confineEdits()
 	}
-	if !s.beginStep(conn, r.Deadline) {
+	if !s.beginStep(conn, r) {
 		s.recorder.Retract()
 		if r.Kind == agents.Before {
 			s.miss(event)
@@ -199,11 +202,17 @@ func (s *Server) watch() {
 
 // beginStep takes a checkpoint, and reports whether the hook waited for all of it.
 // Once the hook has given up, the tool runs, and a checkpoint would show some of its work.
-func (s *Server) beginStep(conn net.Conn, deadline time.Time) (inTime bool) {
-	if time.Now().After(deadline) || hasLeft(conn) {
+func (s *Server) beginStep(conn net.Conn, r *request) (inTime bool) {
+	if time.Now().After(r.Deadline) || hasLeft(conn) {
 		return false
 	}
-	if err := s.recorder.Begin(s.ctx, s.calls.label(), deadline); err != nil {
+	var err error
+	if r.Kind == agents.After {
+		err = s.recorder.Pause(s.ctx, r.Deadline)
+	} else {
+		err = s.recorder.Begin(s.ctx, s.calls.label(), r.Deadline)
+	}
+	if err != nil {
 		if s.ctx.Err() == nil {
 			s.warn(fmt.Errorf("a checkpoint failed: %w", err))
 		}
@@ -238,6 +247,13 @@ func (s *Server) ExpectHook() {
 func (s *Server) Tick(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.session.IsBehind() {
+		return nil // It would read the same files again.
+	}
+	return s.tick(ctx)
+}
+
+func (s *Server) tick(ctx context.Context) error {
 	if s.calls.isBusy() {
 		return s.recorder.Continue(ctx)
 	}

@@ -26,6 +26,8 @@ type request struct {
 	PID int
 	// Sent is when the hook started, and Deadline when it stops waiting.
 	Sent, Deadline time.Time
+	// CanWait says that the hook will ask again if it is told NotYet.
+	CanWait bool
 	// Tell asks for a notice after the reply, and notice is the one that came.
 	Tell   bool `json:",omitzero"`
 	notice agents.Notice
@@ -37,6 +39,8 @@ const maxRequest = 64 << 20
 type reply struct {
 	// Elsewhere says that the event is not for this session.
 	Elsewhere bool
+	// NotYet says that the session has reading to finish before a tool may run.
+	NotYet bool
 }
 
 // tick is the kind of a request for a timed checkpoint.

@@ -29,6 +29,7 @@ const (
 	irreversibleTag extensionTag = 13
 	endingTag       extensionTag = 15
 	forgottenTag    extensionTag = 17
+	savedLateTag    extensionTag = 25
 )
 
 // encodeExtensions writes the extensions that have something to say.
@@ -60,6 +61,7 @@ func encodeExtensions(w *wire.Writer, s *snap.Snapshot) {
 	extend(irreversibleTag, s.Step.Irreversible != "", func(w *wire.Writer) { w.String(s.Step.Irreversible) })
 	extend(forgottenTag, len(s.Forgotten) > 0, func(w *wire.Writer) { encodeStrings(w, s.Forgotten) })
 	extend(receiptTag, s.Receipt.Number != 0, func(w *wire.Writer) { encodeReceipt(w, &s.Receipt) })
+	extend(savedLateTag, len(s.SavedLate) > 0, func(w *wire.Writer) { encodeStrings(w, s.SavedLate) })
 	extend(pulledTag, !s.Pulled.IsZero(), func(w *wire.Writer) { w.Int(s.Pulled.UnixNano()) })
 }
 
@@ -90,6 +92,8 @@ func decodeExtensions(record *wire.Reader, s *snap.Snapshot) {
 			decodeMoves(&r, s)
 		case forgottenTag:
 			s.Forgotten = decodeStrings[string](&r)
+		case savedLateTag:
+			s.SavedLate = decodeStrings[string](&r)
 		case receiptTag:
 			s.Receipt = decodeReceipt(&r)
 		case pulledTag:

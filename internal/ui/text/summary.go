@@ -45,6 +45,8 @@ type Summary struct {
 	HomePending bool
 	// SavedTooLate are paths that changed before the capture of home reached them.
 	SavedTooLate []snap.Gap
+	// EarlyHome, if the command started ahead of home, is what was saved of it before the first call.
+	EarlyHome *capture.Taken
 	// HeldMessages were kept back while the command had the terminal.
 	HeldMessages []string
 }
@@ -101,6 +103,9 @@ func (p Page) summaryNotes(s Summary) []string {
 	notes = append(notes, p.rescueNotes(s.Rescue)...)
 	if s.Thinned.Count > 0 {
 		notes = append(notes, p.Thinned(s.Thinned))
+	}
+	if s.EarlyHome != nil {
+		notes = append(notes, p.earlyHomeNotes(s.EarlyHome)...)
 	}
 	if s.HomePending {
 		notes = append(notes, "Home is still being saved in the background, and what has not been reached could not be compared.")

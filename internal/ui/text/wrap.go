@@ -48,7 +48,19 @@ func (p Page) FirstRun(run FirstRun) string {
 
 // StartGaps returns the messages that say what a session's start snapshot lacks.
 func (p Page) StartGaps(start *capture.Taken) []string {
-	var messages []string
+	messages := p.unsavedAtStart(start)
+	for _, root := range start.Snapshot.Roots {
+		totals := root.Totals()
+		if totals.Pending > 0 {
+			messages = append(messages, fmt.Sprintf(
+				"the rest of %s (%s or more) is being saved in the background.\n  Until a file has been reached, it is not protected.",
+				p.path(root.Path), textfmt.Size(totals.PendingBytes)))
+		}
+	}
+	return messages
+}
+
+func (p Page) unsavedAtStart(start *capture.Taken) (messages []string) {
 	if len(start.NewGaps) > 0 {
 		messages = append(messages, Warning(p.gapsInBrief("NOT protected", start.NewGaps)))
 	}
@@ -59,15 +71,20 @@ func (p Page) StartGaps(start *capture.Taken) []string {
 		}
 		messages = append(messages, p.gapsInBrief(heading, start.LastingGaps))
 	}
-	for _, root := range start.Snapshot.Roots {
-		totals := root.Totals()
-		if totals.Pending > 0 {
-			messages = append(messages, fmt.Sprintf(
-				"the rest of %s (%s or more) is being saved in the background.\n  Until a file has been reached, it is not protected.",
-				p.path(root.Path), textfmt.Size(totals.PendingBytes)))
-		}
-	}
 	return messages
+}
+
+// earlyHomeNotes say what a start lacks of a home that was saved while the agent was starting.
+func (p Page) earlyHomeNotes(home *capture.Taken) []string {
+	notes := p.unsavedAtStart(home)
+	if late := home.Snapshot.SavedLate; len(late) > 0 {
+		notes = append(notes, "Changed while the agent was starting, before home had been saved: "+p.somePaths(late)+
+			".\n  Undo cannot take that back. See earlier versions with: "+p.command("log").Paths(late[0]).String())
+	}
+	if home.Snapshot.Roots[0].Totals().Pending > 0 {
+		notes = append(notes, "Home took too long to save for tool calls to wait. Until a file was reached, it was not protected.")
+	}
+	return notes
 }
 
 // HookNotAttached warns that an agent could not be given the hook.

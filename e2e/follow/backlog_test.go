@@ -1,0 +1,54 @@
+package follow
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/snapguard/snapguard/internal/testing/testenv"
+	"github.com/snapguard/snapguard/internal/testing/world"
+)
+
+func TestTheFirstCallWaitsForALargeHome(t *testing.T) {
+	t.Parallel()
+	w := world.New(t).With("SNAPGUARD_BACKEND=copy")
+	w.Sh(`mkdir ~/many ~/work ~/zoo; cd ~/many; seq 20000 | xargs touch; echo old >~/zoo/file`)
+	w.Wrap("true")
+	claude := func(flags []string, lines ...string) world.Result {
+		w.Write(w.Top+"/bin/claude", "#!/bin/bash -e\necho started >&2\n"+w.AgentScript(lines...))
+		w.Sh(`chmod +x "$1"`, w.Top+"/bin/claude")
+		return w.Run(append(append([]string{"wrap"}, flags...), "claude")...)
+	}
+
+	// The command does not name the file, so only the start snapshot can have it.
+	w.Sh(`echo new >~/zoo/file; echo 'rm -r ~/zoo' >clean`)
+	claude(nil, "bash clean").Omits("missed", "too long", "in the background")
+	w.Undo("--all")
+	if got := w.Read("~/zoo/file"); got != "new\n" {
+		t.Errorf("the file came back as %q", got)
+	}
+
+	if testenv.Privileged() {
+		return // Root can read anything.
+	}
+	// What home lacks is told when it is known, which shows whether the agent had to wait.
+	for name, flags := range map[string][]string{"early": nil, "late": {"--no-hooks"}} {
+		w.Sh(`touch ~/work/$1; chmod 0 ~/work/$1`, name)
+		r := claude(flags, "> hello").Says("NOT protected: ~/work/" + name)
+		if wasEarly := strings.Index(r.Stderr, "started") < strings.Index(r.Stderr, "NOT protected"); wasEarly != (name == "early") {
+			t.Errorf("the agent did not start %s: %s", name, r)
+		}
+		claude(nil, "> hello") // Its hook works again.
+	}
+}
+
+func TestAStepWithALargeFileCanBeUndoneAtOnce(t *testing.T) {
+	t.Parallel()
+	w := world.New(t).With("SNAPGUARD_BACKEND=copy")
+	w.Configure("store.min_free = '1MiB'")
+	w.Sh(`echo old >large; truncate -s 65M large`)
+	w.RunAgent(
+		"printf new | dd of=large conv=notrunc status=none",
+		`! snapguard undo --yes $(snapguard list --json $SNAPGUARD_SESSION | grep -o '"steps":.*' | grep -o '"id":"[a-z]*' | head -1 | cut -c7-)`,
+		`! [ "$(head -c3 large)" = old ]`,
+	)
+}
