@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -88,12 +87,11 @@ func settle() { time.Sleep(50 * time.Millisecond) }
 func TestAnAgentStartsAheadOfALargeHome(t *testing.T) {
 	a := newAccount(t)
 	ctx, home := t.Context(), a.Home
-	for _, name := range []string{".bashrc", ".claude/settings.json", ".config/tool/rc", "docs/kept", "notes/edited", "trip/gone", "many/0"} {
+	for _, name := range []string{".bashrc", ".claude/settings.json", ".config/tool/rc", "docs/kept", "notes/edited", "trip/gone"} {
 		a.write(home+"/"+name, "old")
 	}
-	for i := range largeHome {
-		testenv.Must(t, os.Symlink("0", fmt.Sprint(home, "/many/link", i)))
-	}
+	defer func(usual int64) { largeHome = usual }(largeHome)
+	largeHome = 3
 	session := func() (*Session, snap.ID, func()) {
 		settle()
 		s := a.begin()

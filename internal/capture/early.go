@@ -19,9 +19,10 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
+// largeHome is the number of files from which a walk is long enough to notice.
+var largeHome int64 = 20_000
+
 const (
-	// largeHome is the number of files from which a walk is long enough to notice.
-	largeHome = 20_000
 	// maxEarlyWait is the longest home.wait that a first call can make up for. Agents give a hook a minute.
 	maxEarlyWait = 30 * time.Second
 	// maxSavedLate bounds the paths that a record names. Beyond it, it names home.
