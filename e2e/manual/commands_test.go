@@ -61,6 +61,9 @@ func TestNamedCommandsExist(t *testing.T) {
 	t.Parallel()
 	root := commands()
 	for name, text := range pages(t) {
+		if name == "docs/format.md" { // It quotes what is on disk, such as "snapguard store format 1".
+			continue
+		}
 		named := span.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1)
 		for _, block := range fenced.FindAllString(text, -1) {
 			if strings.HasPrefix(block, "```sh") {

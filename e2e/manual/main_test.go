@@ -5,6 +5,7 @@ package manual
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/snapguard/snapguard/internal/testing/testenv"
@@ -15,6 +16,12 @@ import (
 func TestMain(m *testing.M) { world.MainPrivileged(m) }
 
 const top = "../.."
+
+// These match the code in a page.
+var (
+	fenced = regexp.MustCompile("(?ms)^ *```.*?^ *```$")
+	span   = regexp.MustCompile("`([^`]+)`")
+)
 
 // pages returns the text of every page, by its path from the top of the source.
 func pages(t *testing.T) map[string]string {

@@ -53,6 +53,9 @@ func play(t *testing.T, page string) string {
 				printed += line + user.run(strings.TrimSpace(command))
 			}
 		}
+		if strings.Contains(printed, "…") {
+			t.Errorf("choose an example with no clipped line, since where it ends can depend on a time's length:\n%s", printed)
+		}
 		if steady(printed) == steady(shown) {
 			return found
 		}
