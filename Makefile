@@ -19,7 +19,7 @@ install: build
 	install -D -m 755 bin/snapguard "$(DESTDIR)$(PREFIX)/bin/snapguard"
 	@case ":$$PATH:" in \
 	*":$(PREFIX)/bin:"*) echo "Installed. Turn protection on with: snapguard setup" ;; \
-	*) echo "Installed, but $(PREFIX)/bin is not on your PATH. Add this line to ~/.profile, and run it now:"; \
+	*) echo "Installed, but $(PREFIX)/bin is not on your PATH. Add this line to ~/.bashrc or ~/.zshrc, and run it now:"; \
 		echo '  export PATH="$(PREFIX)/bin:$$PATH"'; \
 		echo "Then turn protection on with: snapguard setup" ;; \
 	esac
