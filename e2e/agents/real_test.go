@@ -65,7 +65,8 @@ func testAgent(t *testing.T, c cli, installed, wrapped bool) {
 		t.Errorf("the model was told %q of step %s", told, calls[1].From.ID)
 	}
 	hasSkill := installed && (!wrapped || c.name == "gemini") || wrapped && c.name != "codex" && c.name != "opencode"
-	if offered := strings.Contains(m.heard(), "Find and bring back files"); offered != hasSkill {
+	// For a model that it does not know, Codex lists a skill by its path alone.
+	if offered := regexp.MustCompile(`Find and bring back files|snapguard/SKILL.md`).MatchString(m.heard()); offered != hasSkill {
 		t.Errorf("the skill is offered: %v", offered)
 	}
 	after := w.Tree()

@@ -68,10 +68,12 @@ func TestOrdinaryWorkIsNotToldOf(t *testing.T) {
 
 func TestEachLossIsToldOnce(t *testing.T) {
 	t.Parallel()
+	testenv.NeedPrograms(t, "sqlite3")
 	cases := []struct{ first, call, want string }{
 		{"", "rm .env", `deleted ".env". Git cannot`},
 		{"", "git checkout -q src/a", `discarded uncommitted changes to "src/a"`},
 		{`call "echo more >>src/b"`, "echo gone >src/b", `overwrote "src/b"`},
+		{`call "echo again >src/b"; add='insert into t values(1)' drop='drop table t'; call 'sqlite3 dev.db <<<$add'`, "sqlite3 dev.db <<<$drop # drop table t", `overwrote "dev.db"`},
 		{`call "mv notes.txt moved"`, "rm moved", `deleted "moved"`},
 		{`call "mkdir made"; echo mine >made/by-hand`, "rm -r made", `deleted "made/by-hand"`},
 		{"", "rm ~/plan.txt", `deleted "~/plan.txt"`},
@@ -82,6 +84,7 @@ func TestEachLossIsToldOnce(t *testing.T) {
 	}
 	w := world.New(t)
 	w.Sh(repository)
+	w.Sh(`sqlite3 dev.db 'create table t(a)'`)
 	script := telling
 	for _, c := range cases {
 		script += c.first + "\ncall '" + c.call + "'\n"

@@ -8,7 +8,7 @@ import (
 
 func TestRemovingTheInstalledHooksIsFlaggedAndTakenBack(t *testing.T) {
 	w := world.New(t)
-	for _, agent := range []string{"claude", "codex", "gemini", "opencode"} {
+	for _, agent := range []string{"claude", "codex", "copilot", "gemini", "opencode", "pi"} {
 		w.Run("hooks", "install", "--yes", agent)
 		w.Wrap(`snapguard hooks uninstall --yes ` + agent).Says("turns protection off")
 		w.Undo("--all")

@@ -2,8 +2,10 @@ package risks
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 	"time"
 
@@ -85,11 +87,20 @@ func (w *Watch) ByOthers(change snap.Change) {
 	}
 }
 
-// ByCall takes in the changes of a tool call, and returns what they lost.
-func (w *Watch) ByCall(ctx context.Context, in Input) (losses []Loss) {
+// removesRows matches a command that removes rows from a database. Most writes to one lose nothing.
+var removesRows = regexp.MustCompile(`(?i)\b(drop\s+(table|column)|delete\s+from|(db|migrate)[: ](reset|drop|fresh))\b`)
+
+// ByCall takes in a tool call's command and changes, and returns what they lost.
+func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []Loss) {
 	c := newCheck(in, w.Agents)
 	defer c.close()
 	files := c.files()
+	// An agent's own backup of a file is not where the person will find it.
+	maps.DeleteFunc(c.moved, func(_, to string) bool {
+		_, isState := c.state.Owner(to)
+		return isState
+	})
+	mayLoseRows := removesRows.MatchString(command)
 	origins := make([]origin, len(files))
 	for i := range files {
 		if ctx.Err() != nil {
@@ -105,9 +116,11 @@ func (w *Watch) ByCall(ctx context.Context, in Input) (losses []Loss) {
 		if !f.lost() || f.zone() != own || origins[i] == madeByAgent || w.isTemporary(f) {
 			continue
 		}
-		if kind, isLost := f.loss(origins[i]); isLost {
+		kind, isLost := f.loss(origins[i], mayLoseRows)
+		if isLost {
 			losses = append(losses, Loss{kind, f.Path})
-		} else if f.Type == snap.Modified && f.gitHad(f.oldText(maxRead)) {
+		}
+		if f.Type == snap.Modified && (isLost && !mayLoseRows || f.gitHad(f.oldText(maxRead))) {
 			origins[i] = editedByAgent
 		}
 	}
@@ -134,7 +147,7 @@ func (w *Watch) isTemporary(f *file) bool {
 
 // loss judges a file that no longer holds what it did. Git's index can be large,
 // so an ordinary edit is told without it.
-func (f *file) loss(whose origin) (kind LossKind, isLost bool) {
+func (f *file) loss(whose origin, mayLoseRows bool) (kind LossKind, isLost bool) {
 	if f.Before.Kind == snap.File && f.Before.Size == 0 {
 		return 0, false
 	}
@@ -150,8 +163,9 @@ func (f *file) loss(whose origin) (kind LossKind, isLost bool) {
 		gitDir, _, _ := gitdir.Locate(f.far.before.Cursor, f.dir.workTree)
 		return ChangesDiscarded, (whose == thePersons || f.rewritten(gitDir+"/index")) && notInGit(f) != ""
 	}
-	isDatabase := strings.HasPrefix(before, sqliteHeader) && strings.HasPrefix(after, sqliteHeader) || snap.Database(f.Path) != f.Path
-	if whose != thePersons || gutted(f) == "" && (isDatabase || isEdit(before, after)) {
+	isDatabase := strings.HasPrefix(before, sqliteHeader) && strings.HasPrefix(after, sqliteHeader)
+	isOrdinary := isDatabase && !mayLoseRows || !isDatabase && isEdit(before, after)
+	if whose != thePersons || isOrdinary && gutted(f) == "" {
 		return 0, false
 	}
 	if f.workTree(f.dir.workTree) != nil {

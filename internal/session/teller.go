@@ -102,7 +102,7 @@ func (t *teller) lossesOf(ctx context.Context, past *history.History, session *h
 		t.watch.ByOthers(change)
 		return change.OldPath == "" // Without its new name, a moved file would seem deleted.
 	})
-	return t.watch.ByCall(ctx, risks.Input{
+	return t.watch.ByCall(ctx, step.Call, risks.Input{
 		Diff: snap.Diff{Changes: own}, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: t.env.Home, Shared: split.Shared,
 	}), ctx.Err()
 }
