@@ -28,6 +28,9 @@ type capture struct {
 	readers  chan *reader
 	mappings inode.Mappings
 	cloned   atomic.Bool
+	// copied counts the bytes of files, and halfCapacity is measured when it is first needed.
+	copied       atomic.Int64
+	halfCapacity func() int64
 	// linked has the entry of each large file with several names, by snap.Stamp.
 	linked sync.Map
 	// trusted says that every blob of the known capture is still in the store.
@@ -87,6 +90,7 @@ func (s *Store) newCapture(ctx context.Context, req backends.Request) (*capture,
 	s.packs.Refresh()
 	req.Progress = cmp.Or(req.Progress, new(backends.Progress))
 	c := &capture{Request: req, ctx: ctx, store: s, writer: s.packs.NewWriter(), pool: workpool.New(), readers: newReaders()}
+	c.halfCapacity = sync.OnceValue(c.measureHalfCapacity)
 	return c, durable.MkdirAll(s.path(tmpDir))
 }
 

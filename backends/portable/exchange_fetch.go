@@ -1,11 +1,14 @@
 package portable
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/sys/workpool"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -17,7 +20,7 @@ type Source func(ids []pack.ID, take func(id pack.ID, record []byte) error) erro
 // too. It goes a level of directories at a time, so that it seldom waits for an answer.
 func (x Exchange) Fetch(ctx context.Context, parts []snap.Part, from Source) error {
 	x.Packs.Refresh()
-	f := fetcher{packs: x.Packs, from: from, seen: map[pack.ID]bool{}, asked: map[pack.ID]bool{}}
+	f := fetcher{packs: x.Packs, from: from, tidy: func() { x.Tidy(ctx) }, seen: map[pack.ID]bool{}, asked: map[pack.ID]bool{}}
 	var level []snap.Entry
 	for _, part := range parts {
 		if holds(part) {
@@ -43,6 +46,7 @@ type fetcher struct {
 	packs  *pack.Store
 	writer *pack.Writer
 	from   Source
+	tidy   func()
 	// seen has the directories that have been met, and asked the blobs.
 	seen, asked map[pack.ID]bool
 	// dirs are the refs of the next level's directories, and wanted the blobs still to ask for.
@@ -101,8 +105,29 @@ func (f *fetcher) add(e *snap.Entry) error {
 
 // commit gets the blobs that are wanted, and makes them readable.
 func (f *fetcher) commit() error {
-	err := f.from(f.wanted, f.writer.Receive)
+	receivers := workpool.New().Group()
+	var failed atomic.Bool
+	err := f.from(f.wanted, func(id pack.ID, record []byte) error {
+		buf := blobs.Get().(*[]byte)
+		*buf = append((*buf)[:0], record...)
+		receivers.Go(func() error {
+			defer blobs.Put(buf)
+			err := f.writer.Receive(id, *buf)
+			if err != nil {
+				failed.Store(true)
+			}
+			return err
+		})
+		if failed.Load() {
+			return receivers.Wait()
+		}
+		return nil
+	})
+	err = cmp.Or(receivers.Wait(), err)
 	err = errors.Join(err, f.writer.Commit()) // What has come is kept for the next attempt.
+	if len(f.wanted) > 0 && err == nil {
+		f.tidy() // Or each lookup would go through the table of every new pack.
+	}
 	f.wanted, f.writer = nil, f.packs.NewWriter()
 	return err
 }

@@ -171,12 +171,17 @@ func (c *capture) content(r *reader, f *inode.File, tooLarge bool, witness io.Wr
 		return l, err
 	}
 	l.data = f.Data()
+	fitsOnlyTight := c.Room != nil && reserved < f.DataSize()
 	err = r.splitFile(f, func(blob []byte) error {
 		if _, err := witness.Write(blob); err != nil {
 			return err
 		}
 		id := pack.Sum(blob)
-		stored, err := c.writer.Put(id, blob, pack.Compressed)
+		compression := pack.Compressed
+		if !fitsOnlyTight {
+			compression = c.compression(len(blob))
+		}
+		stored, err := c.writer.Put(id, blob, compression)
 		l.chunks = append(l.chunks, chunk{id, int64(len(blob))})
 		reserved -= stored
 		c.Progress.Bytes.Add(int64(len(blob)))

@@ -82,6 +82,7 @@ func (s *Session) fillAll(ctx context.Context) error {
 		if !found {
 			return nil
 		}
+		upkeep.RepackAhead(ctx, s.env)
 		done, err := s.fillSlice(ctx, next)
 		s.mu.Lock()
 		s.unfilled[0].early = nil

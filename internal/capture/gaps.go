@@ -105,7 +105,7 @@ func (c *capturer) deferred(target env.Target, req backends.Request) map[string]
 // the space before it was captured. Those that earlier snapshots left out count
 // too, so each one tries again. A file that would not fit even into an empty store
 // does not count.
-func (c *capturer) planRoomFor(ctx context.Context, s *snap.Snapshot, before repo.Space) upkeep.Thinning {
+func (c *capturer) planRoomFor(ctx context.Context, req Request, s *snap.Snapshot, before repo.Space) upkeep.Thinning {
 	var wanted upkeep.Demand
 	for i := range s.Roots {
 		root := &s.Roots[i]
@@ -123,8 +123,14 @@ func (c *capturer) planRoomFor(ctx context.Context, s *snap.Snapshot, before rep
 	if after, err := c.env.Repo.Used(); err == nil {
 		wanted.Stored = max(after-before.Used, 0)
 	}
+	if c.mayRepack(req) {
+		return upkeep.Thinning{Helps: true, RepackFor: wanted.Need()}
+	}
 	return c.planRoom(ctx, wanted)
 }
+
+// mayRepack reports whether repacking is still to be tried, before anything is dropped or left out.
+func (c *capturer) mayRepack(req Request) bool { return !req.repacked && c.env.Repo.CanRepack() }
 
 // planRoom only warns if it cannot be told what may be dropped. The snapshot then
 // goes on without more room.

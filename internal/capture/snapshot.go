@@ -6,6 +6,7 @@ package capture
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type Request struct {
 	watch *watch
 	// reach, if set, adds what a session's tool calls name.
 	reach *reach
+	// repacked says that repacking has given what room it can.
+	repacked bool
 }
 
 // Taken is the outcome of a Request.
@@ -68,6 +71,11 @@ func Snapshot(ctx context.Context, e *env.Env, req Request) (*Taken, error) {
 	}
 	followMoves(e, slices.Concat(req.Targets, req.Optional))
 	taken, plan, err := attempt(ctx, e, req, true)
+	if plan != nil && plan.RepackFor > 0 {
+		upkeep.RepackForRoom(ctx, e, plan.RepackFor)
+		req.repacked = true
+		taken, plan, err = attempt(ctx, e, req, true)
+	}
 	if plan != nil {
 		taken, err = retry(ctx, e, req, *plan)
 	}
@@ -127,6 +135,8 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 	began := e.Now()
 	roots, err := c.captureAll(ctx, req, space)
 	switch {
+	case (repo.IsFull(err) || errors.Is(err, backends.ErrNoRoom)) && mayRetry && c.mayRepack(req):
+		return nil, &upkeep.Thinning{RepackFor: math.MaxInt64}, nil // There is no telling how much is missing.
 	case repo.IsFull(err) && mayRetry:
 		// Even with nothing to thin out, what killed runs left may make the room.
 		plan := c.planRoom(ctx, upkeep.LeastDemand(space))
@@ -143,7 +153,7 @@ func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Take
 	}}
 	s := &taken.Snapshot
 	if mayRetry {
-		if plan := c.planRoomFor(ctx, s, space); plan.Helps {
+		if plan := c.planRoomFor(ctx, req, s, space); plan.Helps {
 			return nil, &plan, nil
 		}
 	}

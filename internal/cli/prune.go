@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapguard/snapguard/internal/daemon"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
 	"github.com/snapguard/snapguard/internal/ui/text"
@@ -23,7 +24,8 @@ func newPrune(a *app) *cobra.Command {
 		Long: `Drop the snapshots that the [keep] settings no longer keep, and as many more as
 it takes to stay within store.max_size and store.min_free. Then give back their
 space, and that of whatever killed runs left behind. wrap and the daemon do
-this unasked.
+this unasked. Last, at low priority, compress tightly what large snapshots wrote
+in a hurry. That can be interrupted, and the daemon does it when it is idle.
 
 Never dropped: pins, running sessions, each root's newest snapshot, each
 workspace's last session start, and for keep.sessions the last snapshot before
@@ -35,7 +37,12 @@ name.
   snapguard prune --yes`,
 		Args: cobra.NoArgs,
 		RunE: a.run(func(ctx context.Context, _ []string) error {
-			return a.drop(ctx, &agree, func(e *env.Env) (*upkeep.Drop, error) { return upkeep.PlanPrune(ctx, e) })
+			return a.drop(ctx, &agree, func(e *env.Env) (*upkeep.Drop, error) {
+				if !agree.dryRun {
+					upkeep.RepackForRoom(ctx, e, 0)
+				}
+				return upkeep.PlanPrune(ctx, e)
+			})
 		}),
 	}
 	agree.addFlags(cmd)
@@ -97,6 +104,15 @@ func (a *app) drop(ctx context.Context, agree *consent, plan func(*env.Env) (*up
 	stop()
 	if err != nil {
 		return err
+	}
+	if d.Repacks && e.Repo.CanRepack() {
+		_ = daemon.LowerPriority() // It works as well without.
+		stop = a.bar(text.Repacking)
+		err = d.Repack(ctx)
+		stop()
+		if err != nil {
+			return err
+		}
 	}
 	if err := a.printDropped(ctx, e, d, false); err != nil {
 		return err

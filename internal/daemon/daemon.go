@@ -44,7 +44,7 @@ type daemon struct {
 	// roots are in the order of capture.Schedule.
 	roots         []*root
 	prune, verify *task
-	push          *task
+	push, repack  *task
 	running       map[*task]*run
 	finished      chan func()
 

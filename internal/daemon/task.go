@@ -67,7 +67,7 @@ func (d *daemon) mostOverdue(now time.Time) *task {
 	}
 	var first *task
 	var firstAt time.Time
-	for _, t := range append(tasks, d.prune, d.verify) {
+	for _, t := range append(tasks, d.prune, d.verify, d.repack) {
 		at, isDue := t.Due(now)
 		mustWait := d.running[t] != nil || t.alone && len(d.running) > 0
 		if !isDue || mustWait {

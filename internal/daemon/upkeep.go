@@ -12,7 +12,22 @@ import (
 // shares is the number of days that it takes to read the whole store.
 const shares = 14
 
+// repackEvery is how often the daemon looks for something to repack.
+const repackEvery = 2 * time.Minute
+
 func (d *daemon) planUpkeep() {
+	d.repack = &task{name: "repacking", alone: true}
+	d.repack.Last = d.now()
+	d.repack.Next = func(last time.Time) time.Time {
+		if d.repack.failure != "" {
+			return last.Add(time.Hour)
+		}
+		return last.Add(repackEvery)
+	}
+	d.repack.prepare = func(time.Time) work {
+		return func(ctx context.Context, e *env.Env) (func(), error) { return nil, upkeep.RepackWhileIdle(ctx, e) }
+	}
+
 	d.prune = &task{name: "prune", alone: true}
 	d.prune.Next = func(last time.Time) time.Time { return last.Add(time.Hour) }
 	d.prune.prepare = func(time.Time) work { return d.runPrune }

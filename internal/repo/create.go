@@ -47,7 +47,11 @@ func (r *Repo) makeStore(ctx context.Context) error {
 	if err := r.catalog.Create(ctx); err != nil {
 		return err
 	}
-	return r.store.Mark()
+	// Where the format file was lost, the packs tell what it must say.
+	if r.CanRepack() {
+		return r.store.Mark(store.Format)
+	}
+	return r.store.Mark(store.FirstFormat)
 }
 
 // Sealed reports whether the seal is in place.

@@ -52,6 +52,7 @@ func Open(opts Options) (*Repo, error) {
 		return nil, &UnusableError{Err: err}
 	}
 	r := &Repo{opts: opts, store: dir, catalog: catalog.In(dir.Dir), portable: portable.Open(dir.Dir), movedTo: new(pathSet)}
+	r.Exchange().Packs.AllowFast = r.Upgrade
 	return r.With(opts), nil
 }
 

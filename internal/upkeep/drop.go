@@ -23,6 +23,9 @@ type Drop struct {
 	// Frees is about how many bytes of Space.Used that gives back. Apply sets it
 	// to what it did give back.
 	Frees int64
+	// Repacks says that Repack is to follow Apply, and Repacked is how many more bytes it gave back.
+	Repacks  bool
+	Repacked int64
 	// Unreleased, after Apply, is why some space has not been given back yet.
 	Unreleased error
 

@@ -51,6 +51,11 @@ type NoRoomMadeError struct{ Err error }
 
 func (e *NoRoomMadeError) Error() string { return "no room could be made: " + e.Err.Error() }
 
+// A NotRepackedError warns that the store could not all be packed tight.
+type NotRepackedError struct{ Err error }
+
+func (e *NotRepackedError) Error() string { return "repacking failed: " + e.Err.Error() }
+
 // A Copy is something that the store keeps a copy of.
 type Copy uint8
 

@@ -24,7 +24,7 @@ func PlanPrune(ctx context.Context, e *env.Env) (*Drop, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Drop{env: e, binds: anyHold, KeptConfig: e.Config.Source == nil && paths.MayExist(e.Repo.ConfigCopy())}
+	d := &Drop{Repacks: true, env: e, binds: anyHold, KeptConfig: e.Config.Source == nil && paths.MayExist(e.Repo.ConfigCopy())}
 	if len(reader.Snapshots) > 0 {
 		d.thinning, err = r.planThinning(ctx, Demand{asked: true})
 		if err != nil {
@@ -56,6 +56,7 @@ func AutoPrune(ctx context.Context, e *env.Env) (Pruned, error) {
 	if expired > 0 || sweepIsDue(e) {
 		sweepErr = sweep(ctx, e)
 	}
+	RepackAhead(ctx, e)
 	thinned, thinErr := Thin(ctx, e)
 	return Pruned{Expired: expired, Thinned: thinned}, errors.Join(sweepErr, thinErr)
 }

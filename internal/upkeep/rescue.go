@@ -26,14 +26,17 @@ func MakeRoomToRescue(ctx context.Context, e *env.Env, size int64) (helped bool,
 	if err != nil {
 		return false, err
 	}
+	wanted := Demand{Files: []int64{size + leftByRescue(space)}}
+	couldRepack := e.Repo.CanRepack()
+	RepackForRoom(ctx, e, wanted.Need())
 	reader, err := e.Repo.Read(ctx)
 	if err != nil {
 		return false, err
 	}
-	plan, err := PlanThinning(ctx, e, reader, Demand{Files: []int64{size + leftByRescue(space)}})
+	plan, err := PlanThinning(ctx, e, reader, wanted)
 	reader.Close()
 	if err != nil || !plan.Helps {
-		return false, err
+		return couldRepack && !e.Repo.CanRepack(), err
 	}
 	_, err = MakeRoom(ctx, e, plan)
 	return true, err

@@ -36,6 +36,7 @@ func (t Thinned) plus(other Thinned) Thinned {
 // Thin brings the store within its limits, if dropping spare snapshots can. Any
 // Reader must be closed first.
 func Thin(ctx context.Context, e *env.Env) (Thinned, error) {
+	RepackForRoom(ctx, e, 0)
 	reader, err := e.Repo.Read(ctx)
 	if err != nil {
 		return Thinned{}, err

@@ -30,6 +30,8 @@ func LeastDemand(space repo.Space) Demand {
 type Thinning struct {
 	// Helps says that the plan is worth carrying out, even if it drops no spare snapshot.
 	Helps bool
+	// RepackFor, if set, is all of the plan: to repack for this much room, and then plan again.
+	RepackFor int64
 	// ids are the spare snapshots, and the checkpoints of live sessions, to drop, besides the expired ones.
 	ids []snap.ID
 	// need is the room that there should then be.

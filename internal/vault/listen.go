@@ -64,6 +64,8 @@ func (s *Server) ServeUser(ctx context.Context, listener *socket.Listener, uid u
 	})
 	// As many may wait for a place as there are places.
 	admitted := make(chan struct{}, 2*maxClients)
+	s.repacks = true
+	running.Go(func() { s.repackWhileIdle(ctx, func() bool { return len(admitted) == 0 }) })
 	listener.Serve(func(conn net.Conn) {
 		var refusal error = refuse(WrongUser, "it is the vault of user %d", uid)
 		if peer, err := socket.PeerUID(conn); err == nil && peer == uid {

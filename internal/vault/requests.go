@@ -11,6 +11,7 @@ import (
 	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/internal/storage/pack"
 	"github.com/snapguard/snapguard/internal/storage/wire"
+	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -27,6 +28,9 @@ type connection struct {
 	unsynced int
 	room     int64
 	syncs    int
+	// roomy is what the last measure found, and upgraded asks the store once.
+	roomy    bool
+	upgraded func() bool
 	// failure is why a put failed. Later ones are then passed over.
 	failure error
 	wasFull bool
@@ -222,17 +226,22 @@ func (c *connection) store(ctx context.Context, id pack.ID, record []byte) error
 	if err := c.begin(ctx); err != nil {
 		return err
 	}
+	record, err := c.tightIfNeeded(id, record)
+	if err != nil {
+		return err
+	}
 	cost := int64(len(record) + pack.Overhead)
 	if cost > c.room {
+		c.repackFor(ctx, cost)
 		space, err := c.space()
 		if err != nil {
 			return err
 		}
-		// Blobs leave a little, so that what has come whole can still be recorded.
-		room := space.Room() - min(2*maxRecord, space.Budget/16)
+		room := roomForBlobs(space)
 		if cost > room {
 			return fullError(space)
 		}
+		c.roomy = upkeep.IsRoomy(space)
 		c.room = max(cost, min(room/(2*maxClients), measureEvery))
 	}
 	c.room -= cost
@@ -244,6 +253,9 @@ func (c *connection) store(ctx context.Context, id pack.ID, record []byte) error
 	}
 	return c.sync()
 }
+
+// roomForBlobs leaves a little, so that what has come whole can still be recorded.
+func roomForBlobs(space repo.Space) int64 { return space.Room() - min(2*maxRecord, space.Budget/16) }
 
 // sync makes the blobs that have come readable, and safe from a power cut.
 func (c *connection) sync() error {

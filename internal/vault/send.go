@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/snapguard/snapguard/backends/portable"
+	"github.com/snapguard/snapguard/internal/config"
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/storage/catalog"
@@ -133,7 +134,15 @@ func (s *sender) sendBlob(o offer) (err error) {
 		err = s.put(o.id, record)
 	}
 	if o.blob == nil {
-		unread := s.env.Repo.Exchange().Packs.Record(o.id, put)
+		unread := s.env.Repo.Exchange().Packs.Record(o.id, func(record []byte) {
+			// Only a server on a socket has idle time in which to repack, and bytes cost more over ssh.
+			if s.address.Kind != config.Socket {
+				record, err = pack.Tighten(o.id, record)
+			}
+			if err == nil {
+				put(record)
+			}
+		})
 		if s.mending && errors.Is(unread, snap.ErrDamaged) {
 			return nil
 		}

@@ -44,6 +44,10 @@ type Server struct {
 	alone sync.Mutex
 	// adding counts the connections that have a reader. alone guards it.
 	adding int
+	// repacks says that this server outlives its clients, and so has time to repack.
+	repacks bool
+	// repacking keeps that to one pack in memory. Unlike alone, it keeps no new client waiting.
+	repacking sync.Mutex
 }
 
 // markNote tells a vault from an ordinary store, whose snapshots are not a server's to drop.
@@ -133,7 +137,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) error {
 		return s.turnAway(conn, err)
 	}
 	defer place.Release()
-	c := &connection{Server: s, link: newLink(conn, s.patience)}
+	c := &connection{Server: s, link: newLink(conn, s.patience), upgraded: sync.OnceValue(s.repo.Upgrade)}
 	err = c.converse(ctx)
 	if err != nil {
 		err = s.turnAway(conn, err)

@@ -19,6 +19,8 @@ type Move struct {
 	store   *Store
 	packs   []Info
 	damaged map[Info]bool
+	// tight has the records that take the place of Fast ones.
+	tight map[ID][]byte
 }
 
 // NewMove prepares to empty packs.
@@ -73,6 +75,9 @@ func (m *Move) save(w *Writer, id ID, from place) error {
 		if !mine || err != nil {
 			return err
 		}
+		if tight, ok := m.tight[id]; ok {
+			record = tight
+		}
 		return w.append(id, record)
 	})
 }
@@ -103,6 +108,11 @@ func (m *Move) Finish() error {
 		failures = errors.Join(failures, durable.MkdirAll(filepath.Dir(aside)), os.Chtimes(path, now, now), os.Rename(path, aside))
 	}
 	return failures
+}
+
+// MetDamage reports whether any of the packs has proved damaged.
+func (m *Move) MetDamage() bool {
+	return slices.ContainsFunc(m.packs, func(p Info) bool { return m.damaged[p] })
 }
 
 // Sync makes the removal of packs and indexes survive a power cut.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/zeebo/blake3"
 
@@ -37,10 +38,7 @@ const (
 func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 var (
-	encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-			zstd.WithEncoderConcurrency(Workers()), zstd.WithWindowSize(MaxBlob), zstd.WithLowerEncoderMem(true))
-	})
+	encoder = sync.OnceValues(func() (*zstd.Encoder, error) { return newEncoder(zstd.SpeedFastest, Workers()) })
 	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(Workers()),
 			zstd.WithDecoderMaxMemory(MaxBlob), zstd.WithDecodeAllCapLimit(true))
@@ -49,30 +47,62 @@ var (
 	records = sync.Pool{New: func() any { return new([]byte) }}
 )
 
-// Compression says whether a blob is worth compressing.
-type Compression bool
+func newEncoder(level zstd.EncoderLevel, workers int) (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderConcurrency(workers), zstd.WithWindowSize(MaxBlob), zstd.WithLowerEncoderMem(true))
+}
 
-// Directories are mostly hashes and are read by every capture, so they stay Plain.
+// Compression says how a blob is stored.
+type Compression uint8
+
 const (
-	Plain      Compression = false
-	Compressed Compression = true
+	// Plain is for directories, which are mostly hashes and are read by every capture.
+	Plain Compression = iota
+	// Compressed is zstd.
+	Compressed
+	// Fast is S2, which takes less than half the time and a third more room, until it is repacked.
+	Fast
 )
+
+// fastMark comes before an S2 block. No zstd frame starts with it.
+const fastMark = 's'
+
+// IsFast reports whether a record, which may be anything, claims to hold an S2 block.
+func IsFast(record []byte) bool {
+	return len(record) > recordOverhead && record[recordHead] == fastMark &&
+		binary.LittleEndian.Uint32(record) != binary.LittleEndian.Uint32(record[4:])
+}
 
 func encodeRecord(buf, blob []byte, compression Compression) ([]byte, error) {
 	buf = append(buf[:0], make([]byte, recordHead)...)
-	if compression == Compressed {
-		enc, err := encoder()
-		if err != nil {
-			return nil, err
+	if compression == Fast {
+		buf = slices.Grow(append(buf, fastMark), s2.MaxEncodedLen(len(blob)))
+		block := s2.Encode(buf[len(buf):cap(buf)], blob)
+		if 1+len(block) < len(blob) {
+			return sealRecord(buf[:len(buf)+len(block)], blob), nil
 		}
-		buf = enc.EncodeAll(blob, buf)
+		// A plain record is never repacked, so zstd has its turn now.
+		buf = buf[:recordHead]
 	}
-	if compression == Plain || len(buf)-recordHead >= len(blob) {
+	if compression == Plain {
+		return sealRecord(append(buf, blob...), blob), nil
+	}
+	enc, err := encoder()
+	if err != nil {
+		return nil, err
+	}
+	return sealRecord(enc.EncodeAll(blob, buf), blob), nil
+}
+
+// sealRecord completes a record that has room for its head, and its stored bytes. If
+// those are no shorter than the blob, the blob takes their place.
+func sealRecord(buf, blob []byte) []byte {
+	if len(buf)-recordHead >= len(blob) {
 		buf = append(buf[:recordHead], blob...)
 	}
 	binary.LittleEndian.PutUint32(buf, uint32(len(buf)-recordHead))
 	binary.LittleEndian.PutUint32(buf[4:], uint32(len(blob)))
-	return wire.AppendCRC(buf, 0), nil
+	return wire.AppendCRC(buf, 0)
 }
 
 // recordLength returns the length of the sound record that data starts with, or zero.
@@ -97,6 +127,9 @@ func decodeRecord(buf, record []byte) ([]byte, error) {
 	if len(stored) == plain {
 		return append(buf[:0], stored...), nil
 	}
+	if IsFast(record) {
+		return decodeFast(buf, stored[1:], plain)
+	}
 	dec, err := decoder()
 	if err != nil {
 		return nil, err
@@ -104,7 +137,21 @@ func decodeRecord(buf, record []byte) ([]byte, error) {
 	const slack = 64 // The decoder's fast path writes a little past the end.
 	blob, err := dec.DecodeAll(stored, slices.Grow(buf[:0], plain+slack))
 	if err != nil || len(blob) != plain {
-		return nil, fmt.Errorf("%w: a blob does not decompress", snap.ErrDamaged)
+		return nil, errUndecodable
+	}
+	return blob, nil
+}
+
+var errUndecodable = fmt.Errorf("%w: a blob does not decompress", snap.ErrDamaged)
+
+func decodeFast(buf, block []byte, plain int) ([]byte, error) {
+	// The decoder would allocate whatever length the block claims.
+	if claimed, err := s2.DecodedLen(block); err != nil || claimed != plain {
+		return nil, errUndecodable
+	}
+	blob, err := s2.Decode(slices.Grow(buf[:0], plain), block)
+	if err != nil {
+		return nil, errUndecodable
 	}
 	return blob, nil
 }

@@ -3,9 +3,9 @@ package pack
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +25,10 @@ const (
 
 // A Store is the packs below one directory.
 type Store struct {
+	// AllowFast is asked before a Writer adds its first Fast record, which not every release
+	// can read. If it is nil or refuses, the Writer stores such blobs Compressed.
+	AllowFast func() bool
+
 	dir, tmp string
 	current  atomic.Pointer[view]
 	mu       sync.Mutex
@@ -135,18 +139,36 @@ func (s *Store) withRecord(p place, use func(record []byte) error) error {
 	} else if err != nil {
 		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	f := os.NewFile(uintptr(fd), path)
-	defer f.Close()
+	defer unix.Close(fd)
 	buf := records.Get().(*[]byte)
 	defer records.Put(buf)
-	record, err := readRange(f, *buf, int64(p.offset), int64(p.length))
+	record, err := readRange(descriptor(fd), *buf, int64(p.offset), int64(p.length))
 	if errors.Is(err, errBadTable) || err == nil && (len(record) == 0 || recordLength(record) != len(record)) {
 		return fmt.Errorf("%w: pack %s fails its checksum", snap.ErrDamaged, p.pack.Name)
 	} else if err != nil {
-		return err
+		return &fs.PathError{Op: "read", Path: path, Err: err}
 	}
 	*buf = record
 	return use(record)
+}
+
+// A descriptor is an open file that is read once.
+type descriptor int
+
+func (fd descriptor) ReadAt(p []byte, offset int64) (done int, err error) {
+	for done < len(p) {
+		n, err := unix.Pread(int(fd), p[done:], offset+int64(done))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return done, err
+		case n == 0:
+			return done, io.EOF
+		default:
+			done += n
+		}
+	}
+	return done, nil
 }
 
 // read calls use with each copy of a blob until one serves. Another process

@@ -47,6 +47,21 @@ func Decode(id ID, record, buf []byte) ([]byte, error) {
 	return decodeChecked(buf, record, id)
 }
 
+// Tighten returns a Fast record as a Compressed one, and any other as it is. The record may be anything.
+func Tighten(id ID, record []byte) ([]byte, error) {
+	if !IsFast(record) {
+		return record, nil
+	}
+	buf := records.Get().(*[]byte)
+	defer records.Put(buf)
+	blob, err := Decode(id, record, *buf)
+	if err != nil {
+		return nil, err
+	}
+	*buf = blob
+	return Encode(blob, Compressed)
+}
+
 // Receive is Put for a record from another store, which it does not trust.
 func (w *Writer) Receive(id ID, record []byte) error {
 	buf := records.Get().(*[]byte)
@@ -56,6 +71,10 @@ func (w *Writer) Receive(id ID, record []byte) error {
 		return err
 	}
 	*buf = blob
+	if IsFast(record) && !w.allowsFast() {
+		_, err := w.Put(id, blob, Compressed)
+		return err
+	}
 	has, err := w.HasSound(id)
 	if has || err != nil {
 		return err

@@ -21,8 +21,10 @@ const targetSize = 16 << 20
 type Writer struct {
 	store *Store
 	used  atomic.Bool
-	mu    sync.Mutex
-	open  *openPack
+	// allowsFast asks the store once.
+	allowsFast func() bool
+	mu         sync.Mutex
+	open       *openPack
 	// inFlight holds the blobs that are in no closed pack yet. For the others
 	// only a prefix is kept, and a match is confirmed in the closed tables.
 	inFlight map[ID]struct{}
@@ -36,11 +38,14 @@ type openPack struct {
 	out   *bufio.Writer
 	size  int64
 	slots []slot
+	// loose is set once it has a Fast record.
+	loose bool
 }
 
 // NewWriter starts a writer, which the caller commits or closes.
 func (s *Store) NewWriter() *Writer {
-	return &Writer{store: s, inFlight: map[ID]struct{}{}, prefixes: map[uint64]struct{}{}}
+	allowsFast := sync.OnceValue(func() bool { return s.AllowFast != nil && s.AllowFast() })
+	return &Writer{store: s, allowsFast: allowsFast, inFlight: map[ID]struct{}{}, prefixes: map[uint64]struct{}{}}
 }
 
 // Prefix returns the start of an ID, which is as good as random.
@@ -61,6 +66,9 @@ func (w *Writer) Put(id ID, blob []byte, compression Compression) (int64, error)
 	buf := records.Get().(*[]byte)
 	defer records.Put(buf)
 	record, err := encodeRecord(*buf, blob, compression)
+	if err == nil && IsFast(record) && !w.allowsFast() {
+		record, err = encodeRecord(record, blob, Compressed)
+	}
 	if err != nil {
 		return 0, w.fail(err)
 	}
@@ -140,6 +148,7 @@ func (w *Writer) write(id ID, record []byte) (*openPack, error) {
 	}
 	p.slots = append(p.slots, slot{id: id, offset: uint32(p.size), length: uint32(len(record))})
 	p.size += int64(len(record))
+	p.loose = p.loose || IsFast(record)
 	if p.size+int64(len(p.slots))*slotSize < targetSize {
 		return nil, nil
 	}
@@ -163,7 +172,11 @@ func (w *Writer) close(p *openPack) error {
 		p.file.Discard()
 		return err
 	}
-	if err := p.file.Keep(filepath.Join(w.store.dir, packDir, NewName())); err != nil {
+	name := NewName()
+	if p.loose {
+		name += looseSuffix
+	}
+	if err := p.file.Keep(filepath.Join(w.store.dir, packDir, name)); err != nil {
 		return err
 	}
 	w.mu.Lock()

@@ -18,8 +18,12 @@ import (
 	"github.com/snapguard/snapguard/internal/textfmt"
 )
 
-// Format is the version of the store's layout that this build writes.
-const Format = 1
+// A store has FirstFormat until it first holds something that only Format can. This build
+// reads and writes both.
+const (
+	FirstFormat = 1
+	Format      = 2
+)
 
 const (
 	formatFile = "format"
@@ -100,7 +104,7 @@ func (s Store) Check() (State, error) {
 			"  If no newer snapguard has used it, %s is damaged: remove that file",
 			ErrNewer, s.Top, format, Format, s.Path(formatFile))
 	}
-	if !bytes.Equal(text, fmt.Appendf(nil, formatText, Format)) {
+	if format < FirstFormat || string(text) != fmt.Sprintf(formatText, format) {
 		return Unmarked, nil
 	}
 	return Ready, nil
@@ -165,8 +169,8 @@ func (s Store) Make(mkdir func(path string) error) error {
 const tmpDir = "tmp"
 
 // Mark writes the format file, which completes the store.
-func (s Store) Mark() error {
-	return s.Write(formatFile, fmt.Appendf(nil, formatText, Format))
+func (s Store) Mark(format int) error {
+	return s.Write(formatFile, fmt.Appendf(nil, formatText, format))
 }
 
 // Write replaces a small file in the store, durably.

@@ -21,19 +21,19 @@ func mkdir(path string) error { return os.Mkdir(path, 0o700) }
 
 func made(t *testing.T) Store {
 	s := At(filepath.Join(testenv.Dir(t), "store"))
-	testenv.Must(t, errors.Join(s.Make(mkdir), s.Mark(), s.Seal(true)))
+	testenv.Must(t, errors.Join(s.Make(mkdir), s.Mark(FirstFormat), s.Seal(true)))
 	return s
 }
 
 func TestFormat(t *testing.T) {
 	s := made(t)
-	for text, want := range map[string]State{"snapguard store format 1\n": Ready, "": Unmarked, "snapgu\x00rd store format 1\n": Unmarked} {
+	for text, want := range map[string]State{"snapguard store format 1\n": Ready, "snapguard store format 2\n": Ready, "snapguard store format 0\n": Unmarked, "": Unmarked, "snapgu\x00rd store format 1\n": Unmarked} {
 		testenv.Must(t, s.Write(formatFile, []byte(text)))
 		if got, err := s.Check(); got != want || err != nil {
 			t.Errorf("%q: state %d, error %v", text, got, err)
 		}
 	}
-	testenv.Must(t, s.Write(formatFile, []byte("snapguard store format 2\nwith more\n")))
+	testenv.Must(t, s.Write(formatFile, []byte("snapguard store format 3\nwith more\n")))
 	if _, err := s.Check(); !errors.Is(err, ErrNewer) {
 		t.Errorf("a newer format: %v", err)
 	}

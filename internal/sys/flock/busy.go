@@ -15,6 +15,9 @@ type Holder struct {
 	Stopped bool
 }
 
+// Holders returns the processes that have any lock on a file, as far as they can be seen.
+func Holders(path string) []Holder { return holders(path, Exclusive) }
+
 // A BusyError is ErrBusy, with the processes that are in the way. Those of other
 // users, containers and machines cannot be seen, so there may be none.
 type BusyError struct {

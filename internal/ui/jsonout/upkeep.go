@@ -29,7 +29,7 @@ type dropObject struct {
 // Dropped writes what prune or delete did or, in a dry run, would do.
 func Dropped(w io.Writer, d *upkeep.Drop, dryRun bool) error {
 	return write(w, dropObject{
-		DryRun: dryRun, Dropped: listOf(d.Snapshots, newBriefSnapshot), Kept: d.Kept, Freed: d.Frees, ForRoom: d.ForRoom,
+		DryRun: dryRun, Dropped: listOf(d.Snapshots, newBriefSnapshot), Kept: d.Kept, Freed: d.Frees + d.Repacked, ForRoom: d.ForRoom,
 	})
 }
 

@@ -53,6 +53,9 @@ func Dropped(d *upkeep.Drop, space repo.Space) string {
 	} else if d.Frees > 0 {
 		out.addf("Freed %s that no snapshot needed.", textfmt.Size(d.Frees))
 	}
+	if d.Repacked > 0 {
+		out.addf("Packed the store tighter, which freed %s.", textfmt.Size(d.Repacked))
+	}
 	out.addf("The store holds %s of a budget of %s.", textfmt.Size(space.Used), textfmt.Size(space.Budget))
 	return out.String()
 }

@@ -6,6 +6,7 @@ const (
 	GivingSpaceBack    = "Giving space back"
 	MakingAPlan        = "Making a plan"
 	MeasuringTheStore  = "Measuring the store"
+	Repacking          = "Packing the store tighter"
 	ReadingSnapshots   = "Reading the snapshots"
 	Restoring          = "Restoring"
 	SavingHome         = "Saving home"
