@@ -57,7 +57,7 @@ func powerCut(how cut) func(*disk, call, bool) (syscall.Errno, error) {
 // TestFaults tries every fault at every call by which a command changes the disk,
 // and a power cut just after its last.
 func TestFaults(t *testing.T) {
-	all := map[string]func(*world.World) trial{"push": pushToVault, "pull": pullFromVault}
+	all := map[string]func(*world.World) trial{"push": pushToVault, "pull": pullFromVault, "repack": pruneThatRepacks}
 	maps.Copy(all, scenarios)
 	for name, prepare := range all {
 		t.Run(name, func(t *testing.T) {

@@ -71,6 +71,7 @@ func bomb() []byte {
 var lies = map[string]lie{
 	"a wrong hash":          aboutAFrame("bad-request", put, putOf(pack.Sum([]byte("one\n")), []byte("two\n"), 4)),
 	"a decompression bomb":  aboutAFrame("bad-request", put, putOf(pack.ID{1}, bomb(), pack.MaxBlob)),
+	"an S2 bomb":            aboutAFrame("bad-request", put, putOf(pack.ID{1}, binary.AppendUvarint([]byte("s"), 1<<32-1), pack.MaxBlob)),
 	"too many ids":          aboutAFrame("bad-request", have, make([]byte, 32*5000)),
 	"an unknown request":    aboutAFrame("bad-request", 99, nil),
 	"an oversized record":   aboutAFrame("bad-snapshot", commit, make([]byte, 1<<20)),

@@ -21,8 +21,8 @@ func (d *Drop) Repack(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if d.Unreleased == nil {
-		d.Unreleased = err
+	if d.Unreleased == nil && err != nil {
+		d.Unreleased = &NotRepackedError{Err: err}
 	}
 	after, err := e.Repo.Used()
 	d.Repacked = max(before-after, 0)

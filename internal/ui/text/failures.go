@@ -242,7 +242,7 @@ func (p Page) upkeepFailure(err error) *Failure {
 	case *upkeep.NoRoomMadeError:
 		return failure(Failed, "no room could be made in the store: %s", p.Cause(e.Err))
 	case *upkeep.NotRepackedError:
-		return failure(Failed, "the store could not be packed tighter: %s", p.Explain(e.Err).Message)
+		return failure(Failed, "the store could not all be packed tighter: %s", p.Explain(e.Err).Message)
 	case *upkeep.NoCopyError:
 		return failure(Failed, "%s: %s", noCopyWords[e.Copy], p.Cause(e.Err))
 	case *upkeep.NoHookCopyError:
