@@ -10,7 +10,7 @@ import (
 )
 
 // writeLarge makes a file whose end is written with the fast codec.
-const writeLarge = `{ yes | head -c 8M; seq 50000; } >large`
+const writeLarge = `{ yes | head -c 8M; seq -f 'this is line %g of a text' 20000; } >large`
 
 func isLoose(path string) bool { return strings.HasSuffix(path, ".loose") }
 

@@ -18,17 +18,12 @@ import (
 
 func TestMain(m *testing.M) { world.Main(m) }
 
-const (
-	byCopy = "backend = 'copy'\n"
-	// writeLarge makes a file whose end is written fast, and is over 1 MB smaller once repacked.
-	writeLarge = `{ yes | head -c 9M; seq 500000; } >large`
-)
+// writeLarge makes a file whose end is written fast, and is over 1 MB smaller once repacked.
+const writeLarge = `{ yes | head -c 8M; seq -f 'this is line %g' 350000; } >large`
 
 func newWorld(t *testing.T) *world.World {
 	t.Parallel()
-	w := world.New(t)
-	w.Configure(byCopy)
-	return w
+	return world.New(t).With("SNAPGUARD_BACKEND=copy")
 }
 
 // withLooseData returns a world whose one snapshot has not been repacked.
@@ -148,7 +143,7 @@ func TestRepackingComesBeforeDropping(t *testing.T) {
 			w.Sh(`rm spare`)
 			w.Snapshot()
 			_, size := packs(w, w.Store, "*")
-			w.Configure(fmt.Sprintf("%sstore.max_size = '%dB'\n", byCopy, size+c.room))
+			w.Configure(fmt.Sprintf("store.max_size = '%dB'\n", size+c.room))
 			c.run(w)
 			wantStore(w, w.Store, 2, false)
 			w.Run("show", spare, "spare")
@@ -159,7 +154,7 @@ func TestRepackingComesBeforeDropping(t *testing.T) {
 
 func TestAStoreThatIsHalfFullWritesTight(t *testing.T) {
 	w := newWorld(t)
-	w.Configure(byCopy + "store.max_size = '30MB'\n")
+	w.Configure("store.max_size = '30MB'\n")
 	w.Sh(`head -c 16000000 /dev/urandom >noise`)
 	w.Snapshot()
 	w.Sh(writeLarge)

@@ -16,7 +16,7 @@ func TestItRepacksOnceNoSessionIsRunning(t *testing.T) {
 	_, endSession, err := reader.HoldSession(r.ctx)
 	testenv.Must(t, err)
 	reader.Close()
-	r.sh("{ yes | head -c 8M; seq 50000; } >work/large")
+	r.sh("{ yes | head -c 8M; seq -f 'this is line %g of a text' 20000; } >work/large")
 	_, err = capture.Snapshot(r.ctx, r.env, capture.Request{Targets: []env.Target{{Path: r.work, Role: snap.Workspace}}, Trigger: snap.Manual})
 	testenv.Must(t, err)
 
