@@ -81,7 +81,7 @@ type buildObject struct {
 	StoreFormat int    `json:"store_format"`
 }
 
-// Version writes what this build is, and the store format that it writes.
+// Version writes what this build is, and the latest store format that it writes.
 func Version(w io.Writer, b version.Build, storeFormat int) error {
 	return write(w, buildObject{Version: b.Version, Commit: b.Commit, Go: b.Go, Platform: b.Platform, Btrfs: b.Btrfs, StoreFormat: storeFormat})
 }

@@ -69,7 +69,7 @@ func (p Page) StillShort(holders []upkeep.RoomHolder) string {
 // SpaceNotGivenBack is the message for a drop whose space could not all be released.
 func (p Page) SpaceNotGivenBack(why error) string {
 	if notRepacked, ok := errors.AsType[*upkeep.NotRepackedError](why); ok {
-		return p.Explain(notRepacked).Message
+		return "some space could not be given back, since " + p.Explain(notRepacked).Message
 	}
 	return "some space could not be given back yet, and the next prune tries again: " + p.Cause(why)
 }
