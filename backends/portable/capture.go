@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,16 @@ type capture struct {
 	changed *changes
 }
 
+// A long walk of a known tree does little but stat.
+const (
+	longWalk = 10_000
+	// walkers keep enough reads in flight when the inodes have to come from the disk.
+	walkers = 32
+	// ballast is memory that is never touched. The walk keeps so little else that Go would
+	// collect its garbage after every thousand files.
+	ballast = 16 << 20
+)
+
 // Capture implements backends.Backend.
 func (s *Store) Capture(ctx context.Context, req backends.Request) (snap.Part, []string, error) {
 	c, err := s.newCapture(ctx, req)
@@ -62,6 +73,10 @@ func (s *Store) Capture(ctx context.Context, req backends.Request) (snap.Part, [
 		last = &head{part: previous}
 	}
 	c.changed, next.token = c.askJournal(last, next.rules)
+	if last != nil && c.changed == nil && last.part.Totals.Files >= longWalk {
+		c.pool = workpool.NewOf(walkers)
+		defer runtime.KeepAlive(make([]byte, ballast))
+	}
 	top, err := c.walk(last)
 	if errors.Is(err, errNewLink) {
 		c.changed = nil

@@ -160,16 +160,27 @@ func (c *capture) children(at walkPos, d *dirtree.Dir, entries []snap.Entry) ([]
 			reused++
 			continue
 		}
-		group.Go(func() (err error) {
+		read := func() (err error) {
 			restless[i], err = c.firstRead(at.child(d, e.Name), e)
 			return err
-		})
+		}
+		if isQuick(d.Known(e.Name).Entry, e) {
+			group.Do(read)
+		} else {
+			group.Go(read)
+		}
 	}
 	c.Progress.Files.Add(reused)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	return c.settle(at, d, entries, restless)
+}
+
+// isQuick reports whether a directory is likely to take less time than it would to hand it to another worker.
+func isQuick(known, e *snap.Entry) bool {
+	const few = 128
+	return known.IsDir() && known.Totals.Files < few && known.Totals.Volatile == 0 && known.Untouched(e)
 }
 
 // node stores a directory's entries, and completes the directory's own.

@@ -13,9 +13,12 @@ type Pool struct{ idle atomic.Int32 }
 
 // New returns a pool with more workers than processors, since a walk of a cold
 // tree mostly waits for the disk.
-func New() *Pool {
+func New() *Pool { return NewOf(int32(min(2*runtime.GOMAXPROCS(0), 16))) }
+
+// NewOf returns a pool of so many workers.
+func NewOf(workers int32) *Pool {
 	p := new(Pool)
-	p.idle.Store(int32(min(2*runtime.GOMAXPROCS(0), 16)))
+	p.idle.Store(workers)
 	return p
 }
 
@@ -46,6 +49,13 @@ func (g *Group) Go(task func() error) {
 		defer g.pool.idle.Add(1)
 		g.Fail(task())
 	})
+}
+
+// Do is Go for a task that the caller is to run.
+func (g *Group) Do(task func() error) {
+	if g.err.Load() == nil {
+		g.Fail(task())
+	}
 }
 
 // Fail records err, unless it is nil or the group has failed already.
