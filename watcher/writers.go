@@ -13,8 +13,8 @@ import (
 
 // writers finds the files that may be written with no event: those that a
 // process has mapped and shared, or has open for writing, and so could map for a
-// moment. Other users' processes cannot be seen; their files are reported when
-// they close them.
+// moment. Other users' processes cannot be seen, nor can this user's that are not
+// dumpable; their files are reported when they close them.
 type writers struct {
 	mu        sync.Mutex
 	processes map[proc.Process]writer
