@@ -11,8 +11,9 @@ PORTABLE := ./snap ./internal/storage/catalog ./internal/config ./internal/agent
 .PHONY: build install demo test test-all long-suites test-race test-crash test-filesystems test-vm test-agents
 .PHONY: soak fuzz record-interface lint bench dist test-dist clean
 
+# Without debugging symbols, since every store keeps a copy of the program.
 build:
-	$(GO) build -o bin/snapguard ./cmd/snapguard
+	$(GO) build -ldflags='-s -w' -o bin/snapguard ./cmd/snapguard
 
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 install: build

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"time"
 )
 
 func firstSnapshot(b *bench) {
@@ -21,6 +22,9 @@ func firstSnapshot(b *bench) {
 		sizes = append(sizes, figure{tool.name, diskUse(b.kept[tool.name].path(tool.name))})
 	}
 	s := b.kept["linux"]
+	s.run(s.binary, "wrap", "--no-home", "true") // The first session puts a copy of snapguard in the store.
+	time.Sleep(time.Second)                      // The session tidies up after wrap has returned.
+	must(os.Stat(s.path("store/sealed/store/bin/snapguard")))
 	b.add("its store, with the reserve and the binary", size, diskUse(s.path("store")), "restic", sizes[0].value, noTarget)
 	_, prune := s.run(s.binary, "prune")
 	s.newest(samples[0])
