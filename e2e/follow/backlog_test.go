@@ -52,3 +52,17 @@ func TestAStepWithALargeFileCanBeUndoneAtOnce(t *testing.T) {
 		`! [ "$(head -c3 large)" = old ]`,
 	)
 }
+
+// Whether or not the edit comes before the file has been read, it is not taken for the call's.
+func TestAnEditToALargeFileAfterTheCallIsKept(t *testing.T) {
+	t.Parallel()
+	w := world.New(t).With("SNAPGUARD_BACKEND=copy")
+	w.Configure("store.min_free = '1MiB'")
+	w.Sh(`echo old >large; truncate -s 65M large`)
+	session := w.RunAgent("printf new 1<>large", "! printf you 1<>large", "echo text >other")
+	w.Run("list", session.ID).Says("printf new")
+	w.Try("undo", "--agent-only", "--yes").Exits(3).Says("conflict", "large")
+	if got := w.Sh("head -c3 large"); got != "you" || w.Exists("other") {
+		t.Errorf("after the undo, the large file begins with %q", got)
+	}
+}

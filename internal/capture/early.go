@@ -51,11 +51,12 @@ func (s *Session) workedUnhooked(past *history.Timeline) bool {
 		return len(other.Session.Command) > 0 && path.Base(other.Session.Command[0]) == path.Base(s.Command[0])
 	}
 	last := past.Last(func(other *snap.Snapshot) bool {
-		// An idle session's start stays marked as hooked, and says nothing. Its end does.
-		saysSo := other.Trigger == snap.SessionStart && !other.Step.Hooked || other.Trigger == snap.SessionEnd && other.Step.Hooked
-		return saysSo && ranProgram(other)
+		// An end is marked as hooked if the hook reported. A start stays so if the workspace did not change.
+		hookWorked := other.Trigger == snap.SessionEnd && other.Step.Hooked
+		changedThings := other.Trigger == snap.SessionStart && (!other.Step.Hooked || len(other.SavedLate) > 0)
+		return (hookWorked || changedThings) && ranProgram(other)
 	})
-	return last != nil && !last.Step.Hooked
+	return last != nil && last.Trigger == snap.SessionStart
 }
 
 // captureTopOfHome captures what is essential, and the directories in which applications

@@ -9,6 +9,7 @@ import (
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/merge"
 	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/restore"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -99,7 +100,7 @@ func (d *decider) contestGaps() {
 	contested := map[string]bool{}
 	for _, stretch := range d.trace.Stretches {
 		for _, gap := range stretch.Gaps {
-			if gap.Reason == snap.Excluded || gap.Reason == snap.OtherMount || gap.Reason == snap.Changing {
+			if gap.Reason == snap.Excluded || gap.Reason == snap.OtherMount || gap.Reason == snap.Changing && !lacksFile(stretch, gap.Path) {
 				continue
 			}
 			whose := shareOf(d.sel.session, stretch.Owners(d.sel.session, gap.Path))
@@ -110,6 +111,14 @@ func (d *decider) contestGaps() {
 		}
 	}
 	d.request.Contested = func(path string) bool { return isAtOrBelow(path, contested) }
+}
+
+// lacksFile reports whether an end of a stretch has no copy at all of a file. A torn one has its edits.
+func lacksFile(stretch *history.Stretch, path string) bool {
+	return slices.ContainsFunc([]snap.View{stretch.Before, stretch.After}, func(view snap.View) bool {
+		entry, err := repo.EntryIn(view, path)
+		return err != nil || entry.Kind == snap.File && entry.Gap != 0
+	})
 }
 
 // isAtOrBelow reports whether a path, or a directory above it, is in a set.

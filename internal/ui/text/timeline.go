@@ -298,5 +298,10 @@ func (p *listPage) changedOr(span history.Span, none *report.Claim) string {
 	if own+others == "" && none != nil {
 		return none.Say(changes.Facts())
 	}
+	for _, gap := range changes.Known.Unchecked {
+		if own+others == "" && gap.Reason == snap.Changing {
+			return "not compared: " + p.path(gap.Path) + " was changing"
+		}
+	}
 	return own + others
 }
