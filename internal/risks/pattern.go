@@ -2,8 +2,10 @@ package risks
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/glob"
@@ -28,25 +30,41 @@ type pattern struct {
 	anchored bool
 	name     glob.Glob
 	below    bool
+	// file is the whole path, if anchored.
+	file string
 }
 
 func (p *pattern) appliesIn(dir string) bool {
 	return dir == p.dir || !p.anchored && strings.HasSuffix(dir, p.dir)
 }
 
+// A Cache saves work between checks that have the same home, configuration and agents.
+// It is for one goroutine at a time.
+type Cache struct {
+	patterns []pattern
+	// hookDirs and includes are those that the patterns were made with.
+	hookDirs, includes []string
+}
+
 // compile returns the patterns of every row, for this home and environment.
 func (c *check) compile() []pattern {
-	var patterns []pattern
-	for _, r := range append([]*row{hidden}, rows...) {
-		for _, text := range c.pathsOf(r) {
-			patterns = append(patterns, c.compilePath(r, text)...)
+	cache, git := c.cache, c.gitFiles
+	if cache.patterns == nil || !slices.Equal(cache.hookDirs, git.hookDirs) || !slices.Equal(cache.includes, git.includes) {
+		*cache = Cache{hookDirs: git.hookDirs, includes: git.includes}
+		for _, r := range append([]*row{hidden}, rows...) {
+			for _, text := range c.pathsOf(r) {
+				cache.patterns = append(cache.patterns, c.compilePath(r, text)...)
+			}
 		}
 	}
-	return patterns
+	return c.withLinks(cache.patterns)
 }
 
 // pathsOf returns a row's paths, with those of the agents filled in.
 func (c *check) pathsOf(r *row) []string {
+	if !strings.Contains(r.paths, "@agent-") {
+		return strings.Fields(r.paths)
+	}
 	var steering, tokens, servers string
 	for _, agent := range c.agents {
 		steering += " " + agent.Steering
@@ -71,15 +89,30 @@ func (c *check) compilePath(r *row, text string) []pattern {
 		if !path.IsAbs(base) {
 			continue
 		}
-		// Dotfiles are often links into a repository, and are edited there.
-		named := path.Join(base, rest)
-		for _, file := range []string{named, c.followLinks(named)} {
-			patterns = append(patterns, pattern{
-				row: r, dir: path.Dir(file), anchored: true, name: glob.Simple(path.Base(file)), below: below,
-			})
-		}
+		patterns = append(patterns, anchoredAt(path.Join(base, rest), r, below))
 	}
 	return patterns
+}
+
+func anchoredAt(file string, r *row, below bool) pattern {
+	return pattern{row: r, file: file, dir: path.Dir(file), anchored: true, name: glob.Simple(path.Base(file)), below: below}
+}
+
+// withLinks returns patterns, and one more for each whose path leads through a symlink.
+// Dotfiles are often links into a repository, and are edited there.
+func (c *check) withLinks(patterns []pattern) []pattern {
+	roots := slices.Collect(maps.Keys(c.after))
+	all, added := slices.Clip(patterns), 0
+	for i, p := range patterns {
+		if !p.anchored || !slices.ContainsFunc(roots, func(root string) bool { return snap.Within(p.file, root) }) {
+			continue
+		}
+		if target := c.followLinks(p.file); target != p.file {
+			added++
+			all = slices.Insert(all, i+added, anchoredAt(target, p.row, p.below))
+		}
+	}
+	return all
 }
 
 // expand returns the places that ~ or a variable stands for.

@@ -5,6 +5,7 @@
 package risks
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -72,6 +73,8 @@ type Input struct {
 	Shared Shared
 	// OtherProjects are the workspaces of the other sessions that ran meanwhile.
 	OtherProjects []string
+	// Cache may be nil.
+	Cache *Cache
 }
 
 // A Result is what the rules make of a diff.
@@ -141,7 +144,7 @@ func newCheck(in Input, agents []footprint.Program) *check {
 	return &check{
 		changes: in.Diff.Changes, before: in.Before, after: in.After,
 		workspace: in.Workspace, home: in.Home, config: in.Config, agents: agents,
-		shared: in.Shared, otherProjects: in.OtherProjects,
+		shared: in.Shared, otherProjects: in.OtherProjects, cache: cmp.Or(in.Cache, new(Cache)),
 		result: &Result{flags: map[string][]Flag{}, secrets: map[string]bool{}},
 		here:   in.cursors(), nearby: in.cursors(), far: in.cursors(),
 		state:    exclude.NewAppState(in.Home, os.Getenv, agents),
@@ -171,6 +174,7 @@ type check struct {
 	agents                  []footprint.Program
 	shared                  Shared
 	otherProjects           []string
+	cache                   *Cache
 
 	result *Result
 	// historyLosses are those of the flags about history that a Watch tells of.

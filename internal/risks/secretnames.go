@@ -21,7 +21,7 @@ type SecretNames struct {
 func NewSecretNames(home string, workspaces []string, view snap.View, agents []footprint.Program) *SecretNames {
 	cursor := view.Cursor()
 	defer cursor.Close()
-	c := &check{home: home, agents: agents, far: cursors{after: reader{cursor}}}
+	c := &check{home: home, agents: agents, after: view, far: cursors{after: reader{cursor}}}
 	names := &SecretNames{home: home}
 	for _, workspace := range workspaces {
 		if !snap.Within(home, workspace) {
@@ -31,6 +31,7 @@ func NewSecretNames(home string, workspaces []string, view snap.View, agents []f
 	for _, text := range c.pathsOf(hidden) {
 		names.patterns = append(names.patterns, c.compilePath(hidden, text)...)
 	}
+	names.patterns = c.withLinks(names.patterns)
 	return names
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Describe flags a comparison's changes, whoever made them, and readies them to be shown.
 func Describe(ctx context.Context, e *env.Env, c *history.Comparison) *report.Changes {
-	return describe(ctx, e, c, revert.Split{Own: c.Changes}, nil)
+	return describe(ctx, e, c, revert.Split{Own: c.Changes}, nil, nil)
 }
 
 // DescribeWork is Describe for a session or one of its steps. What other sessions
@@ -30,10 +30,10 @@ func DescribeWork(ctx context.Context, h *history.History, session *history.Sess
 	if err != nil {
 		return nil, err
 	}
-	return describe(ctx, h.Env, c, ledger.Split(c.Span, c.Changes), h.OtherProjects(c.Span)), nil
+	return describe(ctx, h.Env, c, ledger.Split(c.Span, c.Changes), h.OtherProjects(c.Span), nil), nil
 }
 
-func describe(ctx context.Context, e *env.Env, c *history.Comparison, split revert.Split, otherProjects []string) *report.Changes {
+func describe(ctx context.Context, e *env.Env, c *history.Comparison, split revert.Split, otherProjects []string, cache *risks.Cache) *report.Changes {
 	own := snap.Diff{Changes: split.Own, Gaps: c.Gaps}
 	changes := &report.Changes{
 		Diff: own, Roots: history.Places(c.From, c.Roots), Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
@@ -42,7 +42,7 @@ func describe(ctx context.Context, e *env.Env, c *history.Comparison, split reve
 	own.Unsaved = slices.DeleteFunc(slices.Clone(changes.Known.Unsaved), func(change snap.Change) bool { return changes.MovedTo[change.Path] != "" })
 	changes.Flags = risks.Check(ctx, risks.Input{
 		Diff: own, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: e.Home, Config: e.Config.Path,
-		Shared: split.Shared, OtherProjects: otherProjects,
+		Shared: split.Shared, OtherProjects: otherProjects, Cache: cache,
 	}, e.Agents)
 	for _, other := range split.Others {
 		at := slices.IndexFunc(changes.Others, func(o report.Others) bool { return o.Session == other.Session })
@@ -61,6 +61,7 @@ type Steps struct {
 	history *history.History
 	session *history.Session
 	ledger  *revert.Ledger
+	cache   risks.Cache
 }
 
 // StepsOf returns the Steps of a session. It reads nothing yet.
@@ -74,7 +75,7 @@ func (s *Steps) Describe(ctx context.Context, span history.Span) (*report.Change
 	if err != nil {
 		return nil, err
 	}
-	return describe(ctx, s.history.Env, c, split, nil), nil
+	return describe(ctx, s.history.Env, c, split, nil, &s.cache), nil
 }
 
 func (s *Steps) split(ctx context.Context, span history.Span) (*history.Comparison, revert.Split, error) {

@@ -102,7 +102,7 @@ func (h *helper) causes(ctx context.Context, steps *Steps, damage []report.Damag
 		}
 	}
 	for _, f := range found {
-		causes = append(causes, report.Cause{ID: f.step.From.ID, Step: f.step.Step, Changed: describe(ctx, h.env, f.Comparison, f.split, nil).Brief()})
+		causes = append(causes, report.Cause{ID: f.step.From.ID, Step: f.step.Step, Changed: describe(ctx, h.env, f.Comparison, f.split, nil, &steps.cache).Brief()})
 	}
 	return causes
 }
