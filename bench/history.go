@@ -54,4 +54,46 @@ func longHistory(b *bench) {
 		return s.prints(busy, s.binary, "diff", change(s, calm), change(s, busy))
 	})
 	compare("checkpoint", func(s *sandbox) func() cost { return func() cost { return s.checkpoint(busy) } })
+	longerHistory(b)
+	longSessionList(b)
+}
+
+func longerHistory(b *bench) {
+	long, short := b.mixedHistory(100_000/b.shrink), b.mixedHistory(100)
+	compare := func(work string, measure func(*sandbox) func() cost) {
+		m := medians(b.quickRuns(), measure(long), measure(short))
+		b.add(work+" with 100,000 snapshots", seconds, m[0].seconds, "with 100", m[1].seconds, 2)
+	}
+	compare("`list`", func(s *sandbox) func() cost {
+		edit(s.tree, busy)
+		taken, _ := s.snapshot(busy)
+		return s.prints(taken.ID, s.binary, "list")
+	})
+	compare("`snapshot`", func(s *sandbox) func() cost {
+		return func() cost { edit(s.tree, busy); return costOf(s.snapshot(busy)) }
+	})
+	compare("checkpoint", func(s *sandbox) func() cost {
+		return func() cost {
+			c := s.hookAfterEdit(busy)
+			s.holds("latest", busy)
+			return c
+		}
+	})
+}
+
+// longSessionList measures how long the first screen takes to reach a pager.
+func longSessionList(b *bench) {
+	const screen = 50
+	firstScreen := func(steps int) func() cost {
+		s, id := b.sessionOf(steps), string(nthID(1))
+		all, _ := s.run(s.binary, "list", id)
+		require(strings.Count(all, "sed -i") >= steps, "list shows fewer than %d steps:\n%.2000s", steps, all)
+		return func() cost {
+			out, c := s.run("sh", "-c", fmt.Sprintf(`"$0" list %s | head -n %d`, id, screen), s.binary)
+			require(strings.Count(out, "\n") == screen && strings.HasPrefix(all, out), "list began with:\n%s", out)
+			return c
+		}
+	}
+	m := medians(b.quickRuns(), firstScreen(max(5000/b.shrink, 100)), firstScreen(500))
+	b.add("first screen of `list SESSION`, 5,000 steps", seconds, m[0].seconds, "500 steps", m[1].seconds, 2)
 }

@@ -32,11 +32,15 @@ func hookCall(b *bench) {
 // checkpoint edits a file and calls the hook as Claude Code does. A hook hides
 // its failures, so the newest snapshot is checked.
 func (s *sandbox) checkpoint(name string) cost {
+	c := s.hookAfterEdit(name)
+	s.newest(name)
+	return c
+}
+
+func (s *sandbox) hookAfterEdit(name string) cost {
 	edit(s.tree, name)
 	hook := s.command(s.binary, "hook", "claude")
 	hook.Stdin = strings.NewReader(fmt.Sprintf(
 		`{"hook_event_name":"PreToolUse","session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"make >build.log && rm -f *.o"}}`, s.tree))
-	_, c := run(hook)
-	s.newest(name)
-	return c
+	return costOf(run(hook))
 }

@@ -1,6 +1,6 @@
 // Command bench measures a snapguard binary beside its peers, in one run, and
 // prints a Markdown table of figures and targets. It drives programs from the
-// outside, and imports nothing of the product.
+// outside, and uses the product's packages only to make long histories.
 //
 // Inputs are made once and kept in the work directory. Started as root, it runs
 // as nobody, and is root only to mount images, to empty the page cache and to run snapper.

@@ -108,12 +108,17 @@ func (s *Session) fillSlice(ctx context.Context, next unfilled) (done bool, err 
 	s.held.amending <- struct{}{}
 	defer func() { <-s.held.amending }()
 	e := s.env
-	c, err := openCapturer(ctx, e)
+	c, err := openCapturer(ctx, e, s.ID)
 	if err != nil {
 		return false, err
 	}
 	defer c.reader.Close()
 	c.afterPass = s.held.hold
+	// The last capture before the record need not be the last of all.
+	if err := c.reader.Complete(); err != nil {
+		return false, err
+	}
+	c.past = history.NewTimeline(c.reader.Snapshots, nil)
 	record := c.past.Snapshot(next.id)
 	if record == nil {
 		return false, &repo.DroppedError{Snapshot: next.id}

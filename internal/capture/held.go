@@ -229,11 +229,12 @@ func (h *heldFiles) holdNew() {
 	if stamp == h.stamp {
 		return
 	}
-	snapshots, err := h.env.Repo.Snapshots()
+	since, err := history.Excerpt(h.env.Repo, repo.Want{Sessions: []snap.ID{h.start.Session.ID}})
 	if err != nil {
 		return // The next look tries again.
 	}
 	h.stamp = stamp
+	snapshots := since.Snapshots
 	first := len(snapshots)
 	for first > 0 && !h.read[snapshots[first-1].ID] && snapshots[first-1].Time.After(h.start.Time) {
 		first--

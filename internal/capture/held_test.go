@@ -31,7 +31,7 @@ func TestANamedFileThatThereWasNoTimeForIsRescued(t *testing.T) {
 	testenv.Must(t, err)
 	defer s.Close()
 
-	c, err := openCapturer(ctx, e)
+	c, err := openCapturer(ctx, e, "")
 	testenv.Must(t, err)
 	late := &reach{session: s, stopAt: time.Now().Add(-time.Second), abortAt: time.Now().Add(time.Hour)}
 	target := env.Target{Path: disk, Role: snap.Named}

@@ -152,7 +152,7 @@ func (s *Session) followLinks(ctx context.Context, effort linkEffort, wait time.
 }
 
 func (s *Session) addLinked(ctx context.Context, target env.Target, wait time.Duration) error {
-	c, err := openCapturer(ctx, s.env)
+	c, err := openCapturer(ctx, s.env, s.ID)
 	if err != nil {
 		return err
 	}

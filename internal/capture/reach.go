@@ -61,7 +61,7 @@ const endWait = time.Minute
 
 // lastReach returns the reach of the end snapshot: all that the start and the last step have.
 func (s *Session) lastReach(reached []env.Target) *reach {
-	timeline, _ := history.Records(s.env.Repo) // The snapshot meets the same error.
+	timeline, _ := history.Excerpt(s.env.Repo, wantFor(s.ID)) // The snapshot meets the same error.
 	if start := timeline.Snapshot(s.Start.Snapshot.ID); start != nil {
 		for i := range start.Roots {
 			if start.Roots[i].Role == snap.Named {

@@ -18,15 +18,18 @@ import (
 type capturer struct {
 	env    *env.Env
 	reader *repo.Reader
-	// past are the snapshots before that one.
+	// past are the snapshots before that one, as far as wantFor asks for them.
 	past *history.Timeline
 	// afterPass, if set, is given the parts as each pass of fill leaves them.
 	afterPass func([]snap.Part)
 }
 
+// wantFor asks for the last snapshot of every root, and for all of a session, whose id may be empty.
+func wantFor(session snap.ID) repo.Want { return repo.Want{Named: true, Sessions: []snap.ID{session}} }
+
 // openCapturer takes the shared lock. The caller closes the result's reader.
-func openCapturer(ctx context.Context, e *env.Env) (*capturer, error) {
-	reader, err := e.Repo.Read(ctx)
+func openCapturer(ctx context.Context, e *env.Env, session snap.ID) (*capturer, error) {
+	reader, err := e.Repo.ReadExcerpt(ctx, wantFor(session))
 	if err != nil {
 		return nil, err
 	}

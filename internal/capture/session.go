@@ -11,6 +11,7 @@ import (
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/mask"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -121,7 +122,7 @@ func (s *Session) hold(ctx context.Context) error {
 	if err := s.env.Repo.Create(ctx); err != nil {
 		return err
 	}
-	reader, err := s.env.Repo.Read(ctx)
+	reader, err := s.env.Repo.ReadExcerpt(ctx, repo.Want{})
 	if err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func retry(ctx context.Context, e *env.Env, req Request, plan upkeep.Thinning) (
 // attempt takes the snapshot. If mayRetry and making room would help, it
 // records nothing, and returns the plan for that instead.
 func attempt(ctx context.Context, e *env.Env, req Request, mayRetry bool) (*Taken, *upkeep.Thinning, error) {
-	c, err := openCapturer(ctx, e)
+	c, err := openCapturer(ctx, e, req.Session.ID)
 	if err != nil {
 		return nil, nil, err
 	}

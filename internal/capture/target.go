@@ -13,13 +13,14 @@ import (
 	"github.com/snapguard/snapguard/internal/gitdir"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
 // Targets returns the roots for some directories, which are absolute or relative
 // to the location's. With none, it returns those for the location's workspace.
 func Targets(e *env.Env, at history.Location, dirs []string) ([]env.Target, error) {
-	timeline, err := history.Records(e.Repo)
+	timeline, err := history.Excerpt(e.Repo, repo.Want{})
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func (c *capturer) atNewPaths(req Request) Request {
 
 // warnOfMoves tells of the projects that were moved before the session's end.
 func (s *Session) warnOfMoves(end *snap.Snapshot) {
-	timeline, _ := history.Records(s.env.Repo) // The summary tells of a catalog that cannot be read.
+	timeline, _ := history.Excerpt(s.env.Repo, wantFor(s.ID)) // The summary tells of a catalog that cannot be read.
 	start := timeline.Snapshot(s.Start.Snapshot.ID)
 	if start != nil {
 		history.WarnOfMoves(history.Span{From: start, To: end}, s.env.Warn)

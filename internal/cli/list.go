@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,41 +44,88 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 }
 
 func (a *app) list(ctx context.Context, ids []string, all bool) error {
+	if len(ids) == 0 && !all && !a.json {
+		return a.listRecent(ctx)
+	}
 	h, err := a.history(ctx, lenient)
 	if err != nil {
 		return err
 	}
+	defer h.Close()
 	var only *history.Session
 	if len(ids) > 0 {
-		only, err = h.FindSession(ids[0])
-		if err != nil {
-			h.Close()
+		if only, err = h.FindSession(ids[0]); err != nil {
 			return err
 		}
 	}
-	var page string
-	var snapshots []jsonout.Listed
-	var undone map[snap.ID]history.Undone
+	switch {
+	case a.json:
+		return a.listJSON(ctx, h, only)
+	case only != nil:
+		return a.listEveryStep(ctx, h, []history.Entry{{Snapshot: only.From, Session: only}})
+	default:
+		return a.listEveryStep(ctx, h, h.Entries())
+	}
+}
+
+func (a *app) listRecent(ctx context.Context) error {
+	e, err := a.open(lenient)
+	if err != nil {
+		return err
+	}
+	h, listing, err := history.OpenRecent(ctx, e, a.where.dir, a.where.shellDir)
+	if err != nil {
+		return err
+	}
+	var page strings.Builder
+	stop := a.bar(text.ReadingSnapshots)
+	err = a.page(e).List(&page, text.Timeline{Listing: listing, Open: factsOf(ctx, h, func(history.Span, error) {})})
+	h.Close() // Before printing, since a pager may keep us waiting.
+	stop()
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return err
+	}
+	return a.answer(page.String())
+}
+
+// listEveryStep prints each step as soon as it has been compared. It does so without
+// the lock, since a pager may keep us waiting.
+func (a *app) listEveryStep(ctx context.Context, h *history.History, entries []history.Entry) error {
+	h.Close()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	unreadable := func(span history.Span, err error) {
+		cut, _ := errors.AsType[*history.CutShortError](h.CutShort(err, span.From, span.To))
+		if cut != nil && cut.Dropped != "" {
+			fail(cut)
+		}
+	}
+	stop := a.bar(text.ReadingSnapshots)
+	defer stop()
+	out := writerFunc(func(line []byte) (int, error) {
+		if stop(); ctx.Err() != nil {
+			return 0, context.Cause(ctx)
+		}
+		return a.stdout.Write(line)
+	})
+	return a.page(h.Env).List(out, text.Timeline{Listing: history.Listing{Entries: entries}, All: true, Open: factsOf(ctx, h, unreadable)})
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+func (a *app) listJSON(ctx context.Context, h *history.History, only *history.Session) error {
 	sessions := h.Sessions()
 	if only != nil {
 		sessions = []*history.Session{only}
 	}
 	stop := a.bar(text.ReadingSnapshots)
-	switch {
-	case a.json:
-		snapshots, undone = withGaps(ctx, h, only), marksOf(ctx, h, sessions)
-	case only != nil:
-		page = a.page(h.Env).ListSession(a.timelineOf(ctx, h), only)
-	default:
-		page = a.page(h.Env).List(a.timelineOf(ctx, h), all)
-	}
+	snapshots, undone := withGaps(ctx, h, only), marksOf(ctx, h, sessions)
 	h.Close() // Before printing, since a pager may keep us waiting.
 	stop()
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return ctx.Err()
-	case !a.json:
-		return a.answer(page)
 	}
 	return jsonout.List(a.stdout, snapshots, sessions, undone)
 }
@@ -97,17 +146,20 @@ func marksOf(ctx context.Context, h *history.History, sessions []*history.Sessio
 	return undone
 }
 
-// timelineOf returns a timeline that can be used until h is closed.
-func (a *app) timelineOf(ctx context.Context, h *history.History) text.Timeline {
-	return text.Timeline{
-		Snapshots: h.Snapshots, Sessions: h.Sessions(), Workspace: a.locate(h).Workspace,
-		Open: func(s *history.Session) text.SessionFacts {
-			steps, marks := session.StepsOf(h, s), h.Marks(s)
-			return text.SessionFacts{
-				Changes: func(span history.Span) (*report.Changes, error) { return steps.Describe(ctx, span) },
-				Undone:  func(work history.Work) history.Undone { return marks.Of(ctx, work) },
-			}
-		},
+// factsOf returns the means to tell of sessions. unreadable is told of each span that cannot be compared.
+func factsOf(ctx context.Context, h *history.History, unreadable func(history.Span, error)) func(*history.Session) text.SessionFacts {
+	return func(s *history.Session) text.SessionFacts {
+		steps, marks := session.StepsOf(h, s), h.Marks(s)
+		return text.SessionFacts{
+			Changes: func(span history.Span) (*report.Changes, error) {
+				changes, err := steps.Describe(ctx, span)
+				if err != nil {
+					unreadable(span, err)
+				}
+				return changes, err
+			},
+			Undone: func(work history.Work) history.Undone { return marks.Of(ctx, work) },
+		}
 	}
 }
 

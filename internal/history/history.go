@@ -51,6 +51,15 @@ func Records(r *repo.Repo) (*Timeline, error) {
 	return NewTimeline(snapshots, nil), err
 }
 
+// Excerpt is Records with only the snapshots that are wanted. Its Workspaces are all there are.
+func Excerpt(r *repo.Repo, want repo.Want) (*Timeline, error) {
+	reader, err := r.PeekExcerpt(want)
+	if err != nil {
+		return NewTimeline(nil, nil), err
+	}
+	return NewTimeline(reader.Snapshots, nil), nil
+}
+
 // Close lets collection go on. It may be called again. The timeline can still be used.
 func (h *History) Close() { h.Reader.Close() }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapguard/snapguard/internal/env"
 	"github.com/snapguard/snapguard/internal/paths"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -30,7 +31,10 @@ func (t *Timeline) Locate(dir, shellName, home string) Location {
 
 // Locate is Timeline.Locate for a caller that has no History open.
 func Locate(e *env.Env, dir, shellName string) (Location, error) {
-	timeline, err := Records(e.Repo)
+	timeline, err := Excerpt(e.Repo, repo.Want{})
+	if !paths.MayExist(paths.Resolve(dir)) { // Any record may tell where it has gone.
+		timeline, err = Records(e.Repo)
+	}
 	return timeline.Locate(dir, shellName, e.Home), err
 }
 

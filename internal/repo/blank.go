@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/mask"
+	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/internal/sys/durable"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -77,7 +78,7 @@ func keepBlanks(s *snap.Snapshot, recorded []snap.Snapshot) {
 
 var (
 	// bulk is where Scrub does the work, and what holds nothing of the user's.
-	bulk = []string{"packs", "index", "clones", "damaged", "tmp", "bin", "reserve", string(snap.Btrfs), string(snap.ZFS)}
+	bulk = []string{"packs", "index", "clones", "damaged", "tmp", "bin", "reserve", catalog.IndexFile, catalog.StampFile, string(snap.Btrfs), string(snap.ZFS)}
 	// dispensable may name a user's paths, and can be done without.
 	dispensable = []string{"heads", "restores", "hooks", "schedule", "tally"}
 )

@@ -132,6 +132,16 @@ func hasLeft(s sighting) bool {
 	return dir.Inode != s.identity.Inode || s.identity.Known() && !s.identity.Same(dir.Identity)
 }
 
+// mayHaveMovedTo reports whether the directory at a place has been a root at a path that it has left.
+func (f *finder) mayHaveMovedTo(place string) bool {
+	dir, found := inode.Identify(place)
+	return found && slices.ContainsFunc(f.sightings, func(s sighting) bool { return f.cameTo(s, place, dir) })
+}
+
+func (f *finder) cameTo(s sighting, place string, dir inode.Directory) bool {
+	return s.root.Path != place && f.is(s, place, dir) && hasLeft(s)
+}
+
 // movesTo returns the moves that have ended at some paths, which hold no symlink.
 func (f *finder) movesTo(places []string) []foundMove {
 	var moves []foundMove
@@ -143,7 +153,7 @@ func (f *finder) movesTo(places []string) []foundMove {
 		for _, s := range f.sightings {
 			move := snap.Move{Old: s.root.Path, New: place}
 			isListed := func(other foundMove) bool { return other.Move == move }
-			if move.Old == move.New || !f.is(s, place, dir) || !hasLeft(s) || slices.ContainsFunc(moves, isListed) {
+			if !f.cameTo(s, place, dir) || slices.ContainsFunc(moves, isListed) {
 				continue
 			}
 			until := f.firstAfterMove(s)

@@ -32,12 +32,21 @@ type Search struct {
 // snapshots under their new paths. It writes nothing. What is not found, for
 // whatever reason, stays under its old path.
 func (r *Repo) Follow(search Search) {
-	contents, err := r.contents()
+	excerpt, err := r.catalog.Excerpt(Want{Named: len(search.Below) > 0})
 	if err != nil {
 		return // Whoever goes on to read the catalog reports that.
 	}
-	f := newFinder(r, contents.Snapshots)
+	// An excerpt has every sighting, and so can tell that nothing has moved.
+	f := newFinder(r, excerpt.Snapshots)
 	places := slices.Concat(r.movedTo.get(), withAncestors(search.At))
+	if !slices.ContainsFunc(places, f.mayHaveMovedTo) && len(f.missing(search, nil)) == 0 {
+		return
+	}
+	contents, err := r.contents()
+	if err != nil {
+		return
+	}
+	f = newFinder(r, contents.Snapshots)
 	places = append(places, f.lookFor(f.missing(search, f.movesTo(places)), search.Home)...)
 	// When a directory above one root is moved, others go with it.
 	places = append(places, f.besideMoved(f.movesTo(places))...)

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/internal/sys/durable"
 	"github.com/snapguard/snapguard/internal/sys/flock"
 	"github.com/snapguard/snapguard/snap"
@@ -24,7 +23,9 @@ func (r *Reader) HoldSession(ctx context.Context) (id snap.ID, release func(), e
 	if err := r.checkLocked(); err != nil {
 		return "", nil, err
 	}
-	id = catalog.NewID(r.Snapshots)
+	if id, err = r.repo.catalog.NewID(); err != nil {
+		return "", nil, err
+	}
 	release, err = r.repo.store.HoldSession(ctx, id)
 	return id, release, writeError(err)
 }

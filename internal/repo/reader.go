@@ -19,15 +19,21 @@ type Reader struct {
 	// Snapshots are those that there were when the lock was taken, in order. The
 	// caller must not change them.
 	Snapshots []snap.Snapshot
+	// OtherEntries counts the sessions, and the snapshots outside any, that an excerpt leaves out.
+	OtherEntries int
 
-	repo *Repo
+	// isExcerpt is set if Snapshots may be only those that were wanted.
+	isExcerpt bool
+	repo      *Repo
 	// lock is nil if it was never taken, or has been given up.
 	lock atomic.Pointer[flock.Lock]
 }
 
 // Read takes the shared lock. The caller closes the result, and must do so
 // before it collects, or waits for a person or a pipe.
-func (r *Repo) Read(ctx context.Context) (*Reader, error) {
+func (r *Repo) Read(ctx context.Context) (*Reader, error) { return r.read(ctx, r.Peek) }
+
+func (r *Repo) read(ctx context.Context, peek func() (*Reader, error)) (*Reader, error) {
 	if r.isMissing() {
 		return &Reader{repo: r}, nil
 	}
@@ -36,18 +42,20 @@ func (r *Repo) Read(ctx context.Context) (*Reader, error) {
 		return nil, writeError(err)
 	}
 	r.recordFollowed(ctx)
-	return r.readUnder(lock)
+	return readUnder(lock, peek)
 }
 
 // ReadOnly is Read for a caller that only looks. If the lock cannot soon be had,
 // it goes on as Peek does.
-func (r *Repo) ReadOnly(ctx context.Context) (*Reader, error) {
+func (r *Repo) ReadOnly(ctx context.Context) (*Reader, error) { return r.readOnly(ctx, r.Peek) }
+
+func (r *Repo) readOnly(ctx context.Context, peek func() (*Reader, error)) (*Reader, error) {
 	if r.isMissing() {
 		return &Reader{repo: r}, nil
 	}
 	lock, err := r.store.ShareBriefly(ctx)
 	if err == nil {
-		return r.readUnder(lock)
+		return readUnder(lock, peek)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -55,7 +63,7 @@ func (r *Repo) ReadOnly(ctx context.Context) (*Reader, error) {
 	if busy, ok := errors.AsType[*flock.BusyError](err); ok {
 		r.warn(&ReadUnlockedError{Busy: busy})
 	}
-	return r.Peek()
+	return peek()
 }
 
 // Peek returns a Reader that has no lock, and so refuses to write. Its user can
@@ -69,8 +77,8 @@ func (r *Repo) Peek() (*Reader, error) {
 	return &Reader{Snapshots: snapshots, repo: r}, nil
 }
 
-func (r *Repo) readUnder(lock *flock.Lock) (*Reader, error) {
-	reader, err := r.Peek()
+func readUnder(lock *flock.Lock, peek func() (*Reader, error)) (*Reader, error) {
+	reader, err := peek()
 	if err != nil {
 		lock.Release()
 		return nil, err

@@ -115,7 +115,7 @@ func (r *Reader) SetTotals(ctx context.Context, id snap.ID, byRef map[string]sna
 func (r *Repo) SetStep(ctx context.Context, id snap.ID, step snap.Step, named []string) error {
 	return r.amend(ctx, id, func(s *snap.Snapshot) {
 		s.Step, s.Named = step, named
-		recorded, _ := r.catalog.Read() // Amend has just read it, and holds its lock.
+		recorded, _ := r.catalog.Excerpt(Want{Sessions: []snap.ID{s.Session.ID}}) // Amend has just read it, and holds its lock.
 		keepBlanks(s, recorded.Snapshots)
 	})
 }

@@ -53,6 +53,7 @@ func Open(opts Options) (*Repo, error) {
 	}
 	r := &Repo{opts: opts, store: dir, catalog: catalog.In(dir.Dir), portable: portable.Open(dir.Dir), movedTo: new(pathSet)}
 	r.Exchange().Packs.AllowFast = r.Upgrade
+	r.catalog.TopInode = TopInode
 	return r.With(opts), nil
 }
 

@@ -44,6 +44,9 @@ type Thinning struct {
 // PlanThinning finds the spare snapshots that must go to meet a demand, or as
 // much of it as can be met. It plans to drop none in vain.
 func PlanThinning(ctx context.Context, e *env.Env, reader *repo.Reader, wanted Demand) (Thinning, error) {
+	if err := reader.Complete(); err != nil {
+		return Thinning{}, err
+	}
 	r, err := decide(ctx, e, reader)
 	if err != nil {
 		return Thinning{}, err

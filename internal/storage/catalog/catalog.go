@@ -22,12 +22,16 @@ import (
 type Catalog struct {
 	// Notice is told whom a wait for the catalog's lock is for.
 	Notice flock.Notice
+	// TopInode tells directories apart in records that have no identities.
+	TopInode func(*snap.Part) uint64
+
 	dir    string
+	limits limits
 	memo   *memo
 }
 
 // In returns the catalog in dir.
-func In(dir string) Catalog { return Catalog{dir: dir, memo: new(memo)} }
+func In(dir string) Catalog { return Catalog{dir: dir, limits: usualLimits, memo: new(memo)} }
 
 // Contents is what a catalog says.
 type Contents struct {
@@ -55,6 +59,8 @@ type state struct {
 	// appendable says that both copies are sound, as far as was looked.
 	appendable bool
 	end        ending
+	// places are those of the snapshots in the first copy. They are known only just after it has been read, and is sound.
+	places []place
 }
 
 // load reads the second copy only if thorough, or if the first is in doubt.
@@ -73,6 +79,9 @@ func (c Catalog) load(thorough bool) (state, error) {
 			return s, nil
 		}
 	}
+	if !clean {
+		c.removeIndex() // So that the next append mends the copy.
+	}
 	second, errSecond := os.ReadFile(paths[1])
 	others, _ := split(second)
 	// A crash tears at most one copy, since the first is synced before the second
@@ -84,6 +93,7 @@ func (c Catalog) load(thorough bool) (state, error) {
 			s.Lost++
 		}
 		s.appendable = s.appendable && clean && bytes.Equal(first, second)
+		s.places = nil
 		return s, nil
 	}
 	for _, err := range []error{errFirst, errSecond} {
@@ -95,9 +105,9 @@ func (c Catalog) load(thorough bool) (state, error) {
 }
 
 func stateOf(frames []frame) state {
-	contents, missing := replay(frames)
+	contents, places, missing := replay(frames)
 	last := frames[len(frames)-1]
-	return state{Contents: contents, generation: last.generation, next: last.number + 1, appendable: missing == 0 && frames[0].number == 0}
+	return state{Contents: contents, places: places, generation: last.generation, next: last.number + 1, appendable: missing == 0 && frames[0].number == 0}
 }
 
 // Read returns the catalog's contents, which the caller must not change.
@@ -134,32 +144,52 @@ func (c Catalog) begin(ctx context.Context, contents Contents) error {
 // Add records a snapshot, and gives it an id that no other has.
 func (c Catalog) Add(ctx context.Context, s *snap.Snapshot) error {
 	return c.locked(ctx, func() error {
-		now, err := c.load(false)
-		if err != nil {
+		var err error
+		if s.ID, err = c.NewID(); err != nil {
 			return err
 		}
-		s.ID = NewID(now.Snapshots)
-		now.Snapshots = append(now.Snapshots, detached(*s))
-		return c.append(now, s, false)
+		if done, err := c.appendThrough(s, false); done {
+			return err
+		}
+		return c.put(s)
 	})
 }
 
 // Amend changes one snapshot's record. It costs as little as Add.
 func (c Catalog) Amend(ctx context.Context, id snap.ID, change func(*snap.Snapshot)) error {
 	return c.locked(ctx, func() error {
-		now, err := c.load(false)
+		s, err := c.find(id)
 		if err != nil {
 			return err
 		}
-		i := lastIndex(now.Snapshots, id)
-		if i < 0 {
-			return fmt.Errorf("%w: %s", ErrNotFound, id)
+		change(&s)
+		if done, err := c.appendThrough(&s, true); done {
+			return err
 		}
-		now.Snapshots = slices.Clone(now.Snapshots)
-		now.Snapshots[i] = detached(now.Snapshots[i])
-		change(&now.Snapshots[i])
-		return c.append(now, &now.Snapshots[i], true)
+		return c.put(&s)
 	})
+}
+
+// find returns a record that the caller may change.
+func (c Catalog) find(id snap.ID) (snap.Snapshot, error) {
+	var found *snap.Snapshot
+	if c.through(func(v *view, first *os.File) bool {
+		if i := v.rows.find(id); i >= 0 {
+			found = v.record(first, i)
+		}
+		return found != nil
+	}) {
+		return detached(*found), nil
+	}
+	now, err := c.load(false)
+	if err != nil {
+		return snap.Snapshot{}, err
+	}
+	i := lastIndex(now.Snapshots, id)
+	if i < 0 {
+		return snap.Snapshot{}, fmt.Errorf("%w: %s", ErrNotFound, id)
+	}
+	return detached(now.Snapshots[i]), nil
 }
 
 // detached returns a snapshot that shares no root or part with s.
@@ -193,23 +223,49 @@ func (c Catalog) Update(ctx context.Context, change func(*Contents) (bool, error
 	return mended, err
 }
 
-// append writes the record s, which now.Snapshots already shows.
-func (c Catalog) append(now state, s *snap.Snapshot, replaces bool) error {
-	record := appendSnapshot(nil, now.generation, now.next, s, replaces)
-	if len(record) > maxFrame {
-		return fmt.Errorf("a snapshot's record would take %d bytes, and the limit is %d", len(record), maxFrame)
+// put writes a record, in place of any with its id. The caller holds the lock.
+func (c Catalog) put(s *snap.Snapshot) error {
+	now, err := c.load(false)
+	if err != nil {
+		return err
+	}
+	i := lastIndex(now.Snapshots, s.ID)
+	if i < 0 {
+		now.Snapshots = append(now.Snapshots, detached(*s))
+	} else {
+		now.Snapshots = slices.Clone(now.Snapshots)
+		now.Snapshots[i] = detached(*s)
+	}
+	record, err := encodeRecord(now.generation, now.next, s, i >= 0)
+	if err != nil {
+		return err
 	}
 	if !now.appendable {
 		return c.rewrite(now.generation+1, now.Contents)
 	}
+	if err := c.appendToBoth(record); err != nil {
+		return err
+	}
+	if now.end.size > 0 {
+		now.next, now.end, now.places = now.next+1, endingOf(record, now.end.size+int64(len(record))), nil
+		c.memo.keep(now)
+	}
+	return nil
+}
+
+func encodeRecord(generation, number uint64, s *snap.Snapshot, replaces bool) ([]byte, error) {
+	record := appendSnapshot(nil, generation, number, s, replaces)
+	if len(record) > maxFrame {
+		return nil, fmt.Errorf("a snapshot's record would take %d bytes, and the limit is %d", len(record), maxFrame)
+	}
+	return record, nil
+}
+
+func (c Catalog) appendToBoth(record []byte) error {
 	for _, path := range c.copies() {
 		if err := appendTo(path, record); err != nil {
 			return err
 		}
-	}
-	if now.end.size > 0 {
-		now.next, now.end = now.next+1, endingOf(record, now.end.size+int64(len(record)))
-		c.memo.keep(now)
 	}
 	// A rewrite may have been killed after its renames and before their sync.
 	return durable.SyncDir(c.dir)
@@ -228,6 +284,7 @@ func appendTo(path string, record []byte) error {
 }
 
 func (c Catalog) rewrite(generation uint64, contents Contents) error {
+	c.removeIndex()
 	data := encodeLog(generation, contents)
 	for _, path := range c.copies() {
 		// The lock makes a fixed name safe, so a crash leaves at most this one file.

@@ -146,7 +146,7 @@ func FuzzLog(f *testing.F) {
 	f.Add(encodeLog(1, Contents{Snapshots: []snap.Snapshot{sample()}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		frames, _ := split(data)
-		if contents, _ := replay(merge(frames, nil)); len(contents.Snapshots)*frameHead > len(data) {
+		if contents, _, _ := replay(merge(frames, nil)); len(contents.Snapshots)*frameHead > len(data) {
 			t.Fatalf("%d snapshots from %d bytes", len(contents.Snapshots), len(data))
 		}
 	})
@@ -170,7 +170,7 @@ func FuzzFrames(f *testing.F) {
 		if !clean || len(frames) != 3 {
 			t.Fatalf("%d frames, clean %t", len(frames), clean)
 		}
-		if contents, _ := replay(merge(frames, nil)); len(contents.Snapshots) > 2 {
+		if contents, _, _ := replay(merge(frames, nil)); len(contents.Snapshots) > 2 {
 			t.Fatalf("%d snapshots from two records", len(contents.Snapshots))
 		}
 	})

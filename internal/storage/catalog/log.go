@@ -22,9 +22,11 @@ const (
 type frame struct {
 	generation, number uint64
 	body               wire.Reader
-	// end is the offset in its copy at which the frame ends.
-	end int
+	place
 }
+
+// A place is where in a copy a frame is.
+type place struct{ offset, length int64 }
 
 func appendFrame(buf []byte, generation, number uint64, encode func(*wire.Writer)) []byte {
 	start := len(buf)
@@ -57,20 +59,24 @@ func encodeLog(generation uint64, c Contents) []byte {
 // maxFrame bounds the work of looking for the next frame after damage.
 const maxFrame = 16 << 20
 
+// usualFrame is about the least that a snapshot takes.
+const usualFrame = 192
+
 // split returns the sound frames, and whether they are all that data holds.
 // The frames share data's memory, which must not change afterwards.
 func split(data []byte) (frames []frame, clean bool) {
 	text := wire.Share(data)
 	clean = len(data) > 0
+	frames = make([]frame, 0, len(data)/usualFrame)
 	for at := 0; at < len(data); {
 		if rest := data[at:]; len(rest) >= frameHead+4 && string(rest[:len(magic)]) == magic {
 			length := int64(binary.LittleEndian.Uint32(rest[len(magic):]))
 			if end := int64(frameHead) + length; length <= maxFrame && end+4 <= int64(len(rest)) {
 				if _, ok := wire.CheckCRC(rest[:end+4]); ok {
 					r := wire.NewReader(text[at+frameHead : at+int(end)])
-					f := frame{generation: r.Uint(), number: r.Uint(), end: at + int(end) + 4}
+					f := frame{generation: r.Uint(), number: r.Uint(), place: place{int64(at), end + 4}}
 					f.body = r
-					frames, at = append(frames, f), f.end
+					frames, at = append(frames, f), at+int(f.length)
 					continue
 				}
 			}
@@ -87,7 +93,11 @@ func split(data []byte) (frames []frame, clean bool) {
 
 // endsWhole reports whether data ends with the last of its sound frames.
 func endsWhole(data []byte, frames []frame) bool {
-	return len(frames) > 0 && frames[len(frames)-1].end == len(data)
+	if len(frames) == 0 {
+		return false
+	}
+	last := frames[len(frames)-1]
+	return last.offset+last.length == int64(len(data))
 }
 
 // merge returns the frames of the newest generation in either copy, in order.
@@ -102,9 +112,10 @@ func merge(a, b []frame) []frame {
 	return slices.CompactFunc(frames, func(x, y frame) bool { return x.number == y.number })
 }
 
-// replay returns what frames of one generation add up to, and how many frames
-// are known to be missing from them.
-func replay(frames []frame) (c Contents, missing int) {
+// replay returns what frames of one generation add up to, where each snapshot's last
+// frame is, and how many frames are known to be missing from them.
+func replay(frames []frame) (c Contents, places []place, missing int) {
+	places = make([]place, 0, len(frames))
 	c.Snapshots = make([]snap.Snapshot, 0, len(frames))
 	var expected, sound uint64
 	for _, f := range frames {
@@ -125,14 +136,14 @@ func replay(frames []frame) (c Contents, missing int) {
 			i = lastIndex(c.Snapshots, s.ID)
 		}
 		if i >= 0 {
-			c.Snapshots[i] = s
+			c.Snapshots[i], places[i] = s, f.place
 		} else {
-			c.Snapshots = append(c.Snapshots, s)
+			c.Snapshots, places = append(c.Snapshots, s), append(places, f.place)
 		}
 	}
 	missing = int(expected - min(sound, expected))
 	c.Lost += missing
-	return c, missing
+	return c, places, missing
 }
 
 func lastIndex(snapshots []snap.Snapshot, id snap.ID) int {

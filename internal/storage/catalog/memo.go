@@ -33,6 +33,11 @@ func (e ending) ends(path string) bool {
 type memo struct {
 	mu    sync.Mutex
 	state state
+
+	// viewing guards the view, and the stamp of the last state that had none.
+	viewing   sync.Mutex
+	view      *view
+	unindexed Stamp
 }
 
 // recall returns the state if both copies still end as they did. Its

@@ -1,17 +1,31 @@
 package catalog
 
-import "os"
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
 
 // A Stamp differs from an earlier one if the catalog has been written to since.
-type Stamp [2]struct{ size, modified int64 }
+type Stamp [2]struct {
+	Size, Modified, Changed int64
+	Inode                   uint64
+}
 
 // Stamp reads nothing of the catalog, so it is cheap to ask often.
 func (c Catalog) Stamp() Stamp {
 	var stamp Stamp
 	for i, path := range c.copies() {
-		if info, err := os.Stat(path); err == nil {
-			stamp[i].size, stamp[i].modified = info.Size(), info.ModTime().UnixNano()
+		// A copy is opened, since only that makes NFS ask the server.
+		f, err := os.Open(path)
+		if err != nil {
+			continue
 		}
+		var info unix.Stat_t
+		if unix.Fstat(int(f.Fd()), &info) == nil {
+			stamp[i].Size, stamp[i].Modified, stamp[i].Changed, stamp[i].Inode = info.Size, info.Mtim.Nano(), info.Ctim.Nano(), info.Ino
+		}
+		f.Close()
 	}
 	return stamp
 }
@@ -19,5 +33,5 @@ func (c Catalog) Stamp() Stamp {
 // Size returns the bytes that both copies take.
 func (c Catalog) Size() int64 {
 	stamp := c.Stamp()
-	return stamp[0].size + stamp[1].size
+	return stamp[0].Size + stamp[1].Size
 }

@@ -4,7 +4,6 @@ package catalog
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/snapguard/snapguard/internal/storage/wire"
@@ -28,25 +27,12 @@ func Decode(record string) (snap.Snapshot, error) {
 
 // Put records a snapshot under the id that it has, in place of any that has it too.
 func (c Catalog) Put(ctx context.Context, s *snap.Snapshot) error {
-	return c.locked(ctx, func() error {
-		now, err := c.load(false)
-		if err != nil {
-			return err
-		}
-		i := lastIndex(now.Snapshots, s.ID)
-		if i < 0 {
-			now.Snapshots = append(now.Snapshots, detached(*s))
-		} else {
-			now.Snapshots = slices.Clone(now.Snapshots)
-			now.Snapshots[i] = detached(*s)
-		}
-		return c.append(now, s, i >= 0)
-	})
+	return c.locked(ctx, func() error { return c.put(s) })
 }
 
 // Compact writes the catalog anew if a copy has grown past limit bytes.
 func (c Catalog) Compact(ctx context.Context, limit int64) error {
-	if c.Stamp()[0].size <= limit {
+	if c.Stamp()[0].Size <= limit {
 		return nil
 	}
 	_, err := c.Update(ctx, func(*Contents) (bool, error) { return true, nil })

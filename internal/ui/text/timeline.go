@@ -3,7 +3,7 @@ package text
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -14,22 +14,16 @@ import (
 
 // How much list shows unless all is asked for.
 const (
-	recentEntries = 12
 	// recentSessions is how many sessions are shown with their steps.
 	recentSessions = 3
 	recentSteps    = 15
-	// recentTimed is how many timed snapshots are shown. More would soon push all
-	// else off the screen.
-	recentTimed = 3
 )
 
 // A Timeline is the facts on list's page.
 type Timeline struct {
-	// Snapshots and Sessions are in the order in which they were begun.
-	Snapshots []snap.Snapshot
-	Sessions  []*history.Session
-	// Workspace is the current one.
-	Workspace string
+	history.Listing
+	// All asks for every step of every session.
+	All bool
 	// Open is called once for each session that is shown.
 	Open func(*history.Session) SessionFacts
 }
@@ -41,74 +35,27 @@ type SessionFacts struct {
 	Undone  func(history.Work) history.Undone
 }
 
-// List is the page of the list command: the recent entries, or all of them.
-func (p Page) List(t Timeline, all bool) string {
-	entries := t.entries()
-	shown := entries
-	if !all {
-		shown = recent(entries, t.Workspace)
-	}
-	page := listPage{Page: p, open: t.Open, all: all}
-	page.write(shown, len(entries)-len(shown))
-	return page.out.String()
+// List writes the page of the list command, each line as soon as it is known. It stops
+// when a write fails.
+func (p Page) List(w io.Writer, t Timeline) error {
+	page := listPage{Page: p, open: t.Open, all: t.All, out: stream{w: w}}
+	page.write(t.Entries, t.Hidden)
+	return page.out.err
 }
 
-// ListSession is list's page for one session, with all its steps.
-func (p Page) ListSession(t Timeline, s *history.Session) string {
-	page := listPage{Page: p, open: t.Open, all: true}
-	page.write([]entry{{s.From, s}}, 0)
-	return page.out.String()
+// A stream writes lines until one fails.
+type stream struct {
+	w   io.Writer
+	err error
 }
 
-// An entry is a session, with its oldest snapshot, or a snapshot outside any.
-type entry struct {
-	snapshot *snap.Snapshot
-	session  *history.Session
+func (s *stream) add(line string) {
+	if s.err == nil {
+		_, s.err = io.WriteString(s.w, line+"\n")
+	}
 }
 
-func (t Timeline) entries() []entry {
-	var entries []entry
-	sessionsLeft := t.Sessions
-	for i := range t.Snapshots {
-		s := &t.Snapshots[i]
-		switch {
-		case s.Session.ID == "":
-			entries = append(entries, entry{snapshot: s})
-		case len(sessionsLeft) > 0 && sessionsLeft[0].ID == s.Session.ID:
-			entries = append(entries, entry{snapshot: s, session: sessionsLeft[0]})
-			sessionsLeft = sessionsLeft[1:]
-		}
-	}
-	return entries
-}
-
-// recent returns the last entries of a workspace or, if it has none, of the store.
-func recent(entries []entry, workspace string) []entry {
-	isHere := func(e entry) bool {
-		root := e.snapshot.Root(workspace)
-		return root != nil && (root.Path == workspace || root.Role != snap.Home)
-	}
-	onlyHere := slices.ContainsFunc(entries, isHere)
-	var chosen []entry
-	timed := 0
-	for _, e := range slices.Backward(entries) {
-		if len(chosen) == recentEntries {
-			break
-		}
-		if onlyHere && !isHere(e) {
-			continue
-		}
-		if e.snapshot.Trigger == snap.Schedule && !e.snapshot.Pinned {
-			timed++
-			if timed > recentTimed {
-				continue
-			}
-		}
-		chosen = append(chosen, e)
-	}
-	slices.Reverse(chosen)
-	return chosen
-}
+func (s *stream) addf(format string, args ...any) { s.add(fmt.Sprintf(format, args...)) }
 
 type listPage struct {
 	Page
@@ -116,7 +63,7 @@ type listPage struct {
 	// facts are those of the session that is being written.
 	facts SessionFacts
 	all   bool
-	out   lines
+	out   stream
 	// hasSteps is set once a step has been shown.
 	hasSteps bool
 }
@@ -129,25 +76,28 @@ func (p *listPage) row(columns ...string) {
 	p.out.add(strings.TrimRight(strings.Join(columns, "  "), " "))
 }
 
-func (p *listPage) write(entries []entry, hidden int) {
+func (p *listPage) write(entries []history.Entry, hidden int) {
 	if len(entries) == 0 {
 		p.out.addf("No snapshots yet. Begin with: %s, or %s", p.Suggest.Wrap("claude"), p.command("snapshot"))
 		return
 	}
 	sessionsLeft := 0
 	for _, e := range entries {
-		if e.session != nil {
+		if e.Session != nil {
 			sessionsLeft++
 		}
 	}
 	for _, e := range entries {
-		if e.session == nil {
-			p.snapshot(e.snapshot)
+		if p.out.err != nil {
+			return
+		}
+		if e.Session == nil {
+			p.snapshot(e.Snapshot)
 			continue
 		}
-		p.facts = p.open(e.session)
-		p.session(e.session)
-		p.steps(e.session, p.all || sessionsLeft <= recentSessions)
+		p.facts = p.open(e.Session)
+		p.session(e.Session)
+		p.steps(e.Session, p.all || sessionsLeft <= recentSessions)
 		sessionsLeft--
 	}
 	p.out.add("")
@@ -221,17 +171,21 @@ func (p *listPage) steps(s *history.Session, listed bool) {
 	if len(steps) == 1 && steps[0].Tool == "" {
 		return // That one step is the whole session, which has been shown.
 	}
+	notShown := len(steps)
 	if !listed {
 		steps = nil
 	} else if !p.all {
 		steps = steps[max(0, len(steps)-recentSteps):]
 	}
-	notShown := len(s.Steps()) - len(steps)
+	notShown -= len(steps)
 	if notShown > 0 {
 		p.out.addf("%s%s not shown: %s", underSession, count(notShown, "step"), p.command("list").ID(s.ID))
 	}
 	prompt := ""
 	for _, step := range steps {
+		if p.out.err != nil {
+			return
+		}
 		changed := p.changed(step.Span)
 		if step.Irreversible != "" {
 			changed = strings.TrimSuffix(report.Irreversible+"; "+changed, "; ")
