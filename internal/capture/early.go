@@ -36,17 +36,21 @@ func (s *Session) startsEarly(around []env.Target) bool {
 	if !slices.Contains(around, home) || s.Workspace == e.Home || e.Config.Home.Wait <= 0 || e.Config.Home.Wait > maxEarlyWait {
 		return false
 	}
-	past, err := history.Records(e.Repo)
+	past, err := history.Excerpt(e.Repo, wantFor(""))
 	if err != nil || s.DaemonAnswers() { // With the journal there is no walk.
 		return false
 	}
 	last := past.LastRoot(e.Home)
-	return last != nil && last.Totals().Files >= largeHome && last.Totals().Pending == 0 && !s.workedUnhooked(past)
+	return last != nil && last.Totals().Files >= largeHome && last.Totals().Pending == 0 && !s.workedUnhooked()
 }
 
 // workedUnhooked reports whether the session's program, when it last ran and changed
 // something, did so without a word from its hook.
-func (s *Session) workedUnhooked(past *history.Timeline) bool {
+func (s *Session) workedUnhooked() bool {
+	past, err := history.Records(s.env.Repo)
+	if err != nil {
+		return true
+	}
 	ranProgram := func(other *snap.Snapshot) bool {
 		return len(other.Session.Command) > 0 && path.Base(other.Session.Command[0]) == path.Base(s.Command[0])
 	}

@@ -31,6 +31,16 @@ func OpenReadOnly(ctx context.Context, e *env.Env) (*History, error) {
 	return open(ctx, e, e.Repo.ReadOnly)
 }
 
+// OpenAround is OpenReadOnly for a caller that tells of one session. The History may lack
+// all that has no bearing on it.
+func OpenAround(ctx context.Context, e *env.Env, session snap.ID) (*History, error) {
+	return open(ctx, e, func(ctx context.Context) (*repo.Reader, error) {
+		// A running session may have changed things at any time since it began.
+		live, _ := e.Repo.LiveSessions() // The user has been warned.
+		return e.Repo.ReadOnlyExcerpt(ctx, repo.Want{Sessions: append(slices.Collect(maps.Keys(live)), session)})
+	})
+}
+
 func open(ctx context.Context, e *env.Env, read func(context.Context) (*repo.Reader, error)) (*History, error) {
 	// Sessions are looked at first, so that one that ends meanwhile is not taken for dead.
 	live, err := e.Repo.LiveSessions()

@@ -41,7 +41,7 @@ func (t *teller) tell(ctx context.Context, current int) (agents.Notice, error) {
 	}
 	first := t.next
 	t.next = current // A step that is too slow to look at must not hold up every later call.
-	past, err := history.OpenReadOnly(ctx, t.env)
+	past, err := history.OpenAround(ctx, t.env, t.session)
 	if err != nil {
 		return agents.Notice{}, err
 	}
