@@ -20,6 +20,8 @@ import (
 const (
 	recentUse     = 30 * 24 * time.Hour
 	maxWorkspaces = 50
+	// maxJoined of those may be repositories that have joined by themselves.
+	maxJoined = 20
 )
 
 // Schedule returns the roots that the daemon captures, and the rules of those
@@ -32,19 +34,27 @@ func Schedule(e *env.Env, timeline *history.Timeline) (targets []env.Target, wat
 		}
 		return append(list, target)
 	}
+	chosen := chosenWorkspaces(timeline)
+	var joined []env.Target
 	for i := range slices.Backward(timeline.Snapshots) {
 		s := &timeline.Snapshots[i]
 		if history.IsSafety(s) || e.Now().Sub(s.Time) > recentUse {
 			continue
 		}
 		for _, root := range s.Roots {
-			if root.Role == snap.Workspace && len(targets) < maxWorkspaces {
-				targets = with(targets, targetOf(&root))
-			} else if root.Role == snap.GitCommon {
+			switch {
+			case root.Role == snap.GitCommon:
 				repositories = with(repositories, targetOf(&root))
+			case root.Role != snap.Workspace:
+			case !chosen[root.Path] && e.Home != "" && snap.Within(root.Path, e.Home):
+				joined = with(joined, targetOf(&root))
+			case len(targets) < maxWorkspaces:
+				targets = with(targets, targetOf(&root))
 			}
 		}
 	}
+	joined = slices.DeleteFunc(joined, func(t env.Target) bool { return isRecordedGone(timeline, t.Path) })
+	targets = append(targets, joined[:min(len(joined), maxJoined, maxWorkspaces-len(targets))]...)
 	for _, root := range e.Config.Roots {
 		targets = with(targets, env.Target{Path: paths.Resolve(root), Role: snap.Extra})
 	}
@@ -63,6 +73,30 @@ func Schedule(e *env.Env, timeline *history.Timeline) (targets []env.Target, wat
 		}
 	}
 	return targets, watched
+}
+
+// chosenWorkspaces returns those in which the user has used snapguard.
+func chosenWorkspaces(timeline *history.Timeline) map[string]bool {
+	chosen := map[string]bool{}
+	for i := range timeline.Snapshots {
+		if s := &timeline.Snapshots[i]; s.Trigger != snap.Schedule && !history.IsSafety(s) {
+			for j := range s.Roots {
+				if s.Roots[j].Role == snap.Workspace {
+					chosen[s.Roots[j].Path] = true
+				}
+			}
+		}
+	}
+	return chosen
+}
+
+// isRecordedGone reports whether a root is gone, and its last snapshot shows that.
+func isRecordedGone(timeline *history.Timeline, path string) bool {
+	if paths.MayExist(path) {
+		return false
+	}
+	last := timeline.LastRoot(path)
+	return last != nil && last.Identity == snap.Identity{} && last.Totals().Files == 0
 }
 
 // Scheduled captures one root, and records it if it has changed. With walk it

@@ -33,6 +33,8 @@ type root struct {
 	// uncovered is what the capture counted left out.
 	uncovered map[snap.Reason]metrics.Amount
 	counted   snap.Root
+	// last is the capture that the next is compared with, to see where in home work goes on.
+	last *snap.Root
 }
 
 // survey follows the catalog, whichever process writes to it. Workspaces also leave
@@ -57,6 +59,7 @@ func (d *daemon) survey(ctx context.Context, now time.Time) {
 			roots[i] = d.roots[old]
 		} else {
 			roots[i] = d.newRoot(target, d.lastLook(timeline, target.Path), now)
+			roots[i].last = timeline.LastRoot(target.Path)
 		}
 		roots[i].Target = target
 		roots[i].Next = scheduleOf(target.Role, d.env.Config.Schedule)
@@ -106,7 +109,7 @@ func (d *daemon) newRoot(target env.Target, lastLook, now time.Time) *root {
 }
 
 func (d *daemon) capture(r *root, now time.Time) work {
-	target, counted := r.Target, r.counted
+	target, counted, last := r.Target, r.counted, r.last
 	walk := now.Sub(r.walked).Abs() >= r.walkEvery
 	return func(ctx context.Context, e *env.Env) (func(), error) {
 		began := time.Now()
@@ -122,7 +125,11 @@ func (d *daemon) capture(r *root, now time.Time) work {
 		if !captured.Same(&counted) && (captured.Totals().Counted || walk || counted.Path == "") {
 			uncovered = countUncovered(e, captured)
 		}
+		if target.Role == snap.Home && last != nil {
+			d.join(ctx, e, last, &captured)
+		}
 		return func() {
+			r.last = &captured
 			d.memory.Looked[counters.Label(target.Path)] = now
 			d.misses += uint64(len(missed))
 			if walk {
@@ -132,6 +139,25 @@ func (d *daemon) capture(r *root, now time.Time) work {
 				r.uncovered, r.counted = uncovered, captured
 			}
 		}, nil
+	}
+}
+
+// join takes the first snapshot of each repository in home that is being worked in, which
+// puts it on the schedule. A failure here is not one of home's snapshot, which covers it.
+func (d *daemon) join(ctx context.Context, e *env.Env, before, after *snap.Root) {
+	targets, err := capture.WorkedIn(ctx, e, before, after)
+	if err != nil && ctx.Err() == nil {
+		e.Warn(err)
+	}
+	for _, target := range targets {
+		began := time.Now()
+		taken, err := capture.Join(ctx, e, target)
+		if err == nil {
+			d.Log.Info("a repository is being worked in, and joins the schedule", "root", target.Path)
+			d.logSnapshot(target.Path, taken, nil, time.Since(began))
+		} else if ctx.Err() == nil {
+			e.Warn(err)
+		}
 	}
 }
 

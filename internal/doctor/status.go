@@ -37,6 +37,8 @@ type RootStatus struct {
 	env.Target
 	// Current marks the current workspace, home and the configured roots.
 	Current bool
+	// Scheduled says that the running daemon has it on its schedule.
+	Scheduled bool
 	// Gone says that the directory no longer exists.
 	Gone bool
 	// Last is the newest snapshot of it, and Root its capture there. Both are
@@ -89,6 +91,9 @@ func ReadStatus(ctx context.Context, h *history.History, at history.Location) (*
 		return nil, err
 	}
 	status := &Status{Roots: roots, Findings: protectionFaults(h, roots), Daemon: e.Repo.DaemonHealth(e.Now())}
+	for i := range roots {
+		roots[i].Scheduled = status.Daemon.Schedules(roots[i].Path)
+	}
 	if status.Vault = readVault(ctx, e); status.Vault != nil {
 		status.Findings = append(status.Findings, status.Vault.judge(h))
 	}

@@ -103,6 +103,11 @@ func (r *Repo) DaemonHealth(now time.Time) DaemonHealth {
 // IsSilent reports whether there is a daemon from which no answer can be expected.
 func (h DaemonHealth) IsSilent() bool { return h.State == DaemonStopped || h.State == DaemonLate }
 
+// Schedules reports whether the daemon is known to have a root on its schedule.
+func (h DaemonHealth) Schedules(path string) bool {
+	return slices.ContainsFunc(h.roots, func(root ScheduledRoot) bool { return root.Path == counters.Label(path) })
+}
+
 // Keeps reports whether the daemon is known to have a root on its schedule, to have
 // succeeded at it last time, and to have had nothing to do for it before a moment.
 func (h DaemonHealth) Keeps(path string, moment time.Time) bool {

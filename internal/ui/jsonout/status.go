@@ -31,6 +31,7 @@ type rootStatusObject struct {
 	Role snap.Role `json:"role"`
 	// Protected says that there is a snapshot that holds the root and can be read.
 	Protected bool               `json:"protected"`
+	Scheduled bool               `json:"scheduled"`
 	Gone      bool               `json:"gone,omitempty"`
 	Last      *briefSnapshot     `json:"last_snapshot,omitempty"`
 	Checked   time.Time          `json:"last_success,omitzero"`
@@ -116,7 +117,7 @@ func newStoreStatus(storeDir string, s *doctor.StoreStatus) storeStatusObject {
 
 func newRootStatus(r doctor.RootStatus) rootStatusObject {
 	object := rootStatusObject{
-		pathFields: newPath(r.Path), Role: r.Role, Gone: r.Gone, Checked: r.Checked.UTC(), Newest: r.Newest, History: r.History,
+		pathFields: newPath(r.Path), Role: r.Role, Gone: r.Gone, Scheduled: r.Scheduled, Checked: r.Checked.UTC(), Newest: r.Newest, History: r.History,
 		Parts: []partStatusObject{}, Uncovered: []sizedPathObject{}, Totals: []gapTotalObject{}, Largest: []sizedPathObject{},
 	}
 	if r.Around != nil {

@@ -40,12 +40,27 @@ func (p Page) Doctor(findings []Finding, healthy bool) string {
 		p.finding(&out, f)
 	}
 	out.add("")
+	if p.countSetupFixes(findings) > 1 {
+		out.addf("One command installs the hooks and the service, and takes home's first snapshot: %s", p.Style.Bold(p.command("setup").String()))
+	}
 	if healthy {
 		out.add(report.Protected.Say(FactsOf(findings)) + ".")
 	} else {
 		out.addf("Fix what is marked as a problem, then run again: %s", p.command("doctor"))
 	}
 	return out.String()
+}
+
+// countSetupFixes counts the findings whose fix is among the things that setup does.
+func (p Page) countSetupFixes(findings []Finding) (n int) {
+	for _, f := range findings {
+		switch {
+		case strings.HasPrefix(f.Fix, p.command("hooks", "install").String()) && f.Level == doctor.Advice,
+			f.Fix == p.command("service", "install").String(), f.Fix == p.command("snapshot").Paths(p.Home).String():
+			n++
+		}
+	}
+	return n
 }
 
 func (p Page) finding(out *lines, f Finding) {

@@ -15,8 +15,8 @@ type Service struct {
 // ServiceInstalled is the page of service install.
 func (p Page) ServiceInstalled(s Service) string {
 	var out lines
-	out.addf("%s is running. It takes snapshots of home, and of each workspace", s.Name)
-	out.add("in which snapguard wrap or snapguard snapshot has been used.")
+	out.addf("%s is running. It takes snapshots of home, of each repository there that", s.Name)
+	out.add("you work in, and of each workspace in which snapguard has been used.")
 	out.add("")
 	out.add("  unit     " + p.path(s.UnitFile))
 	out.add("  program  " + p.path(s.Program))

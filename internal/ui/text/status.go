@@ -12,6 +12,7 @@ import (
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/report"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // Status is the page of the status command. Unless full, it is short enough for a screen.
@@ -103,6 +104,9 @@ func (p *statusPage) root(r *doctor.RootStatus) {
 	if totals.Counted {
 		line += ", " + textfmt.Count(totals.Files, "file") + ", " + textfmt.Size(totals.Bytes)
 	}
+	if r.Scheduled && r.Role == snap.Workspace {
+		line += ", on the schedule"
+	}
 	p.out.add(line)
 	if r.Checked.Sub(r.Last.Time) > time.Minute {
 		p.out.add("  found unchanged " + textfmt.Moment(r.Checked, p.Now))
@@ -178,7 +182,8 @@ func (p *statusPage) store(st *doctor.Status) {
 	s, name := st.Store, p.Style.Bold("Store")
 	if s == nil {
 		p.out.addf("%s  none yet; it will be in %s", name, p.path(p.Store))
-		p.out.add("Protect an agent's run with: " + p.Suggest.Wrap("COMMAND"))
+		p.out.add("Turn protection on with: " + p.command("setup").String())
+		p.out.add("Or for just one run: " + p.Suggest.Wrap("COMMAND"))
 		return
 	}
 	p.out.addf("%s  %s of a budget of %s, in %s", name, textfmt.Size(s.Used), textfmt.Size(s.Budget), p.path(p.Store))
