@@ -231,8 +231,13 @@ func setUpScene(s scene) {
 	s.Sh(`ln -s /bin/true "$1"/bin/systemctl`, s.Top)
 	s.note("service install")
 	s.note("service uninstall")
+	s.Sh(`mkdir -p ~/.claude`)
+	s.note("setup --dry-run")
+	s.note("setup --yes")
+	s.note("purge --dry-run")
+	s.note("setup --remove --yes")
 
 	// These depend on how the binary was built, and on the machine's limits.
-	varying := []string{"version .commit", "doctor .findings[].check=inotify"}
+	varying := []string{"version .commit", "doctor .findings[].check=inotify", "setup .doctor.findings[].check=inotify"}
 	maps.DeleteFunc(s.today, func(name, _ string) bool { return slices.Contains(varying, name) })
 }

@@ -85,7 +85,7 @@ func (e *Edit) removeEmptyDirs() {
 	}
 }
 
-// write keeps the file's mode and owner, and a symlink that leads to it.
+// write keeps the file's mode and owner, and the links that lead to it.
 func (e *Edit) write() error {
 	path, err := filepath.EvalSymlinks(e.Path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -101,6 +101,9 @@ func (e *Edit) write() error {
 	err = unix.Access(path, unix.W_OK)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is read-only; make it writable, or make the edit by hand", path)
+	}
+	if info, err := os.Stat(path); err == nil && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		return overwrite(path, e.New)
 	}
 	temp, err := os.CreateTemp(filepath.Dir(path), ".snapguard-")
 	if err != nil {
@@ -121,4 +124,17 @@ func (e *Edit) write() error {
 		_ = os.Remove(temp.Name())
 	}
 	return err
+}
+
+// overwrite is for a file with hard links, which a rename would part from them.
+func overwrite(path string, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Write(text); err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(int64(len(text))), file.Sync())
 }

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"strings"
@@ -10,12 +11,17 @@ import (
 
 // Found reports whether this user has the agent: on PATH, or by its directory of settings.
 func (a *Agent) Found() bool {
-	if _, err := exec.LookPath(a.Name); err == nil {
-		return true
+	for _, command := range []string{a.Name, a.Command()} {
+		if _, err := exec.LookPath(command); err == nil {
+			return true
+		}
 	}
 	info, err := os.Stat(a.SettingsDir())
 	return err == nil && info.IsDir()
 }
+
+// Command returns the one that starts the agent in a terminal. Its name may start an editor.
+func (a *Agent) Command() string { return cmp.Or(a.otherCommand, a.Name) }
 
 // SettingsDir returns the directory that the permanent hook goes into.
 func (a *Agent) SettingsDir() string { return a.home.path("") }

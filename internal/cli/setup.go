@@ -68,9 +68,10 @@ func (a *app) setup(ctx context.Context, agree *consent, remove bool) error {
 		a.print(a.page(e).SetupPlan(plan, agree.dryRun))
 	}
 	var facts *text.SetupFacts
-	if agree.dryRun {
-		a.print("Dry run: nothing was changed.\n")
-	} else {
+	if agree.dryRun && !a.json {
+		a.print(text.SetupDryRun)
+	}
+	if !agree.dryRun {
 		if err := a.applySetup(ctx, e, plan, agree, question); err != nil {
 			return err
 		}

@@ -128,7 +128,7 @@ func (e *entry) takeBack(cut cutter) ([]*agents.Edit, error) {
 		old, untouched := e.Originals[edit.Path].from(edit.New)
 		switch {
 		case untouched && (old != nil || !isSymlink(edit.Path)):
-			edit.New = old
+			edit = &agents.Edit{Path: edit.Path, Old: edit.Old, New: old} // The ledger knows which directories go.
 		case e.Earlier:
 			continue
 		}

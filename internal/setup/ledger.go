@@ -166,14 +166,14 @@ func (l *ledger) save(files ...string) error {
 // entry the ledger goes too.
 func (l *ledger) keepOnly(keep func(*entry) bool) error {
 	l.Entries = slices.DeleteFunc(l.Entries, func(e *entry) bool { return !keep(e) })
+	var err error
 	if len(l.Entries) > 0 {
-		return l.save()
-	}
-	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		err = l.save()
+	} else if paths.MayExist(l.path) {
+		err = os.Remove(l.path)
 	}
 	for _, dir := range slices.Backward(l.Dirs) {
 		_ = syscall.Rmdir(dir) // One that holds anything stays.
 	}
-	return nil
+	return err
 }

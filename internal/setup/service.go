@@ -40,7 +40,7 @@ func (p *Plan) planService(ctx context.Context) *Part {
 		part.Paths = []string{unit.Path()}
 	}
 	part.apply = func(ctx context.Context) error {
-		if err := upkeep.PrepareHook(ctx, p.Env); err != nil {
+		if err := p.renewCopy(); err != nil {
 			return err
 		}
 		if err := upkeep.KeepCopies(p.Env); err != nil {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/snapguard/snapguard/internal/agents"
 	"github.com/snapguard/snapguard/internal/capture"
@@ -51,7 +52,7 @@ type Part struct {
 	// Name is that of the agent, the shell or the unit, or the path of home.
 	Name  string
 	State State
-	// Err is why it has failed, or why a service is skipped.
+	// Err is why it has failed, or why systemd did not answer.
 	Err error
 	// Paths are the files that it changes. Edits say how, except for the service.
 	Paths []string
@@ -92,6 +93,9 @@ type Plan struct {
 
 	Options
 	ledger *ledger
+	// copyIsCurrent and renewCopy are about the store's copy of snapguard, which the hooks run.
+	copyIsCurrent bool
+	renewCopy     func() error
 }
 
 // Install plans to set up what is not. It changes nothing.
@@ -100,12 +104,13 @@ func Install(ctx context.Context, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Options: opts, ledger: ledger}
+	p := &Plan{Options: opts, ledger: ledger, copyIsCurrent: isThisProgram(opts.Hook.Binary)}
+	p.renewCopy = sync.OnceValue(func() error { return upkeep.PrepareHook(ctx, opts.Env) })
 	var aliases []string
 	for _, agent := range agents.All {
 		if agent.Found() {
 			p.Parts = append(p.Parts, p.planHook(agent))
-			aliases = append(aliases, agent.Name)
+			aliases = append(aliases, agent.Command())
 		}
 	}
 	p.Parts = append(p.Parts, p.planShell(ctx, aliases), p.planSnapshot(), p.planService(ctx))
@@ -150,11 +155,11 @@ func (p *Plan) planHook(agent *agents.Agent) *Part {
 		return part.fail(err)
 	}
 	part.plan(edits)
-	if part.State == Unchanged && !isThisProgram(p.Hook.Binary) {
+	if part.State == Unchanged && !p.copyIsCurrent {
 		part.State, part.Paths = Planned, []string{p.Hook.Binary}
 	}
-	part.apply = func(ctx context.Context) error {
-		if err := upkeep.PrepareHook(ctx, p.Env); err != nil {
+	part.apply = func(context.Context) error {
+		if err := p.renewCopy(); err != nil {
 			return err
 		}
 		return p.ledger.edit(key{Hook, agent.Name, agent.SettingsDir()}, edits, agent.Uninstall)

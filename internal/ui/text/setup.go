@@ -16,6 +16,9 @@ const (
 	SettingUp   = "Setting up"
 )
 
+// SetupDryRun ends the page of a dry run.
+const SetupDryRun = "Dry run: nothing was changed.\n"
+
 // SetupPlan is the plan of setup, or of setup --remove. With patches it shows the edits
 // to the user's own files, and to the shell's.
 func (p Page) SetupPlan(plan *setup.Plan, patches bool) string {
@@ -51,6 +54,10 @@ func (p Page) SetupPlan(plan *setup.Plan, patches bool) string {
 
 func (p Page) setupRow(out *lines, label, message string) {
 	const width = 12
+	if textfmt.Width(label) > width {
+		out.add("  " + label)
+		label = ""
+	}
 	out.add("  " + textfmt.Pad(label, width) + " " + strings.ReplaceAll(textfmt.Clean(message), "\n", "\n"+strings.Repeat(" ", width+3)))
 }
 
@@ -72,6 +79,10 @@ func (p Page) PartMessage(part *setup.Part, removal bool) string {
 	what := map[setup.Kind]string{
 		setup.Hook: "the hook", setup.Shell: "aliases and completions", setup.Snapshot: "the first snapshot", setup.Service: "the daemon",
 	}[part.Kind]
+	isSkill := func(path string) bool { return strings.HasSuffix(path, "/SKILL.md") }
+	if slices.ContainsFunc(part.Paths, isSkill) {
+		what = "the hook and the skill"
+	}
 	if part.Kind == setup.Shell && !removal {
 		what = "completions"
 		if len(part.Aliases) > 0 {
