@@ -26,7 +26,7 @@ func sample() snap.Snapshot {
 		Time: time.Unix(1_800_000_000, 5), Trigger: snap.Checkpoint, Label: "l\xff", Pinned: true,
 		Session: snap.Session{ID: "session", Workspace: "/w", Command: []string{"a", ""}, Began: time.Unix(7, 0)},
 		Step:    snap.Step{Prompt: "p", Tool: "t", Call: "c", Number: 2, Continues: true, Missed: 1, Hooked: true, PromptNumber: 3, Dir: "/w/d", OnlyNamed: true, Irreversible: "dropdb"},
-		Began:   time.Unix(9, 1), Named: []string{"/w/*.go", "/\xff"},
+		Began:   time.Unix(9, 1), Named: []string{"/w/*.go", "/\xff"}, SavedLate: []string{"/h/notes"},
 		Reversal: snap.Reversal{Kind: snap.ByUndo, Source: "from", Undone: []snap.ID{"a", "b"}, Partial: true, AgentOnly: true, Finished: time.Unix(8, 2)},
 		Moves:    []snap.Move{{Old: "/v", New: "/w"}},
 		Roots: []snap.Root{{Path: "/w", Role: snap.Workspace, Identity: snap.Identity{Inode: 1, Born: 2, Handle: "h"}, Parts: []snap.Part{{
