@@ -12,7 +12,7 @@ func TestTheFirstCallWaitsForALargeHome(t *testing.T) {
 	t.Parallel()
 	w := world.New(t).With("SNAPGUARD_BACKEND=copy")
 	w.Sh(`mkdir ~/many ~/work ~/zoo; cd ~/many; seq 20000 | xargs touch; echo old >~/zoo/file`)
-	w.Wrap("true")
+	w.Snapshot(w.Home)
 	claude := func(flags []string, lines ...string) world.Result {
 		w.Write(w.Top+"/bin/claude", "#!/bin/bash -e\necho started >&2\n"+w.AgentScript(lines...))
 		w.Sh(`chmod +x "$1"`, w.Top+"/bin/claude")
