@@ -152,10 +152,17 @@ func (s Set) Open(parts []snap.Part) (snap.Node, error) {
 		} else if err != nil {
 			return snap.Node{}, err
 		}
+		if len(nested) == 0 && (part.Backend == snap.Copy || part.Backend == snap.Reflink) {
+			top.Stamp.Device = firstDevice
+		}
 		nested[part.Path] = top
 	}
 	return snap.Graft(parts[0].Path, nested), nil
 }
+
+// firstDevice is the device of each root's first part, where that is a copy. A directory that
+// is in two roots then has equal entries in both, and they need be in memory only once.
+const firstDevice = 1 << 63
 
 // A lostPart stands in for a nested part that is gone, and fails whenever it is read.
 type lostPart struct{ err error }

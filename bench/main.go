@@ -39,6 +39,7 @@ var groups = []group{
 	{"hook", []string{"git"}, false, hookCall},
 	{"history", nil, false, longHistory},
 	{"search", []string{"restic"}, false, searches},
+	{"shapes", nil, false, shapes},
 	{"homes", nil, true, homes},
 	{"daemon", []string{"git"}, false, withDaemon},
 	{"wrap", nil, false, wrapOverhead},

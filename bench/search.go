@@ -40,7 +40,6 @@ func (b *bench) resticHistory(edited []string) *sandbox {
 
 // searches measures the commands that look through all of a long history.
 func searches(b *bench) {
-	const mostMemory = 256e6
 	s, edited := b.linuxHistory()
 	restic := b.resticHistory(edited)
 	snapshots := s.snapshots()

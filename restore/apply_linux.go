@@ -84,6 +84,7 @@ func (p *Plan) Apply(ctx context.Context, safety snap.Node, done *atomic.Int64) 
 }
 
 func (a *applier) applyPhases(top applyPath) error {
+	a.top.markActive()
 	if err := a.apply(top); err != nil {
 		return err
 	}
@@ -101,6 +102,7 @@ func (a *applier) applyPhases(top applyPath) error {
 			continue
 		}
 		top.phase = next
+		a.top.markActive()
 		if err := a.apply(top); err != nil {
 			return err
 		}
@@ -155,7 +157,7 @@ func (s applyPath) skipOn(err error) error {
 	}
 	s.op.skip = reasonFor(err)
 	if inUse, ok := errors.AsType[*inUseError](err); ok {
-		s.op.holder = inUse.holder
+		s.op.holder = &inUse.holder
 	}
 	if s.op.skip == 0 {
 		return fmt.Errorf("%w%s: %w", errBelow, s.path, err)
@@ -269,12 +271,12 @@ func (a *applier) link(target string, temp inode.At) error {
 
 // children applies the ops in an open directory.
 func (a *applier) children(s applyPath, dir int) error {
-	want, err := s.want.List()
+	want, err := s.want.Search()
 	if err != nil {
 		return err
 	}
 	defer want.Close()
-	saved, err := s.saved.List()
+	saved, err := s.saved.Search()
 	if err != nil {
 		return errUnsaved
 	}
@@ -328,7 +330,7 @@ func (a *applier) siblings(s applyPath, rest []*op, pathOf func(*op) applyPath) 
 // hasWork reports whether a directory's phase concerns one of its children.
 func (s applyPath) hasWork(o *op) bool {
 	switch {
-	case !o.active():
+	case !o.wasActive || o.blocked():
 		return false
 	case o.late:
 		return s.phase == lateRemovals

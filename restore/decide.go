@@ -70,7 +70,7 @@ func (p *planner) visit(at planPath) (*op, error) {
 		return p.unknownOnDisk(at, why), nil
 	}
 	if o != nil && o.skip == snap.InUse {
-		o.holder = p.writers.holder(at.have.Entry)
+		o.holder = new(p.writers.holder(at.have.Entry))
 	}
 	return o, err
 }

@@ -61,6 +61,9 @@ func (s scene) plan(t *testing.T, req Request, named ...string) string {
 	testenv.Must(t, err)
 	var words []string
 	report := plan.Report()
+	if written, removed := plan.Count(); written != len(report.Written) || removed != len(report.Removed) || !slices.Equal(plan.Skipped(), report.Skipped) {
+		t.Errorf("%d written, %d removed and %v skipped, but the report is %+v", written, removed, plan.Skipped(), report)
+	}
 	for _, item := range slices.Concat(report.Written, report.Removed, report.Skipped) {
 		words = append(words, strings.TrimPrefix(item.Path, root+"/")+":"+cmp.Or(string(item.Change), item.Reason.String()))
 	}

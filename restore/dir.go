@@ -43,7 +43,7 @@ func (p *planner) dir(at planPath) (*op, error) {
 	if err != nil {
 		return nil, snap.At(at.path, err)
 	}
-	l.since, err = at.since.List()
+	l.since, err = at.since.Search()
 	if err != nil && snap.GapOf(err) == 0 {
 		return nil, snap.At(at.path, err)
 	}
@@ -166,7 +166,7 @@ func (p *planner) whyNotEmpty(at planPath, l *listings, o *op) snap.Reason {
 		return 0
 	case slices.ContainsFunc(l.have.Entries, func(e snap.Entry) bool { return e.Gap == snap.Excluded }):
 		return snap.Excluded
-	case at.undo && len(snap.Names(l.have, l.since)) > len(l.since.Entries):
+	case at.undo && slices.ContainsFunc(l.have.Entries, func(e snap.Entry) bool { return l.since.Get(e.Name).Name == "" }): // Only a listed node has a name.
 		return snap.Conflict
 	}
 	return 0
@@ -188,6 +188,10 @@ func (p *planner) child(at planPath, l *listings, name string) planPath {
 	}
 	return p.arrive(at)
 }
+
+// largeTree is from how many files a directory is not planned beside its siblings. It keeps
+// the workers busy by itself, and its listings may take much memory.
+const largeTree = 40_000
 
 func (p *planner) children(at planPath, l *listings) ([]*op, error) {
 	names := l.matchSpellings(at)
@@ -213,14 +217,19 @@ func (p *planner) children(at planPath, l *listings) ([]*op, error) {
 		if !child.inScope && !p.onWay[child.path] {
 			continue
 		}
-		group.Go(func() error {
+		visit := func() error {
 			o, err := p.visit(child)
 			if o != nil {
 				o.rank = p.rank(at, child)
 				ops[i] = []*op{o}
 			}
 			return err
-		})
+		}
+		if max(child.want.Totals.Files, child.since.Totals.Files) < largeTree {
+			group.Go(visit)
+		} else {
+			group.Fail(visit())
+		}
 	}
 	err := group.Wait()
 	return p.planSpellings(at, l, slices.Concat(ops...)), err

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -96,54 +97,59 @@ const (
 )
 
 // An op is the plan for one path.
+// The small fields come last and together, since there is an op for each path that changes.
 type op struct {
+	name string
+	// liveName is set where the filesystem ignores case, and lists the path under
+	// another spelling of its name.
+	liveName string
+	// size and mtime are those on disk.
+	size  int64
+	mtime snap.Time
+	// holder has the file open, if skip is InUse.
+	holder *Program
+	// sameFileAs is the op of another name of a kept file, which may adjust both.
+	sameFileAs *op
+	// identity is that of the file that is written or removed. The removal of a
+	// renamed file waits for original, the op that writes it under its old name.
+	identity identity
+	original *op
+	// rank orders siblings: those of one rank are finished before the next begin.
+	rank int
+	// unit is shared by siblings that are applied together or not at all.
+	unit     string
+	linkTo   string
+	children []*op
+
+	// closedMode is the mode that a kept directory had. It has more permissions
+	// while opened is set.
+	closedMode uint32
+	opened     bool
+	action     action
 	// onlyTime marks an adjust that only resets the mtime.
 	onlyTime bool
-	name     string
-	action   action
 	// skip says why the path is not restored. Apply sets it too.
 	skip snap.Reason
-	// holder has the file open, if skip is InUse.
-	holder Program
 	// want and have are the kinds in the source and on disk.
 	want, have snap.Kind
 	// torn says that the source was changing while it was captured.
 	torn bool
-	// size and mtime are those on disk.
-	size  int64
-	mtime snap.Time
 	// fixTime sets a kept directory's mtime, which is not worth listing.
 	fixTime bool
 	// saved puts a kept path into the safety snapshot, for its hard links.
 	saved bool
-	// opened is set while a kept directory has more permissions than closedMode,
-	// which it had.
-	opened     bool
-	closedMode uint32
-	// liveName is set where the filesystem ignores case, and lists the path under
-	// another spelling of its name. respell then gives it the source's spelling.
-	liveName string
-	respell  bool
-	// sameFileAs is the op of another name of a kept file, which may adjust both.
-	sameFileAs *op
+	// respell gives a path that has a liveName the source's spelling.
+	respell bool
 	// placed is set once the path has been written. A unit writes a hard link as a
 	// copy first.
 	placed bool
-	// identity is that of the file that is written or removed. The removal of a
-	// renamed file waits for original, the op that writes it under its old name.
-	identity file
-	original *op
-	// late puts off the removal of a tree that has such a file in it, and holdsLate
+	// late puts off the removal of a tree that has a renamed file in it, and holdsLate
 	// marks the directories on the way there.
 	late, holdsLate bool
-	// rank orders siblings: those of one rank are finished before the next begin.
-	rank int
-	// unit is shared by siblings that are applied together or not at all. An
-	// orphaned unit has lost its database, so its files may be in use.
-	unit     string
+	// orphaned says that the unit has lost its database, so its files may be in use.
 	orphaned bool
-	linkTo   string
-	children []*op
+	// wasActive is what active said when Apply began its present phase.
+	wasActive bool
 }
 
 // changes reports whether the op alters its own path.
@@ -154,14 +160,22 @@ func (o *op) nameOnDisk() string { return cmp.Or(o.liveName, o.name) }
 
 // active reports whether Apply has anything to do at or below the op.
 func (o *op) active() bool {
-	if o == nil || o.skip != 0 && (o.action != keep || o.have != snap.Dir) {
-		return false
-	}
+	return o != nil && !o.blocked() && (o.hasOwnWork() || slices.ContainsFunc(o.children, (*op).active))
+}
+
+// markActive sets wasActive at and below the op, in one walk.
+func (o *op) markActive() {
+	o.wasActive = o.hasOwnWork()
 	for _, child := range o.children {
-		if child.active() {
-			return true
-		}
+		child.markActive()
+		o.wasActive = o.wasActive || child.wasActive
 	}
+	o.wasActive = o.wasActive && !o.blocked()
+}
+
+func (o *op) blocked() bool { return o.skip != 0 && (o.action != keep || o.have != snap.Dir) }
+
+func (o *op) hasOwnWork() bool {
 	return o.action != keep || o.fixTime || o.saved || o.opened || o.respell
 }
 
@@ -184,8 +198,8 @@ func Make(ctx context.Context, req Request) (*Plan, error) {
 	p := &planner{Request: req, ctx: ctx, pool: workpool.New(), named: map[string]bool{}, onWay: map[string]bool{}}
 	for _, named := range req.Paths {
 		p.named[named] = true
-		for dir := named; dir != req.Root && dir != "/"; {
-			dir = path.Dir(dir)
+		for dir := named; dir != req.Root && dir != "/" && !p.onWay[snap.Parent(dir)]; {
+			dir = snap.Parent(dir)
 			p.onWay[dir] = true
 		}
 	}

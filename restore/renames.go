@@ -1,25 +1,33 @@
 package restore
 
-import "github.com/snapguard/snapguard/snap"
+import (
+	"hash/maphash"
+
+	"github.com/snapguard/snapguard/snap"
+)
 
 // A rename is taken back by writing the old name and removing the new one. If the
 // write fails, the removal must not happen, so it is put off until all is written.
 
-// identityOf returns what a rename leaves the same of a regular file. It leaves
-// out the device, which a snapshot numbers in its own way.
-func identityOf(e *snap.Entry) file {
+// An identity is a hash of what a rename leaves the same of a regular file, and zero for
+// anything else. It leaves out the device, which a snapshot numbers in its own way.
+type identity uint64
+
+var identitySeed = maphash.MakeSeed()
+
+func identityOf(e *snap.Entry) identity {
 	if e.Kind != snap.File {
-		return file{}
+		return 0
 	}
-	return file{inode: e.Stamp.Inode, size: e.Size, mtime: e.Mtime}
+	return identity(maphash.Comparable(identitySeed, file{inode: e.Stamp.Inode, size: e.Size, mtime: e.Mtime}) | 1)
 }
 
 // putOffRemovals finds the renamed files in a plan, and marks their removals as late.
 func putOffRemovals(top *op) {
-	written := map[file]*op{}
+	written := map[identity]*op{}
 	var collect func(*op)
 	collect = func(o *op) {
-		if (o.action == write || o.action == link) && o.identity != (file{}) {
+		if (o.action == write || o.action == link) && o.identity != 0 {
 			written[o.identity] = o
 		}
 		for _, child := range o.children {
@@ -32,7 +40,7 @@ func putOffRemovals(top *op) {
 
 // markLate works on the children of a directory that stays. It cannot put off what
 // is in a directory that a file replaces, nor part of a database.
-func (o *op) markLate(written map[file]*op) {
+func (o *op) markLate(written map[identity]*op) {
 	if o.action != keep && o.want != snap.Dir {
 		return
 	}
@@ -47,7 +55,7 @@ func (o *op) markLate(written map[file]*op) {
 }
 
 // findOriginals reports whether a tree that is removed has a renamed file in it.
-func (o *op) findOriginals(written map[file]*op) bool {
+func (o *op) findOriginals(written map[identity]*op) bool {
 	o.original = written[o.identity]
 	found := o.original != nil
 	for _, child := range o.children {

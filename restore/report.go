@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -36,12 +37,14 @@ type Report struct{ Written, Removed, Skipped []Item }
 
 // Report returns what the plan will do or, after Apply, what it did.
 func (p *Plan) Report() (r Report) {
+	written, removed := p.Count()
+	r.Written, r.Removed = slices.Grow(r.Written, written), slices.Grow(r.Removed, removed)
 	p.top.each(p.req.Root, func(path string, o *op) bool {
 		item := Item{Path: path, Was: o.have, Kind: o.want, Change: snap.Modified}
 		switch {
 		case o.action == sweep:
 		case o.skip != 0:
-			r.Skipped = append(r.Skipped, Item{Path: path, Reason: o.skip, Holder: o.holder})
+			r.Skipped = append(r.Skipped, o.skippedItem(path))
 		case o.respell:
 			oldPath := strings.TrimSuffix(path, o.name) + o.liveName
 			r.Removed = append(r.Removed, Item{Path: oldPath, Was: o.have, Change: snap.Deleted})
@@ -67,7 +70,60 @@ func (p *Plan) Report() (r Report) {
 		return true
 	})
 	for _, items := range [][]Item{r.Written, r.Removed, r.Skipped} {
-		slices.SortFunc(items, func(a, b Item) int { return snap.ComparePaths(a.Path, b.Path) })
+		slices.SortFunc(items, byPath)
 	}
 	return r
+}
+
+func byPath(a, b Item) int { return snap.ComparePaths(a.Path, b.Path) }
+
+func (o *op) skippedItem(path string) Item {
+	item := Item{Path: path, Reason: o.skip}
+	if o.holder != nil {
+		item.Holder = *o.holder
+	}
+	return item
+}
+
+// Skipped returns the Report's Skipped, at less cost.
+func (p *Plan) Skipped() (items []Item) {
+	var names []string
+	var visit func(*op)
+	visit = func(o *op) {
+		if o.skip != 0 && o.action != sweep {
+			items = append(items, o.skippedItem(path.Join(p.req.Root, path.Join(names...))))
+		}
+		for _, child := range o.children {
+			names = append(names, child.name)
+			visit(child)
+			names = names[:len(names)-1]
+		}
+	}
+	if p.top != nil {
+		visit(p.top)
+	}
+	slices.SortFunc(items, byPath)
+	return items
+}
+
+// Count returns the lengths of the Report's Written and Removed, at less cost.
+func (p *Plan) Count() (written, removed int) { return p.top.count() }
+
+func (o *op) count() (written, removed int) {
+	switch {
+	case o == nil:
+		return 0, 0
+	case o.action == sweep || o.skip != 0:
+	case o.respell:
+		written, removed = 1, 1
+	case o.action == remove:
+		removed = 1
+	case o.action != keep || o.sameFileAs.changes():
+		written = 1
+	}
+	for _, child := range o.children {
+		w, r := child.count()
+		written, removed = written+w, removed+r
+	}
+	return written, removed
 }

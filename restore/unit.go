@@ -176,7 +176,7 @@ func (p *planner) replaceUnit(paths []planPath, planned []*op) (ops []*op, err e
 		}
 	}
 	for _, o := range ops {
-		o.skip, o.holder = why, holder
+		o.skip, o.holder = why, &holder
 		if why != 0 {
 			o.children = nil
 		}

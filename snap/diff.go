@@ -3,6 +3,7 @@ package snap
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"sync"
 
@@ -153,17 +154,81 @@ func (c *comparison) descend(ctx context.Context, path string, a, b Node) error 
 		lists[side] = list
 	}
 	c.note(path, a, b, true)
+	differing := 0
+	for _, pair := range pairs(lists) {
+		if !plainlySame(pair[0], pair[1]) {
+			differing++
+		}
+	}
+	c.expect(differing)
 	group := c.pool.Group()
-	for _, name := range Names(lists[0], lists[1]) {
-		x, y := lists[0].Get(name), lists[1].Get(name)
-		if x.Kind == File && x.Present() && y.Present() && !x.Torn && x.Untouched(y.Entry) {
+	for name, pair := range pairs(lists) {
+		if plainlySame(pair[0], pair[1]) {
 			continue
 		}
-		if child := Join(path, name); !c.starts[child] {
+		child, x, y := Join(path, name), lists[0].oneOf(differing, pair[0]), lists[1].oneOf(differing, pair[1])
+		switch {
+		case c.starts[child]:
+		case x.Kind != Dir && y.Kind != Dir && (x.Kind == Absent || y.Kind == Absent): // Too quick to be worth a task.
+			group.Fail(c.compare(ctx, child, x, y))
+		default:
 			group.Go(func() error { return c.compare(ctx, child, x, y) })
 		}
 	}
 	return group.Wait()
+}
+
+// pairs yields each name in either listing, in order, with what both have for it.
+func pairs(lists [2]Listing) iter.Seq2[string, [2]Node] {
+	return func(yield func(string, [2]Node) bool) {
+		a, b := lists[0], lists[1]
+		unlisted := [2]Node{Unknown(a.rest), Unknown(b.rest)}
+		for len(a.Entries)+len(b.Entries) > 0 {
+			inA := len(b.Entries) == 0 || len(a.Entries) > 0 && a.Entries[0].Name <= b.Entries[0].Name
+			inB := !inA || len(b.Entries) > 0 && a.Entries[0].Name == b.Entries[0].Name
+			name, pair := "", unlisted
+			if inA {
+				name, pair[0], a.Entries = a.Entries[0].Name, a.At(0), a.Entries[1:]
+			}
+			if inB {
+				name, pair[1], b.Entries = b.Entries[0].Name, b.At(0), b.Entries[1:]
+			}
+			if !yield(name, pair) {
+				return
+			}
+		}
+	}
+}
+
+// expect makes room for so many more changes at once, so that a long list is seldom copied.
+func (c *comparison) expect(changes int) {
+	if changes >= manyEntries {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.Changes = slices.Grow(c.Changes, changes)
+	}
+}
+
+// plainlySame reports whether the entries alone show that there is nothing to note at or below a path.
+func plainlySame(a, b Node) bool {
+	switch {
+	case !a.Present() || !b.Present() || a.Torn || a.Kind != b.Kind:
+		return false
+	case a.Kind == File && a.Untouched(b.Entry):
+		return true
+	case b.Torn || a.Rest == Changing || b.Rest == Changing || a.Totals.Gaps > 0:
+		return false
+	}
+	return a.Digest.Known() && a.Digest == b.Digest && a.Size == b.Size && a.Mtime == b.Mtime && a.SameMetadata(b.Entry)
+}
+
+// oneOf returns n, which is one of so many children that may be kept. If they are few, they
+// do not keep the listing in memory.
+func (l Listing) oneOf(kept int, n Node) Node {
+	if len(l.Entries) >= manyEntries && kept < len(l.Entries)/2 {
+		n.Entry = n.Clone()
+	}
+	return n
 }
 
 // note records the change, if any, between two known states of a path.

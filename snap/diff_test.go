@@ -107,3 +107,62 @@ func TestWalkMeetsPathsInTheOrderOfComparePaths(t *testing.T) {
 		}
 	})
 }
+
+// A counted tree counts how often a directory is opened.
+type counted struct {
+	*memory
+	opened *int
+}
+
+func (c counted) Dir(e *Entry) (Tree, error) {
+	*c.opened++
+	return counted{c.dirs[e.Name], c.opened}, nil
+}
+
+func TestACursorOpensEachDirectoryOnceOnTheWayDownAndUp(t *testing.T) {
+	const depth = 300
+	tree, paths := &memory{}, []string{"/r"}
+	for range depth {
+		tree = &memory{entries: []Entry{{Name: "a", Kind: File}, {Name: "d", Kind: Dir}}, dirs: map[string]*memory{"d": tree}}
+		dir := paths[len(paths)-1]
+		paths = append(paths, dir+"/a", dir+"/d")
+	}
+	if !slices.IsSortedFunc(paths, ComparePaths) || ComparePaths(paths[2*depth]+"/x", paths[2*depth]+"-x") >= 0 {
+		t.Error("deep paths are out of order")
+	}
+	opened := 0
+	top := viewOf(tree)["/r"]
+	cursor := View{"/r": {top.Entry, counted{top.In.(*memory), &opened}}}.Cursor()
+	defer cursor.Close()
+	for range 2 {
+		for _, path := range paths {
+			if n, err := cursor.Find(path); err != nil || Join(Parent(path), n.Name) != path {
+				t.Fatalf("%s: found %+v, error %v", path, n.Entry, err)
+			}
+		}
+		slices.Reverse(paths)
+	}
+	if opened != depth {
+		t.Errorf("%d directories were opened %d times", depth, opened)
+	}
+}
+
+func TestRenamesPairNamesakesFirstAndThenInOrder(t *testing.T) {
+	dir := func(name string, files ...string) View {
+		inner := &memory{}
+		for _, file := range files {
+			inner.entries = append(inner.entries, Entry{Name: file, Kind: File, Size: 1, Ref: "x"})
+		}
+		return viewOf(&memory{entries: []Entry{{Name: name, Kind: Dir}}, dirs: map[string]*memory{name: inner}})
+	}
+	diff, err := Compare(t.Context(), dir("old", "a", "b", "z"), dir("new", "b", "c", "d", "e"), []string{"/r"})
+	got := map[string]string{}
+	for _, c := range diff.Changes {
+		if c.OldPath != "" {
+			got[c.Path] = c.OldPath
+		}
+	}
+	if want := map[string]string{"/r/new/b": "/r/old/b", "/r/new/c": "/r/old/a", "/r/new/d": "/r/old/z"}; err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v; error %v", got, want, err)
+	}
+}

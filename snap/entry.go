@@ -5,6 +5,7 @@ package snap
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -115,6 +116,16 @@ type Entry struct {
 	Totals Totals
 	// Ref is the backend's own note of where the content is.
 	Ref string
+}
+
+// Clone returns a copy of e that keeps no part of its directory's listing in memory.
+func (e *Entry) Clone() *Entry {
+	c := *e
+	c.Name, c.Target, c.Ref, c.Xattrs = strings.Clone(e.Name), strings.Clone(e.Target), strings.Clone(e.Ref), nil
+	for _, x := range e.Xattrs {
+		c.Xattrs = append(c.Xattrs, Xattr{Name: strings.Clone(x.Name), Value: strings.Clone(x.Value)})
+	}
+	return &c
 }
 
 // Present reports whether the path is known to exist and is held.

@@ -74,6 +74,14 @@ func (p *graftPoint) Dir(*Entry) (Tree, error) {
 	return g, nil
 }
 
+// Search implements searcher.
+func (p *graftPoint) Search(e *Entry) (Tree, error) {
+	if len(p.below) > 0 {
+		return p.Dir(e)
+	}
+	return p.node.search()
+}
+
 // A grafted is a directory of which some children come from elsewhere.
 type grafted struct {
 	Tree

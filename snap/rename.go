@@ -1,29 +1,28 @@
 package snap
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"io"
 	"path"
+	"slices"
+	"strings"
 )
 
 // matchRenames sets OldPath on each added file that has the bytes of a deleted
 // one. Inode numbers are reused, so they prove nothing. Empty files all look
 // alike and are not matched.
 func matchRenames(ctx context.Context, changes []Change, before, after *Cursor) error {
-	type key struct {
-		digest Digest
-		name   string
-	}
-	var olds, news []*Change
-	var digests [2][]Digest
+	var olds, news []renameEnd
 	sizes := renameCandidates(changes)
 	for i := range changes {
 		c := &changes[i]
-		side, entry, cursor, list := 0, c.Before, before, &olds
+		entry, cursor, list := c.Before, before, &olds
 		if c.Type == Added {
-			side, entry, cursor, list = 1, c.After, after, &news
+			entry, cursor, list = c.After, after, &news
 		}
 		size := sizes[entry.Size]
 		if c.Type != Added && c.Type != Deleted || entry.Kind != File || !size.added || !size.deleted {
@@ -32,37 +31,62 @@ func matchRenames(ctx context.Context, changes []Change, before, after *Cursor) 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		digest := entry.Digest
+		digest := &entry.Digest
 		if size.mustRead {
 			// A file that cannot be read is still listed, only not as a rename.
-			if digest = readDigest(cursor, c.Path); !digest.Known() {
+			if digest = new(readDigest(cursor, c.Path)); !digest.Known() {
 				continue
 			}
 		}
-		*list, digests[side] = append(*list, c), append(digests[side], digest)
+		*list = append(*list, renameEnd{c, digest, binary.BigEndian.Uint64(digest[:])})
 	}
-	taken := make([]bool, len(olds))
-	for _, sameName := range []bool{true, false} {
-		keyOf := func(c *Change, digest Digest) key {
-			if sameName {
-				return key{digest, path.Base(c.Path)}
-			}
-			return key{digest: digest}
+	olds, news = pairUp(olds, news, func(a, b renameEnd) int {
+		if order := byBytes(a, b); order != 0 {
+			return order
 		}
-		waiting := map[key][]int{}
-		for i, c := range olds {
-			if k := keyOf(c, digests[0][i]); !taken[i] {
-				waiting[k] = append(waiting[k], i)
-			}
-		}
-		for i, c := range news {
-			if k := keyOf(c, digests[1][i]); c.OldPath == "" && len(waiting[k]) > 0 {
-				old := waiting[k][0]
-				c.OldPath, taken[old], waiting[k] = olds[old].Path, true, waiting[k][1:]
-			}
-		}
-	}
+		return strings.Compare(path.Base(a.Path), path.Base(b.Path))
+	})
+	pairUp(olds, news, byBytes)
 	return nil
+}
+
+// A renameEnd is an added or a deleted file that may be one end of a rename.
+type renameEnd struct {
+	*Change
+	digest *Digest
+	// prefix is the start of the digest, which settles nearly every comparison.
+	prefix uint64
+}
+
+func byBytes(a, b renameEnd) int {
+	if a.prefix != b.prefix {
+		return cmp.Compare(a.prefix, b.prefix)
+	}
+	return bytes.Compare(a.digest[:], b.digest[:])
+}
+
+// pairUp makes renames of the files that compare equal, in the order of their paths,
+// and returns the files that are left.
+func pairUp(olds, news []renameEnd, compare func(a, b renameEnd) int) (oldsLeft, newsLeft []renameEnd) {
+	for _, ends := range [][]renameEnd{olds, news} {
+		slices.SortFunc(ends, func(a, b renameEnd) int {
+			if order := compare(a, b); order != 0 {
+				return order
+			}
+			return ComparePaths(a.Path, b.Path)
+		})
+	}
+	for len(olds) > 0 && len(news) > 0 {
+		switch order := compare(olds[0], news[0]); {
+		case order < 0:
+			oldsLeft, olds = append(oldsLeft, olds[0]), olds[1:]
+		case order > 0:
+			newsLeft, news = append(newsLeft, news[0]), news[1:]
+		default:
+			news[0].OldPath, olds, news = olds[0].Path, olds[1:], news[1:]
+		}
+	}
+	return append(oldsLeft, olds...), append(newsLeft, news...)
 }
 
 // A sizeClass is what is known about the added and deleted files of one size.

@@ -90,6 +90,10 @@ func (l Listing) At(i int) Node { return Node{&l.Entries[i], l.tree} }
 
 // Get returns the child of that name, be it present, absent or unknown.
 func (l Listing) Get(name string) Node {
+	if l.Entries == nil {
+		n, _ := l.find(name)
+		return n
+	}
 	low, high := 0, len(l.Entries)
 	for low < high { // By hand, since slices.BinarySearchFunc would copy each entry.
 		mid := (low + high) / 2

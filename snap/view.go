@@ -1,9 +1,13 @@
 package snap
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"sort"
+	"strings"
 )
 
 // A View is some directories at one moment, by absolute path: the roots of a
@@ -14,11 +18,13 @@ type View map[string]Node
 // on the way to the last path open, so sorted paths are cheap to find.
 type Cursor struct {
 	view View
-	// top is the view's directory in which the last path lay. open are the
-	// directories from there down, and names the child that was taken in each.
-	top   string
-	open  []Listing
-	names []string
+	// open are some directories, each in the one before, from a top of the view down.
+	open []openDir
+}
+
+type openDir struct {
+	Listing
+	path string
 }
 
 // Cursor returns a new cursor, which the caller closes.
@@ -31,26 +37,36 @@ func (c *Cursor) Find(path string) (Node, error) {
 	if top == "" {
 		return Unknown(Outside), nil
 	}
-	if top != c.top {
+	if len(c.open) > 0 && c.open[0].path != top {
 		c.closeFrom(0)
-		c.top = top
 	}
-	n := c.view[top]
-	for depth, name := range Steps(top, path) {
-		if depth == len(c.open) {
-			list, err := n.List()
+	depth := sort.Search(len(c.open), func(i int) bool { return path == c.open[i].path || !Within(path, c.open[i].path) })
+	n, end := c.view[top], len(top)
+	if depth > 0 {
+		depth--
+		end = len(c.open[depth].path)
+	}
+	for ; ; depth++ {
+		rest := strings.TrimLeft(path[end:], "/")
+		if rest == "" {
+			return n, nil
+		}
+		if depth == len(c.open) || c.open[depth].path != path[:end] {
+			c.closeFrom(depth)
+			list, err := n.Search()
 			// A gap is no error here: the listing then answers that each name is unknown.
 			if err != nil && GapOf(err) == 0 {
 				return Node{}, At(path, err)
 			}
-			c.open, c.names = append(c.open, list), append(c.names, name)
-		} else if c.names[depth] != name {
-			c.closeFrom(depth + 1)
-			c.names[depth] = name
+			c.open = append(c.open, openDir{list, path[:end]})
 		}
-		n = c.open[depth].Get(name)
+		name, _, _ := strings.Cut(rest, "/")
+		end = len(path) - len(rest) + len(name)
+		var err error
+		if n, err = c.open[depth].keepable(name); err != nil {
+			return Node{}, At(path, err)
+		}
 	}
-	return n, nil
 }
 
 // innermost returns the view's deepest directory that path is within, or "".
@@ -79,8 +95,12 @@ func (c *Cursor) ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, At(path, err)
 	}
 	defer content.Close()
-	data, err := io.ReadAll(io.NewSectionReader(content, 0, min(n.Size, limit)))
-	return data, At(path, err)
+	data := make([]byte, min(n.Size, limit))
+	read, err := content.ReadAt(data, 0)
+	if errors.Is(err, io.EOF) { // One on disk may have shrunk meanwhile.
+		err = nil
+	}
+	return data[:read], At(path, err)
 }
 
 // closeFrom closes the directories at depth and below.
@@ -88,7 +108,7 @@ func (c *Cursor) closeFrom(depth int) {
 	for i := len(c.open) - 1; i >= depth; i-- {
 		c.open[i].Close()
 	}
-	c.open, c.names = c.open[:depth], c.names[:depth]
+	c.open = slices.Delete(c.open, depth, len(c.open))
 }
 
 // Close releases the open directories.

@@ -22,6 +22,8 @@ type Dir struct {
 	known      snap.Listing
 	namesKnown bool
 	entries    []snap.Entry
+	// searched holds the names in place of entries, if Search opened the directory.
+	searched []string
 }
 
 // Entries implements snap.Tree.
@@ -91,7 +93,7 @@ func (d *Dir) Matches(entries []snap.Entry, same func(a, b *snap.Entry) bool) bo
 
 // Dir implements snap.Tree.
 func (d *Dir) Dir(e *snap.Entry) (snap.Tree, error) {
-	sub, err := d.Enter(e)
+	sub, err := d.EnterPart(e)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +105,12 @@ func (d *Dir) Dir(e *snap.Entry) (snap.Tree, error) {
 }
 
 // Enter opens a child directory without listing it.
-func (d *Dir) Enter(e *snap.Entry) (*Dir, error) {
+func (d *Dir) Enter(e *snap.Entry) (*Dir, error) { return d.enter(e, snap.Node.List) }
+
+// EnterPart is Enter for a caller that needs no answer from Matches. It takes less memory.
+func (d *Dir) EnterPart(e *snap.Entry) (*Dir, error) { return d.enter(e, snap.Node.Search) }
+
+func (d *Dir) enter(e *snap.Entry, openKnown func(snap.Node) (snap.Listing, error)) (*Dir, error) {
 	dir, err := d.At(e.Name).OpenDir(d.Unlock)
 	if err != nil {
 		return nil, err
@@ -125,7 +132,7 @@ func (d *Dir) Enter(e *snap.Entry) (*Dir, error) {
 	// Known only saves work, so where it is damaged, it is done without.
 	known := d.Known(e.Name)
 	if known.IsDir() {
-		sub.known, _ = known.List()
+		sub.known, _ = openKnown(known)
 		sub.namesKnown = !d.OtherRules && known.Rest == 0 && sub.known.Entries != nil && known.Untouched(&sub.self)
 	}
 	return sub, nil

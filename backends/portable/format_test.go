@@ -69,6 +69,9 @@ func FuzzNode(f *testing.F) {
 	f.Add("\xff\xff\xff\xff\x0f")
 	f.Fuzz(func(t *testing.T, data string) {
 		entries, err := decodeNode(data)
+		if starts, indexErr := indexNode(data); (indexErr == nil) != (err == nil) || err == nil && len(starts) != len(entries) {
+			t.Fatalf("indexed %d entries (%v), but decoded %d (%v)", len(starts), indexErr, len(entries), err)
+		}
 		if err != nil {
 			return
 		}

@@ -98,12 +98,16 @@ func decodeNode(data string) ([]snap.Entry, error) {
 	for i := range entries {
 		decodeEntry(&r, &entries[i])
 		name := entries[i].Name
-		if name <= previous || name == "." || name == ".." || strings.IndexByte(name, '/') >= 0 {
+		if !mayFollow(previous, name) {
 			return nil, malformed(wire.ErrMalformed)
 		}
 		previous = name
 	}
 	return entries, malformed(r.Err())
+}
+
+func mayFollow(previous, name string) bool {
+	return name > previous && name != "." && name != ".." && strings.IndexByte(name, '/') < 0
 }
 
 // digestOf covers the state of entries. What is not held has no state but its

@@ -27,6 +27,7 @@ const (
 type Store struct {
 	dir    string
 	packs  *pack.Store
+	wide   *wideNodes
 	name   snap.BackendName
 	notice *flock.Notice // A pointer keeps Store comparable.
 }
@@ -34,7 +35,7 @@ type Store struct {
 // Open returns the store in dir, as the backend that copies. The directory
 // must exist by the time anything is captured.
 func Open(dir string) *Store {
-	return &Store{dir: dir, packs: pack.Open(dir, filepath.Join(dir, tmpDir)), name: snap.Copy, notice: new(flock.Notice)}
+	return &Store{dir: dir, packs: pack.Open(dir, filepath.Join(dir, tmpDir)), wide: new(wideNodes), name: snap.Copy, notice: new(flock.Notice)}
 }
 
 // Reflinking returns the same store as the backend that clones large files.

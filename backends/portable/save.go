@@ -3,6 +3,7 @@ package portable
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/snapguard/snapguard/backends"
@@ -13,6 +14,26 @@ import (
 // A selection is the names to capture in a directory, each with the names to
 // capture below it. Nil selects everything.
 type selection map[string]selection
+
+// selectionOf selects some paths below top, and the directories on the way to them.
+func selectionOf(top string, paths []string) selection {
+	dirs := map[string]selection{top: {}}
+	var namesIn func(dir string) selection
+	namesIn = func(dir string) selection {
+		if dirs[dir] == nil {
+			dirs[dir] = selection{}
+			namesIn(snap.Parent(dir))[path.Base(dir)] = dirs[dir]
+		}
+		return dirs[dir]
+	}
+	nothing := selection{}
+	for _, wanted := range paths {
+		if wanted != top && dirs[wanted] == nil && snap.Within(wanted, top) {
+			namesIn(snap.Parent(wanted))[path.Base(wanted)] = nothing
+		}
+	}
+	return dirs[top]
+}
 
 func (s selection) has(name string) bool { return s == nil || s[name] != nil }
 
@@ -51,16 +72,7 @@ func (s *Store) Save(ctx context.Context, req backends.Request, nested, paths []
 	}
 	defer c.writer.Close()
 	c.lastCopy = true
-	only := selection{}
-	for _, path := range paths {
-		level := only
-		for _, name := range snap.Steps(req.Path, path) {
-			if level[name] == nil {
-				level[name] = selection{}
-			}
-			level = level[name]
-		}
-	}
+	only := selectionOf(req.Path, paths)
 	live, err := dirtree.Open(dirtree.Options{Path: req.Path, Rules: req.Rules, Parts: nested, Known: s.Known(req.Path), Unlock: true})
 	if err != nil {
 		return snap.Part{}, err

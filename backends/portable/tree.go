@@ -4,10 +4,10 @@ import (
 	"hash/fnv"
 	"io"
 	"sort"
-	"strings"
 	"sync"
 
 	"github.com/snapguard/snapguard/internal/storage/pack"
+	"github.com/snapguard/snapguard/internal/storage/wire"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -41,24 +41,50 @@ func (t *tree) Dir(e *snap.Entry) (snap.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	buf := blobs.Get().(*[]byte)
-	defer blobs.Put(buf)
-	var node strings.Builder
-	for _, c := range l.chunks {
-		*buf, err = t.store.packs.Get(c.id, *buf)
-		if err != nil {
-			return nil, err
-		}
-		node.Write(*buf)
-	}
-	entries, err := decodeNode(node.String())
+	entries, err := t.store.entriesOf(e, l)
 	if err != nil {
 		return nil, err
 	}
-	for i := range entries {
-		entries[i].Stamp.Device = e.Stamp.Device
-	}
 	return &tree{t.store, entries}, nil
+}
+
+func (s *Store) entriesOf(dir *snap.Entry, l layout) ([]snap.Entry, error) {
+	decode := func(node string) ([]snap.Entry, error) {
+		entries, err := decodeNode(node)
+		for i := range entries {
+			entries[i].Stamp.Device = dir.Stamp.Device
+		}
+		return entries, err
+	}
+	if l.nodeSize() < wideNode {
+		node, err := s.readNode(l)
+		if err != nil {
+			return nil, err
+		}
+		return decode(wire.Share(node))
+	}
+	node, err := s.readWide(dir, l)
+	if err != nil {
+		return nil, err
+	}
+	return s.wide.entries.get(wideKey{dir.Ref, dir.Stamp.Device}, func() ([]snap.Entry, error) { return decode(node) })
+}
+
+// maxNodeGuess bounds the memory that is set aside on the word of a reference alone.
+const maxNodeGuess = 64 << 20
+
+func (s *Store) readNode(l layout) (node []byte, err error) {
+	buf := blobs.Get().(*[]byte)
+	defer blobs.Put(buf)
+	node = make([]byte, 0, max(0, min(l.nodeSize(), maxNodeGuess)))
+	for _, c := range l.chunks {
+		*buf, err = s.packs.Get(c.id, *buf)
+		if err != nil {
+			return nil, err
+		}
+		node = append(node, *buf...)
+	}
+	return node, nil
 }
 
 func (t *tree) File(e *snap.Entry) (snap.Content, error) {

@@ -124,7 +124,11 @@ func (c *capture) dir(at walkPos, e *snap.Entry) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
-	d, err := at.in.Enter(e)
+	enter := at.in.Enter
+	if at.only != nil {
+		enter = at.in.EnterPart
+	}
+	d, err := enter(e)
 	if err != nil {
 		return err
 	}

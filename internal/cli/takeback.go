@@ -34,7 +34,6 @@ func (a *app) takeBack(ctx context.Context, agree *consent, plan func(*history.H
 func (a *app) carryOut(ctx context.Context, h *history.History, r *revert.Plan, agree *consent) error {
 	e := h.Env
 	refsBefore := r.Refs()
-	planned := r.Report()
 	var plannedMoves []revert.Move
 	if !agree.yes || agree.dryRun {
 		plannedMoves = refsBefore.MovesTo(r.PlannedRefs(refsBefore))
@@ -42,11 +41,11 @@ func (a *app) carryOut(ctx context.Context, h *history.History, r *revert.Plan, 
 	h.Close() // Printing may wait for a pager, and the question for a person.
 	if a.showsPlan(agree) {
 		page := a.page(e)
-		a.print(page.Plan(r, planned))
+		a.print(page.Plan(r, r.Report()))
 		a.print(page.RefsWouldMove(plannedMoves))
 	}
 	if agree.dryRun {
-		return a.printRestored(a.page(e), r, planned, true)
+		return a.printRestored(a.page(e), r, r.Report(), true)
 	}
 	if !r.Empty() || r.Outside != nil && a.willAsk(agree) {
 		if err := a.askToRestore(ctx, a.page(e), r, agree); err != nil {

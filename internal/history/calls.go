@@ -210,8 +210,8 @@ func matchDepth(pattern, name string) int {
 	if !strings.ContainsAny(pattern, `*?[\`) {
 		return -1
 	}
-	for depth(name) > levels {
-		name = path.Dir(name)
+	for range depth(name) - levels {
+		name = snap.Parent(name)
 	}
 	if matched, _ := path.Match(pattern, name); matched { // A malformed pattern matches nothing.
 		return levels

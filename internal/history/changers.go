@@ -24,7 +24,7 @@ func (h *History) SpansOfChange(ctx context.Context, path string, after *snap.Sn
 	var spans []Span
 	for i := 1; i < len(points); i++ {
 		stretch := &Stretch{Span: Span{From: points[i-1], To: points[i]}, Dir: root.Path}
-		if err := h.compareStretch(ctx, stretch, []string{path}); err != nil {
+		if err := h.compareStretch(ctx, stretch, []string{path}, nil); err != nil {
 			return nil, err
 		}
 		if len(stretch.Changes) > 0 {

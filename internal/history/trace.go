@@ -28,7 +28,8 @@ type Stretch struct {
 
 // An Edit is a change to one path during one stretch.
 type Edit struct {
-	snap.Change
+	// Change is one of the stretch's.
+	*snap.Change
 	Stretch *Stretch
 	// By are the calls that it may belong to. With none, it was made by the person
 	// or by a background process.
@@ -51,7 +52,19 @@ type Trace struct {
 }
 
 // Paths returns the changed paths, each directory before what is in it.
-func (t *Trace) Paths() []string { return slices.SortedFunc(maps.Keys(t.Edits), snap.ComparePaths) }
+func (t *Trace) Paths() []string {
+	// Each stretch has its paths in order, which leaves little to sort.
+	changed := make([]string, 0, len(t.Edits))
+	for _, stretch := range t.Stretches {
+		for i := range stretch.Changes {
+			if edits := t.Edits[stretch.Changes[i].Path]; len(edits) > 0 && edits[0].Change == &stretch.Changes[i] {
+				changed = append(changed, edits[0].Path)
+			}
+		}
+	}
+	slices.SortFunc(changed, snap.ComparePaths)
+	return changed
+}
 
 // A TraceRequest says what to trace.
 type TraceRequest struct {
@@ -60,6 +73,8 @@ type TraceRequest struct {
 	Span    Span
 	// Paths are where to look. Both ends of the span cover them.
 	Paths []string
+	// Except are directories among those in which not to look.
+	Except []string
 	// Cuts are snapshots across which no stretches are joined.
 	Cuts map[snap.ID]bool
 }
@@ -73,7 +88,7 @@ func (h *History) Trace(ctx context.Context, req TraceRequest) (*Trace, error) {
 	dirs := h.traceDirs(req, others)
 	for _, dir := range dirs {
 		for _, stretch := range h.stretches(req, dir, others) {
-			if err := h.compareStretch(ctx, stretch, req.Paths); err != nil {
+			if err := h.compareStretch(ctx, stretch, req.Paths, req.Except); err != nil {
 				return nil, err
 			}
 			trace.Stretches = append(trace.Stretches, stretch)
@@ -81,8 +96,15 @@ func (h *History) Trace(ctx context.Context, req TraceRequest) (*Trace, error) {
 			if err != nil {
 				return nil, err
 			}
-			for _, edit := range edits {
-				if paths.Innermost(dirs, edit.Path) == dir { // Otherwise a finer timeline tells of it.
+			if len(trace.Edits) == 0 {
+				trace.Edits = make(map[string][]Edit, len(edits))
+			}
+			for i, edit := range edits {
+				switch {
+				case paths.Innermost(dirs, edit.Path) != dir: // A finer timeline tells of it.
+				case trace.Edits[edit.Path] == nil:
+					trace.Edits[edit.Path] = slices.Clip(edits[i : i+1])
+				default:
 					trace.Edits[edit.Path] = append(trace.Edits[edit.Path], edit)
 				}
 			}
@@ -226,8 +248,8 @@ func holdsWhole(s *snap.Snapshot, dir string) bool {
 	return root.Path == dir || root.Role != snap.Home
 }
 
-// compareStretch opens a stretch's views, and fills in its Diff at and below wanted.
-func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted []string) error {
+// compareStretch opens a stretch's views, and fills in its Diff at and below wanted, but not except.
+func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted, except []string) error {
 	var within []string
 	for _, path := range wanted {
 		if snap.Within(path, stretch.Dir) {
@@ -251,7 +273,14 @@ func (h *History) compareStretch(ctx context.Context, stretch *Stretch, wanted [
 	if stretch.To != nil && stretch.From.Root(stretch.Dir).Same(stretch.To.Root(stretch.Dir)) {
 		return nil // Two native snapshots would take a walk to compare.
 	}
-	stretch.Diff, err = snap.Compare(ctx, stretch.Before, stretch.After, paths.Outermost(within))
+	within = slices.DeleteFunc(paths.Outermost(within), func(path string) bool { return paths.WithinAny(path, except) })
+	before, after := maps.Clone(stretch.Before), maps.Clone(stretch.After)
+	for _, dir := range except {
+		if paths.WithinAny(dir, within) {
+			before[dir], after[dir], within = snap.Unknown(snap.Outside), snap.Unknown(snap.Outside), append(within, dir)
+		}
+	}
+	stretch.Diff, err = snap.Compare(ctx, before, after, within)
 	return err
 }
 
@@ -284,9 +313,12 @@ func (h *History) attribute(session *Session, stretch *Stretch) ([]Edit, error) 
 
 	edits := make([]Edit, len(changes))
 	for i, change := range changes {
-		edits[i] = Edit{Change: change, Stretch: stretch, By: stretch.Owners(session, change.Path)}
+		edits[i] = Edit{Change: &changes[i], Stretch: stretch, By: stretch.Owners(session, change.Path)}
 		if wiped {
 			edits[i].By = worksOf(wipers)
+		}
+		if i > 0 && slices.Equal(edits[i].By, edits[i-1].By) {
+			edits[i].By = edits[i-1].By // One list serves for a run of changes.
 		}
 		for r, cursor := range saved {
 			node, err := cursor.Find(change.Path)
@@ -353,5 +385,5 @@ func worksOf(calls []*call) []Work {
 	for _, c := range calls {
 		works = append(works, c.Work)
 	}
-	return works
+	return slices.Clip(works)
 }

@@ -21,9 +21,7 @@ type edit struct{ old, new lineRange }
 // diff returns the edits from one text to another, in order. At least one
 // unchanged line lies between any two.
 func diff(from, to text) []edit {
-	a := side{from.ids, make([]bool, len(from.ids))}
-	b := side{to.ids, make([]bool, len(to.ids))}
-	make(tally, max(from.different, to.different)).markChanges(a, b, maxRounds)
+	a, b := compare(from, to)
 	slide(a, b)
 	slide(b, a)
 	var edits []edit
@@ -39,6 +37,14 @@ func diff(from, to text) []edit {
 	}
 }
 
+// compare marks the lines that two texts do not share.
+func compare(from, to text) (a, b side) {
+	a = side{from.ids, make([]bool, len(from.ids))}
+	b = side{to.ids, make([]bool, len(to.ids))}
+	make(tally, max(from.different, to.different)).markChanges(a, b, maxRounds)
+	return a, b
+}
+
 // A side is some lines, with a mark on each that the other side does not share.
 // The unmarked lines of two sides pair up in order.
 type side struct {
@@ -47,6 +53,15 @@ type side struct {
 }
 
 func (s side) part(start, end int) side { return side{s.ids[start:end], s.changed[start:end]} }
+
+func (s side) countChanged() (count int) {
+	for _, changed := range s.changed {
+		if changed {
+			count++
+		}
+	}
+	return count
+}
 
 func (s side) markAll() {
 	for i := range s.changed {

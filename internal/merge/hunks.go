@@ -1,6 +1,9 @@
 package merge
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Lines are some consecutive lines of a text.
 type Lines struct {
@@ -21,14 +24,25 @@ func Hunks(before, after []byte) ([]Hunk, error) {
 	if err != nil {
 		return nil, err
 	}
-	var hunks []Hunk
-	for _, e := range diff(texts[0], texts[1]) {
+	edits := diff(texts[0], texts[1])
+	hunks := slices.Grow([]Hunk(nil), len(edits))
+	for _, e := range edits {
 		hunks = append(hunks, Hunk{texts[0].lines(e.old), texts[1].lines(e.new)})
 	}
 	return hunks, nil
 }
 
-func (t text) lines(r lineRange) Lines {
+// Count returns how many lines the Hunks of two versions add and remove, without making those.
+func Count(before, after []byte) (added, removed int, err error) {
+	texts, err := split(before, after)
+	if err != nil {
+		return 0, 0, err
+	}
+	a, b := compare(texts[0], texts[1])
+	return b.countChanged(), a.countChanged(), nil
+}
+
+func (t *text) lines(r lineRange) Lines {
 	return Lines{First: r.start, Offset: int(t.starts[r.start]), Count: r.end - r.start, Text: t.bytes(r)}
 }
 

@@ -102,8 +102,16 @@ func FuzzMerge(f *testing.F) {
 		if alone, _ := Merge(base, base, theirs, nil); !bytes.Equal(alone.Text, theirs) {
 			t.Errorf("one side's changes gave %q", alone.Text)
 		}
-		if hunks, _ := Hunks(base, ours); !bytes.Equal(TakeBack(ours, hunks), base) {
+		hunks, _ := Hunks(base, ours)
+		if !bytes.Equal(TakeBack(ours, hunks), base) {
 			t.Errorf("taking back all of %+v does not give the base", hunks)
+		}
+		added, removed, _ := Count(base, ours)
+		for _, hunk := range hunks {
+			added, removed = added-hunk.After.Count, removed-hunk.Before.Count
+		}
+		if added != 0 || removed != 0 {
+			t.Errorf("the counts are %d and %d above those of %+v", added, removed, hunks)
 		}
 	})
 }

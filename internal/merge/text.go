@@ -3,7 +3,10 @@
 // mixed endings and a missing last newline pass through as they are.
 package merge
 
-import "bytes"
+import (
+	"bytes"
+	"hash/maphash"
+)
 
 // MaxSize is the size of the largest text that is compared or merged.
 const MaxSize = 16 << 20
@@ -48,28 +51,63 @@ func split(versions ...[]byte) ([]text, error) {
 			return nil, Binary
 		}
 	}
-	numbers := map[string]rune{}
-	texts := make([]text, len(versions))
+	texts, mostDifferent := make([]text, len(versions)), 0
 	for i, data := range versions {
 		count := bytes.Count(data, []byte("\n")) + 1
-		t := text{data: data, starts: make([]int32, 1, count+1), ids: make([]rune, 0, count)}
-		end := 0
-		for line := range bytes.Lines(data) {
-			id, known := numbers[string(line)]
-			if !known {
-				id = rune(len(numbers))
-				numbers[string(line)] = id
+		texts[i] = text{data: data, starts: make([]int32, 1, count+1), ids: make([]rune, 0, count)}
+		mostDifferent += min(count, len(data)/4+1<<16) // There are no more lines of under 4 bytes than that.
+	}
+	seen := lineTable{texts: texts, slots: make([]linePlace, mostDifferent*3/2+1)}
+	different := 0
+	for i := range texts {
+		t, end := &texts[i], 0
+		for line := range bytes.Lines(t.data) {
+			slot, id := seen.slotOf(line), rune(different)
+			if *slot == 0 {
+				*slot = linePlace((i+1)*MaxSize + len(t.ids))
+				different++
+			} else {
+				first, number := seen.at(*slot)
+				id = first.ids[number]
 			}
 			end += len(line)
 			t.starts, t.ids = append(t.starts, int32(end)), append(t.ids, id)
 		}
-		t.different = len(numbers)
-		texts[i] = t
+		t.different = different
 	}
 	return texts, nil
+}
+
+// A lineTable is a hash table of where each line was first seen. A map would take
+// ten times the memory, which is more than all else that a comparison needs.
+type lineTable struct {
+	texts []text
+	slots []linePlace
+}
+
+// A linePlace is MaxSize times a text's number, counted from 1, plus a line's.
+type linePlace uint32
+
+var lineSeed = maphash.MakeSeed()
+
+func (l lineTable) at(place linePlace) (t *text, line int) {
+	return &l.texts[place/MaxSize-1], int(place % MaxSize)
+}
+
+// slotOf returns the slot that has a line, or else the empty one that is to have it.
+func (l lineTable) slotOf(line []byte) *linePlace {
+	for i := maphash.Bytes(lineSeed, line); ; i++ {
+		slot := &l.slots[i%uint64(len(l.slots))]
+		if *slot == 0 {
+			return slot
+		}
+		if t, number := l.at(*slot); bytes.Equal(t.bytes(lineRange{number, number + 1}), line) {
+			return slot
+		}
+	}
 }
 
 // A lineRange is the lines from start up to, but not including, end.
 type lineRange struct{ start, end int }
 
-func (t text) bytes(r lineRange) []byte { return t.data[t.starts[r.start]:t.starts[r.end]] }
+func (t *text) bytes(r lineRange) []byte { return t.data[t.starts[r.start]:t.starts[r.end]] }

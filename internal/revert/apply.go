@@ -22,7 +22,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 	result := counters.OK
 	if err != nil {
 		result = counters.Failed
-	} else if len(p.Report().Skipped) > 0 {
+	} else if len(p.Skipped()) > 0 {
 		result = counters.Partial
 	}
 	p.history.Env.Repo.Counters().Restore(result)
@@ -88,7 +88,7 @@ func (p *Plan) checkStillThere(ctx context.Context, reader *repo.Reader) error {
 		if err := trial.makePlan(ctx); err != nil {
 			return err
 		}
-		if len(damagedIn(trial.plan.Report())) > len(damagedIn(j.plan.Report())) {
+		if len(damagedIn(trial.plan.Skipped())) > len(damagedIn(j.plan.Skipped())) {
 			return &SourceChangedError{Snapshot: p.Source.Snapshot.ID}
 		}
 	}
@@ -112,12 +112,12 @@ func (p *Plan) saveFirst(ctx context.Context, reader *repo.Reader) (map[*job]sna
 	if len(busy) == 0 {
 		return nil, nil
 	}
-	if history.IsSafety(p.Source.Snapshot) && len(p.Report().Skipped) > 0 {
+	if history.IsSafety(p.Source.Snapshot) && len(p.Skipped()) > 0 {
 		p.reversal.Partial = true // What it takes back still stands, and the next redo tries again.
 	}
 	e := p.history.Env
 	safety := snap.Snapshot{Time: e.Now(), Trigger: snap.BeforeRestore, Reversal: p.reversal}
-	if p.Undone != nil && len(p.Report().Skipped) > 0 {
+	if p.Undone != nil && len(p.Skipped()) > 0 {
 		safety.Reversal.Partial = true
 	}
 	if err := reader.SaveTouched(ctx, &safety, touched, e.Progress); err != nil {
@@ -138,10 +138,10 @@ func (p *Plan) saveFirst(ctx context.Context, reader *repo.Reader) (map[*job]sna
 // applyJobs carries out the plans exactly as they were shown. saved holds, for each
 // job, what it replaces.
 func (p *Plan) applyJobs(ctx context.Context, saved map[*job]snap.Node) error {
-	progress, planned := p.history.Env.Progress, reportOf(p.jobs)
+	progress := p.history.Env.Progress
 	progress.Files.Store(0)
 	progress.Bytes.Store(0)
-	progress.TotalFiles.Store(int64(len(planned.Written) + len(planned.Removed)))
+	progress.TotalFiles.Store(int64(countOf(p.jobs)))
 	for _, j := range p.jobs {
 		if err := j.plan.Apply(ctx, saved[j], &progress.Files); err != nil {
 			return err

@@ -9,9 +9,24 @@ import (
 	"github.com/snapguard/snapguard/snap"
 )
 
+// withChangedSidecars returns the paths that would be databases, if some of the changed
+// ones are what their names suggest.
+func withChangedSidecars(changed []string) map[string]bool {
+	databases := map[string]bool{}
+	for _, path := range changed {
+		if database := snap.Database(path); database != path {
+			databases[database] = true
+		}
+	}
+	return databases
+}
+
 // unitOf returns a path or, if it belongs to a SQLite database of which other files
 // have changed too, all the paths of that.
 func (d *decider) unitOf(path string) []string {
+	if snap.Database(path) == path && !d.databases[path] {
+		return []string{path}
+	}
 	unit := snap.Unit(snap.Database(path))
 	var files []snap.Node
 	changedMembers := 0

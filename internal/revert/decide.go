@@ -3,7 +3,6 @@ package revert
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	"github.com/snapguard/snapguard/internal/history"
@@ -29,7 +28,9 @@ type decider struct {
 	trace *history.Trace
 	// changedPaths are the trace's paths, sorted.
 	changedPaths []string
-	earlier      *earlierUndos
+	// databases holds the paths that have a changed path named like their sidecar file.
+	databases map[string]bool
+	earlier   *earlierUndos
 
 	liveRoot snap.View
 	onDisk   *snap.Cursor
@@ -44,7 +45,17 @@ type decider struct {
 
 // decideRoot makes a job take back just what the selection stands for.
 func (p *Plan) decideRoot(ctx context.Context, j *job, sel *selection, span history.Span, req UndoRequest) error {
-	trace, err := sel.trace(ctx, span, j.request.Root, withSidecars(j.request.Paths))
+	// A job around the workspace needs the changes in that only to follow a rename or a
+	// repository. They may be many, so it first tries to do without.
+	var left []string
+	if j.policy != nil {
+		left = slices.DeleteFunc(slices.Clone(sel.session.OwnPaths()), func(dir string) bool { return j.policyFor(dir) != restore.Leave })
+	}
+	return p.decideRootExcept(ctx, j, sel, span, req, left)
+}
+
+func (p *Plan) decideRootExcept(ctx context.Context, j *job, sel *selection, span history.Span, req UndoRequest, except []string) error {
+	trace, err := sel.trace(ctx, span, j.request.Root, withSidecars(j.request.Paths), except)
 	if errors.Is(err, snap.ErrDamaged) {
 		unknown := &OwnersUnknownError{Root: j.request.Root, Forced: req.Force}
 		if !req.Force {
@@ -68,11 +79,19 @@ func (p *Plan) decideRoot(ctx context.Context, j *job, sel *selection, span hist
 	defer d.onDisk.Close()
 	defer d.earlier.close()
 
-	d.contestGaps()
-	changed := slices.DeleteFunc(slices.Clone(d.changedPaths), func(path string) bool { return isAtOrBelow(path, j.othersRoots) })
+	changed := d.changedPaths
+	if len(j.othersRoots) > 0 {
+		changed = slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return isAtOrBelow(path, j.othersRoots) })
+	}
 	if j.policy != nil {
 		changed = d.withoutLeft(changed)
 	}
+	mayBeReverted := func(path string) bool { return d.policyFor(path) < restore.IfMissing }
+	if len(except) > 0 && (slices.ContainsFunc(changed, mayBeReverted) || len(d.findRepositories(changed)) > 0) {
+		return p.decideRootExcept(ctx, j, sel, span, req, nil)
+	}
+	d.databases = withChangedSidecars(d.changedPaths)
+	d.contestGaps()
 	if err := d.decideRepositories(changed); err != nil {
 		return err
 	}
@@ -123,8 +142,16 @@ func lacksFile(stretch *history.Stretch, path string) bool {
 
 // isAtOrBelow reports whether a path, or a directory above it, is in a set.
 func isAtOrBelow(path string, set map[string]bool) bool {
-	for len(set) > 0 && path != "/" && !set[path] {
-		path = filepath.Dir(path)
+	if len(set) < len(path)/8 { // To look up each directory above a deep path would take longer.
+		for dir, isIn := range set {
+			if isIn && snap.Within(path, dir) {
+				return true
+			}
+		}
+		return false
+	}
+	for path != "/" && !set[path] {
+		path = snap.Parent(path)
 	}
 	return set[path]
 }
@@ -177,7 +204,7 @@ func (d *decider) decidePath(path string) error {
 		d.keep(path, now, v)
 		return nil
 	}
-	d.lastTaken[path] = v.last.Stretch.To
+	d.lastTaken[keyOf(path)] = v.last.Stretch.To
 	if d.policyFor(path) >= restore.IfMissing {
 		d.onlyBringBack(path, now, v)
 		return nil
@@ -321,7 +348,7 @@ func (d *decider) leave(path string, now state) {
 }
 
 func (d *decider) markBusy(path string) {
-	for dir := filepath.Dir(path); !d.busy[dir] && snap.Within(dir, d.request.Root); dir = filepath.Dir(dir) {
+	for dir := snap.Parent(path); !d.busy[dir] && snap.Within(dir, d.request.Root); dir = snap.Parent(dir) {
 		d.busy[dir] = true
 	}
 }

@@ -92,7 +92,7 @@ func (d *decider) findRepositories(changed []string) []string {
 	var found []string
 	looked := map[string]bool{}
 	for _, path := range changed {
-		for dir := filepath.Dir(path); !looked[dir] && paths.WithinAny(dir, d.request.Paths); dir = filepath.Dir(dir) {
+		for dir := snap.Parent(path); !looked[dir] && paths.WithinAny(dir, d.request.Paths); dir = snap.Parent(dir) {
 			looked[dir] = true
 			if slices.ContainsFunc(cursors, func(cursor *snap.Cursor) bool { return isGitDir(cursor, dir) }) {
 				found = append(found, dir)
@@ -108,7 +108,7 @@ func isGitDir(cursor *snap.Cursor, dir string) bool {
 	if err != nil {
 		return false
 	}
-	list, _ := node.List() // It is empty then.
+	list, _ := node.Search() // It is empty then.
 	defer list.Close()
 	return gitdir.LooksLikeOne(list)
 }

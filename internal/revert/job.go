@@ -2,6 +2,7 @@ package revert
 
 import (
 	"context"
+	"hash/maphash"
 	"path/filepath"
 	"slices"
 
@@ -48,7 +49,7 @@ type job struct {
 	notes   Notes
 	// lastTaken holds the paths of which an undo takes something back, each with the
 	// snapshot that shows the last of that, or nil for now.
-	lastTaken map[string]*snap.Snapshot
+	lastTaken map[pathKey]*snap.Snapshot
 	// leftByPolicy are the paths that the undone work changed and the policy spares.
 	leftByPolicy []string
 	// workTreeStays tells a repository's job that some of its work tree is not taken back.
@@ -58,6 +59,13 @@ type job struct {
 
 	plan *restore.Plan
 }
+
+// A pathKey stands for a path in a map that is not to keep all paths in memory.
+type pathKey uint64
+
+var pathSeed = maphash.MakeSeed()
+
+func keyOf(path string) pathKey { return pathKey(maphash.String(pathSeed, path)) }
 
 // newJobs returns a job for each root of source that holds any of the wanted paths.
 func (p *Plan) newJobs(source *snap.Snapshot, wanted []string) ([]*job, error) {
@@ -89,7 +97,7 @@ func (p *Plan) newJob(source *snap.Snapshot, root *snap.Root, wanted []string) *
 	j := &job{
 		root: root, live: p.history.LiveOptions(root), notes: newNotes(), forgotten: source.Forgotten,
 		policies: map[string]restore.Policy{}, exact: map[string]bool{}, othersRoots: map[string]bool{},
-		order: map[string]int{}, lastTaken: map[string]*snap.Snapshot{},
+		order: map[string]int{}, lastTaken: map[pathKey]*snap.Snapshot{},
 		request: restore.Request{Root: root.Path, Paths: wanted, Force: p.opts.Force, Touch: p.opts.Touch, Include: dirtree.Include},
 	}
 	for _, inner := range history.WithNamedRoots(source, wanted) {
@@ -260,7 +268,7 @@ func (j *job) policyFor(path string) restore.Policy {
 
 // takesBack reports whether an undo takes back a change to a path.
 func (j *job) takesBack(path string) bool {
-	_, taken := j.lastTaken[path]
+	_, taken := j.lastTaken[keyOf(path)]
 	return taken && j.notes.Conflicts[path] == nil
 }
 

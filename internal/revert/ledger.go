@@ -168,7 +168,7 @@ func joinEdits(edits []*history.Edit) (snap.Change, bool) {
 	if len(edits) == 0 {
 		return snap.Change{}, false
 	}
-	change := edits[len(edits)-1].Change
+	change := *edits[len(edits)-1].Change
 	change.Before = edits[0].Before
 	switch {
 	case change.Before.Kind == snap.Absent:

@@ -118,10 +118,14 @@ func (p *Plan) Notes() Notes {
 	for i := range all.Git {
 		all.Git[i].NeedsPlace = needsPlace
 	}
-	report := p.Report()
 	changed := map[string]bool{}
-	for _, item := range slices.Concat(report.Written, report.Removed) {
-		changed[item.Path] = true
+	if len(all.Merged)+len(all.Marked)+len(all.Unowned)+len(all.Overridden) > 0 {
+		report := p.Report()
+		for _, items := range [][]restore.Item{report.Written, report.Removed} {
+			for _, item := range items {
+				changed[item.Path] = true
+			}
+		}
 	}
 	for _, list := range []*[]string{&all.Merged, &all.Marked, &all.Unowned} {
 		*list = slices.DeleteFunc(*list, func(path string) bool { return !changed[path] })
@@ -157,14 +161,14 @@ const maxExplained = 200
 func (p *Plan) explainConflicts(ctx context.Context) error {
 	explained := 0
 	for _, j := range p.jobs {
-		for _, item := range j.plan.Report().Skipped {
+		for _, item := range j.plan.Skipped() {
 			if item.Reason == snap.Conflict && j.notes.Conflicts[item.Path] == nil {
 				j.notes.Conflicts[item.Path] = &Conflict{Cause: causeOnDisk(item.Path)}
 			}
 		}
 		for _, conflicts := range []map[string]*Conflict{j.notes.Conflicts, j.notes.Overridden} {
 			for _, path := range slices.SortedFunc(maps.Keys(conflicts), snap.ComparePaths) {
-				conflict, after := conflicts[path], j.lastTaken[path]
+				conflict, after := conflicts[path], j.lastTaken[keyOf(path)]
 				if after == nil || explained == maxExplained || conflict.Cause == Shared || conflict.Cause == NotEmpty {
 					continue
 				}
@@ -177,6 +181,7 @@ func (p *Plan) explainConflicts(ctx context.Context) error {
 				conflict.ByNoCall = conflict.ByNoCall || byNoCall
 			}
 		}
+		j.lastTaken = nil // It is large, and has now been used.
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func (p *Plan) spareMovedFiles(ctx context.Context) error {
 	if began.IsZero() {
 		began = source.Time
 	}
-	strangers, err := notHeld(ctx, view, olderThan(began, doomed), reportOf(jobs).Skipped)
+	strangers, err := notHeld(ctx, view, olderThan(began, doomed), skippedBy(jobs))
 	if err != nil {
 		return err
 	}
@@ -70,15 +70,17 @@ type doomedFile struct {
 func doomedFiles(jobs []*job) (files []doomedFile) {
 	for _, j := range jobs {
 		planned := j.plan.Report()
-		for _, item := range slices.Concat(planned.Written, planned.Removed) {
-			if item.Was != snap.File || item.Change == snap.Metadata || slices.Contains(j.request.Paths, item.Path) {
-				continue
+		for _, items := range [][]restore.Item{planned.Written, planned.Removed} {
+			for _, item := range items {
+				if item.Was != snap.File || item.Change == snap.Metadata || slices.Contains(j.request.Paths, item.Path) {
+					continue
+				}
+				f := doomedFile{job: j, path: item.Path}
+				if err := f.stat(); err != nil {
+					continue // The plan shows that it goes, and it is saved first.
+				}
+				files = append(files, f)
 			}
-			f := doomedFile{job: j, path: item.Path}
-			if err := f.stat(); err != nil {
-				continue // The plan shows that it goes, and it is saved first.
-			}
-			files = append(files, f)
 		}
 	}
 	return files

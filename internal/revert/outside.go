@@ -60,12 +60,26 @@ func (p *Plan) lookAround(ctx context.Context, span history.Span, workspace stri
 	if err != nil {
 		return nil, err
 	}
-	s.moved = findMoves(s.Changes, p.history.Session(span.From.Session.ID))
-	for _, path := range lostLinks(s.Changes, workspace) {
-		s.moved[path] = workspace
+	all := s.Changes
+	s.Changes, s.moved = nil, map[string]string{}
+	for _, change := range all {
+		if !paths.WithinAny(change.Path, s.own) {
+			s.Changes = append(s.Changes, change)
+		}
 	}
-	s.Changes = slices.DeleteFunc(s.Changes, func(change snap.Change) bool { return paths.WithinAny(change.Path, s.own) })
-	maps.DeleteFunc(s.moved, func(path, _ string) bool { return paths.WithinAny(path, s.own) })
+	comesOrGoes := func(change snap.Change) bool { return change.Type == snap.Added || change.Type == snap.Deleted }
+	if slices.ContainsFunc(s.Changes, comesOrGoes) {
+		for path, otherEnd := range findMoves(all, p.history.Session(span.From.Session.ID)) {
+			if !paths.WithinAny(path, s.own) {
+				s.moved[path] = otherEnd
+			}
+		}
+	}
+	for _, path := range lostLinks(all, workspace) {
+		if !paths.WithinAny(path, s.own) {
+			s.moved[path] = workspace
+		}
+	}
 	e := p.history.Env
 	s.flagged = risks.Check(ctx, risks.Input{
 		Diff: s.Diff, Before: s.Before, After: s.After, Workspace: workspace, Home: e.Home, Config: e.Config.Path,
@@ -122,7 +136,7 @@ func (s *surroundings) isNamed(session *history.Session, change snap.Change) boo
 	}
 	// A directory that is moved takes its files along untouched.
 	var touched time.Time
-	for path := change.Path; path != "/"; path = filepath.Dir(path) {
+	for path := change.Path; path != "/"; path = snap.Parent(path) {
 		if i, found := snap.Search(s.Changes, path); path != change.Path && (!found || s.Changes[i].Type != snap.Added) {
 			break
 		}
@@ -145,7 +159,7 @@ func tooWideToName(root *snap.Root) string {
 // inNewRepository reports whether a path lies in a work tree that came about with
 // the changes. That is a project of its own, which only its user may want gone.
 func inNewRepository(changes []snap.Change, path string) bool {
-	for dir := path; dir != "/"; dir = filepath.Dir(dir) {
+	for dir := path; dir != "/"; dir = snap.Parent(dir) {
 		if i, found := snap.Search(changes, snap.Join(dir, ".git")); found && changes[i].Type == snap.Added {
 			return true
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -54,15 +53,17 @@ func (o *overlay) leave(path string) {
 // needDirsAbove sees to it that the directories above a path exist. Those that the
 // overlay lacks are as in view, or else new.
 func (o *overlay) needDirsAbove(path string, view snap.View) {
-	at, dir := &o.top, o.root
+	cursor := view.Cursor()
+	defer cursor.Close()
+	at, end := &o.top, len(o.root)
 	for _, name := range snap.Steps(o.root, path) {
 		if at.dir == nil {
 			at.dir = newEntry(snap.Dir, 0o755)
-			if entry, err := repo.EntryIn(view, dir); err == nil && entry.IsDir() {
-				at.dir = entry
+			if node, err := cursor.Find(path[:end]); err == nil && node.IsDir() {
+				at.dir = node.Entry
 			}
 		}
-		at, dir = at.child(name), snap.Join(dir, name)
+		at, end = at.child(name), len(strings.TrimSuffix(path[:end], "/"))+1+len(name)
 	}
 }
 

@@ -70,6 +70,7 @@ type Plan struct {
 // build makes a Plan from the jobs that addJobs adds to it.
 func build(ctx context.Context, h *history.History, scope history.Scope, opts Options, addJobs func(*Plan) error) (*Plan, error) {
 	p := &Plan{history: h, scope: scope, opts: opts}
+	defer idleCursors.close()
 	steps := []func() error{
 		func() error { return addJobs(p) },
 		func() error { return planJobs(ctx, p.jobs) },
@@ -90,15 +91,15 @@ func build(ctx context.Context, h *history.History, scope history.Scope, opts Op
 
 // checkData refuses to begin what could only be done in part.
 func (p *Plan) checkData() error {
-	damaged := damagedIn(p.Report())
+	damaged := damagedIn(p.Skipped())
 	if len(damaged) == 0 || p.opts.Force {
 		return nil
 	}
 	return &DamagedSourceError{Source: p.Source.Snapshot.ID, Paths: len(damaged), First: damaged[0].Path}
 }
 
-func damagedIn(report restore.Report) []restore.Item {
-	return slices.DeleteFunc(report.Skipped, func(item restore.Item) bool { return item.Reason != snap.Damaged })
+func damagedIn(skipped []restore.Item) []restore.Item {
+	return slices.DeleteFunc(skipped, func(item restore.Item) bool { return item.Reason != snap.Damaged })
 }
 
 // Close releases the directories that the plan has open.
@@ -107,6 +108,7 @@ func (p *Plan) Close() {
 		closer()
 	}
 	p.closers = nil
+	idleCursors.close()
 }
 
 // IsForced reports whether the plan replaces conflicts.
@@ -115,8 +117,7 @@ func (p *Plan) IsForced() bool { return p.opts.Force }
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool {
 	if p.Undone != nil && !p.Resumed { // A directory's mtime alone is not worth an undo.
-		report := reportOf(p.jobs)
-		return len(report.Written)+len(report.Removed) == 0
+		return countOf(p.jobs) == 0
 	}
 	return !slices.ContainsFunc(p.jobs, func(j *job) bool { return !j.plan.Empty() })
 }
@@ -128,10 +129,32 @@ func (p *Plan) Report() restore.Report {
 	return report
 }
 
+// Skipped returns the Report's Skipped, at less cost.
+func (p *Plan) Skipped() []restore.Item { return append(skippedBy(p.jobs), p.skipped...) }
+
+func skippedBy(jobs []*job) (skipped []restore.Item) {
+	for _, j := range jobs {
+		skipped = slices.Concat(skipped, j.plan.Skipped(), j.skipped)
+	}
+	return skipped
+}
+
+// countOf returns how many paths some jobs write or remove.
+func countOf(jobs []*job) (count int) {
+	for _, j := range jobs {
+		written, removed := j.plan.Count()
+		count += written + removed
+	}
+	return count
+}
+
 func reportOf(jobs []*job) restore.Report {
 	var all restore.Report
-	for _, j := range jobs {
+	for i, j := range jobs {
 		one := j.plan.Report()
+		if i == 0 { // It is mostly the only one, and may be long.
+			all, one = one, restore.Report{}
+		}
 		all.Written = append(all.Written, one.Written...)
 		all.Removed = append(all.Removed, one.Removed...)
 		all.Skipped = slices.Concat(all.Skipped, one.Skipped, j.skipped)

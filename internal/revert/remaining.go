@@ -93,7 +93,7 @@ func (p *Plan) noteSurroundings(session *history.Session) {
 			spared[path] = true
 		}
 	}
-	for _, item := range reportOf(p.rest.offered).Skipped {
+	for _, item := range skippedBy(p.rest.offered) {
 		spared[item.Path] = true
 	}
 	p.note(c, session, slices.DeleteFunc(slices.Clone(c.Changes), func(change snap.Change) bool {
@@ -185,7 +185,7 @@ func (p *Plan) lookAfterRestore(ctx context.Context) error {
 // everything is as it was.
 func (p *Plan) Facts() allclear.Facts {
 	facts, notes := p.sortRemainder(), p.Notes()
-	facts.Shown = len(p.Report().Skipped) + len(notes.Kept) + len(notes.Marked) + len(p.Elsewhere) + len(p.Worktrees)
+	facts.Shown = len(p.Skipped()) + len(notes.Kept) + len(notes.Marked) + len(p.Elsewhere) + len(p.Worktrees)
 	facts.Irreversible = len(history.Irreversibles(p.Undone...))
 	for _, fact := range notes.Git {
 		if !fact.Changes {

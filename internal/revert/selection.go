@@ -123,9 +123,9 @@ func (s *selection) span() history.Span {
 	return all
 }
 
-// trace returns who changed what at and below some paths of a root. No stretch of it is
-// partly picked, or partly undone.
-func (s *selection) trace(ctx context.Context, span history.Span, root string, wanted []string) (*history.Trace, error) {
+// trace returns who changed what at and below some paths of a root, except in some directories.
+// No stretch of it is partly picked, or partly undone.
+func (s *selection) trace(ctx context.Context, span history.Span, root string, wanted, except []string) (*history.Trace, error) {
 	spans := s.spans()
 	for _, undo := range s.undos {
 		for _, work := range undo.Works {
@@ -140,7 +140,7 @@ func (s *selection) trace(ctx context.Context, span history.Span, root string, w
 		}
 	}
 	wanted = slices.DeleteFunc(wanted, func(path string) bool { return !snap.Within(path, root) })
-	return s.history.Trace(ctx, history.TraceRequest{Session: s.session, Span: span, Paths: wanted, Cuts: cuts})
+	return s.history.Trace(ctx, history.TraceRequest{Session: s.session, Span: span, Paths: wanted, Except: except, Cuts: cuts})
 }
 
 // picks reports whether what happened to any of some paths during a stretch is picked whole.

@@ -61,7 +61,7 @@ func (s state) open() (snap.Content, error) {
 	if s.view == nil {
 		return memoryContent{bytes.NewReader(s.data)}, nil
 	}
-	cursor := s.view.Cursor()
+	cursor := idleCursors.take(s.view, s.path)
 	node, err := cursor.Find(s.path)
 	if err == nil && !s.isStill(node.Entry) {
 		err = &snap.GapError{Reason: snap.Conflict, Err: errChangedMeanwhile}
@@ -71,7 +71,7 @@ func (s state) open() (snap.Content, error) {
 		content, err = node.Open()
 	}
 	if err != nil {
-		cursor.Close()
+		idleCursors.giveBack(cursor)
 		return nil, err
 	}
 	return cursorContent{Content: content, cursor: cursor}, nil
@@ -88,11 +88,11 @@ func (stateOpener) Close()                                   {}
 // A cursorContent keeps the directories above a file open for as long as the file is.
 type cursorContent struct {
 	snap.Content
-	cursor *snap.Cursor
+	cursor pooledCursor
 }
 
 func (c cursorContent) Close() error {
-	defer c.cursor.Close()
+	defer idleCursors.giveBack(c.cursor)
 	return c.Content.Close()
 }
 

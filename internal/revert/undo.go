@@ -120,7 +120,7 @@ func (p *Plan) undoJobs(ctx context.Context, sel *selection, span history.Span, 
 			if err := planJobs(ctx, jobs); err != nil {
 				return nil, err
 			}
-			j.workTreeStays = len(reportOf(jobs).Skipped) > 0
+			j.workTreeStays = len(skippedBy(jobs)) > 0
 		}
 		if sel != nil {
 			if err := p.decideRoot(ctx, j, sel, span, req); err != nil {

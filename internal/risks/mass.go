@@ -2,7 +2,6 @@ package risks
 
 import (
 	"fmt"
-	"path"
 
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/snap"
@@ -97,7 +96,7 @@ func (c *check) countOwn(dir *place, n snap.Node, limit int) (count int) {
 // commonDir returns dir, or the nearest directory above it that file is within.
 func commonDir(dir, file string) string {
 	for !snap.Within(file, dir) {
-		dir = path.Dir(dir)
+		dir = snap.Parent(dir)
 	}
 	return dir
 }

@@ -43,8 +43,8 @@ func (s *SecretNames) Has(file string) bool {
 	if isTokenFile(file, s.home) && !paths.WithinAny(file, s.projects) {
 		return true
 	}
-	for at := file; at != "/"; at = path.Dir(at) {
-		dir, name := path.Dir(at), path.Base(at)
+	for at := file; at != "/"; at = snap.Parent(at) {
+		dir, name := snap.Parent(at), path.Base(at)
 		for i := range s.patterns {
 			if p := &s.patterns[i]; (p.below || at == file) && p.name.Matches(name) && p.appliesIn(dir) {
 				return true

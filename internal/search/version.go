@@ -199,7 +199,7 @@ func (d *mergedDir) add(dir *Version) error {
 			}
 		}
 		if !isFirst {
-			e = detached(e)
+			e = e.Clone()
 		}
 		if c == nil {
 			c = &child{name: e.Name}
@@ -220,16 +220,6 @@ func (d *mergedDir) add(dir *Version) error {
 		dropper.DropEntries()
 	}
 	return nil
-}
-
-// detached returns a copy of e that keeps no part of its directory's listing in memory.
-func detached(e *snap.Entry) *snap.Entry {
-	c := *e
-	c.Name, c.Target, c.Ref, c.Xattrs = strings.Clone(e.Name), strings.Clone(e.Target), strings.Clone(e.Ref), nil
-	for _, x := range e.Xattrs {
-		c.Xattrs = append(c.Xattrs, snap.Xattr{Name: strings.Clone(x.Name), Value: strings.Clone(x.Value)})
-	}
-	return &c
 }
 
 func (d *mergedDir) close() {

@@ -189,7 +189,10 @@ func (p *Patcher) blobs(w io.Writer, name string, before, after blob) error {
 		if err != nil {
 			return err
 		}
-		return p.print(w, head, edit.unified())
+		if err := p.print(w, head, ""); err != nil {
+			return err
+		}
+		return edit.write(w, p.Style)
 	case p.Style.Terminal:
 		return p.print(w, head, fmt.Sprintf("Binary file: %s → %s\n", textfmt.Size(int64(len(before.data))), textfmt.Size(int64(len(after.data)))))
 	}

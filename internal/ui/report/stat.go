@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 
+	"github.com/snapguard/snapguard/internal/merge"
 	"github.com/snapguard/snapguard/snap"
 )
 
@@ -30,16 +31,11 @@ func CountLines(ctx context.Context, from, to snap.View, changes []snap.Change) 
 		if why != "" || before.data == after.data || before.binary() || after.binary() {
 			continue
 		}
-		edit, err := newTextEdit(before, after)
+		added, removed, err := merge.Count([]byte(before.data), []byte(after.data))
 		if err != nil {
 			return nil, err
 		}
-		var count LineCount
-		for _, hunk := range edit.Hunks {
-			count.Added += int64(hunk.After.Count)
-			count.Removed += int64(hunk.Before.Count)
-		}
-		counts[c.Path] = count
+		counts[c.Path] = LineCount{Added: int64(added), Removed: int64(removed)}
 	}
 	return counts, nil
 }

@@ -121,7 +121,7 @@ func findMoves(changes []*snap.Change) map[int]move {
 		// Climb from the file to the outermost directory that moved with it.
 		to, best := i, move{to: changes[i].Path, files: 1}
 		for a, b := changes[from].Path, changes[i].Path; path.Base(a) == path.Base(b); {
-			a, b = path.Dir(a), path.Dir(b)
+			a, b = snap.Parent(a), snap.Parent(b)
 			x, okA := position(a)
 			y, okB := position(b)
 			if !okA || !okB || differs[y] {

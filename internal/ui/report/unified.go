@@ -1,10 +1,11 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"iter"
-	"strings"
 
 	"github.com/snapguard/snapguard/internal/merge"
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -122,14 +123,17 @@ func lastLines(text []byte) (context []byte, count int) {
 	return text[start:], count
 }
 
-// unified returns all of Lines as one text.
-func (e *TextEdit) unified() string {
-	var b strings.Builder
+// write writes all of Lines.
+func (e *TextEdit) write(w io.Writer, style term.Style) error {
+	out := bufio.NewWriter(w)
 	for _, line := range e.Lines() {
-		b.WriteString(line)
-		b.WriteByte('\n')
+		if style.Terminal {
+			line = PaintLine(style, line)
+		}
+		_, _ = out.WriteString(line) // Flush returns the error.
+		_ = out.WriteByte('\n')
 	}
-	return b.String()
+	return out.Flush()
 }
 
 // PaintLine makes a line of a unified diff safe to print, and colours it.

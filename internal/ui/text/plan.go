@@ -20,7 +20,9 @@ func (p Page) Plan(r *revert.Plan, planned restore.Report) string {
 	title, notes := p.planTitle(r), p.planNotes(r)
 	files := withoutGitFiles(planned, r.Notes())
 	written := len(files.Written)
-	files.Written = slices.DeleteFunc(files.Written, func(item restore.Item) bool { return item.OnlyTime })
+	if onlyTime := func(item restore.Item) bool { return item.OnlyTime }; slices.ContainsFunc(files.Written, onlyTime) {
+		files.Written = slices.DeleteFunc(slices.Clone(files.Written), onlyTime)
+	}
 	if retimed := written - len(files.Written); retimed > 0 {
 		notes = append(notes, "Only the times of "+count(retimed, "file")+" go back; the contents are the same.")
 	}
@@ -51,6 +53,9 @@ func (p Page) Plan(r *revert.Plan, planned restore.Report) string {
 
 // withoutGitFiles drops from a report the files that are told of as branches and commits.
 func withoutGitFiles(report restore.Report, notes revert.Notes) restore.Report {
+	if len(notes.GitFiles) == 0 {
+		return report
+	}
 	isGitFile := func(item restore.Item) bool { return notes.IsGitFile(item.Path) }
 	report.Written = slices.DeleteFunc(slices.Clone(report.Written), isGitFile)
 	report.Removed = slices.DeleteFunc(slices.Clone(report.Removed), isGitFile)
@@ -104,8 +109,11 @@ func (p Page) planAsChanges(r *revert.Plan, planned restore.Report) *report.Chan
 		entryOf[kind] = &snap.Entry{Kind: kind}
 	}
 	c := &report.Changes{Roots: r.Places(), Home: p.Home, Flags: new(risks.Result), Plan: true}
-	for _, item := range slices.Concat(planned.Written, planned.Removed) {
-		c.Changes = append(c.Changes, snap.Change{Path: item.Path, Type: item.Change, Before: entryOf[item.Was], After: entryOf[item.Kind]})
+	c.Changes = make([]snap.Change, 0, len(planned.Written)+len(planned.Removed))
+	for _, items := range [][]restore.Item{planned.Written, planned.Removed} {
+		for _, item := range items {
+			c.Changes = append(c.Changes, snap.Change{Path: item.Path, Type: item.Change, Before: entryOf[item.Was], After: entryOf[item.Kind]})
+		}
 	}
 	slices.SortFunc(c.Changes, func(a, b snap.Change) int { return snap.ComparePaths(a.Path, b.Path) })
 	return c
