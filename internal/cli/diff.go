@@ -40,7 +40,7 @@ func newDiff(a *app) *cobra.Command {
 		Use:     "diff [FROM [TO]] [-- PATH...]",
 		Short:   "Show what changed",
 		GroupID: groupMain,
-		Long: `Show what changed during this workspace's last session, in all its roots; with no
+		Long: `Show what changed during this workspace's last session, home included; with no
 session, since its newest snapshot. Given a session's id, show that session. Given
 one WHEN, compare it with now; given two, with each other.
 

@@ -27,7 +27,7 @@ space, and that of whatever killed runs left behind. wrap and the daemon do
 this unasked. Last, at low priority, compress tightly what large snapshots wrote
 in a hurry. That can be interrupted, and the daemon does it when it is idle.
 
-Never dropped: pins, running sessions, each root's newest snapshot, each
+Never dropped: pins, running sessions, each place's newest snapshot, each
 workspace's last session start, and for keep.sessions the last snapshot before
 a mass deletion and the newest safety snapshots. snapguard delete drops one by
 name.

@@ -18,7 +18,7 @@ func newPurge(a *app) *cobra.Command {
 		Use:     "purge",
 		Short:   "Remove the whole store",
 		GroupID: groupUpkeep,
-		Long: `Remove the store: every snapshot of every root, pinned or not, the btrfs and
+		Long: `Remove the store: every snapshot, pinned or not, the btrfs and
 ZFS snapshots that it took, and its copy of snapguard. rm -rf cannot, because
 of the seal. Your files and your configuration are not touched. purge shows its
 plan, with the hooks, aliases and service that would be left without a store, and

@@ -33,7 +33,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 			case len(args) == 0 || cmd.ArgsLenAtDash() == 0:
 				return errors.New("say when to go back to, as in: snapguard restore 5m-ago")
 			case len(args) > 1 && req.All:
-				return errors.New("--all means every root, so it takes no paths")
+				return errors.New("--all means the whole snapshot, so it takes no paths")
 			case cmd.Flags().Changed("to") && req.To == "":
 				return errors.New("--to needs a directory")
 			}
@@ -48,7 +48,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&req.All, "all", false, "restore every root of that snapshot, home too")
+	flags.BoolVar(&req.All, "all", false, "restore all that the snapshot holds, home too")
 	flags.BoolVar(&req.Missing, "missing", false, "only bring back what is gone")
 	flags.StringVar(&req.To, "to", "", "write to `DIR` instead, and remove nothing there")
 	flags.BoolVar(&req.Touch, "touch", false, "give rewritten files the current time, as make needs")

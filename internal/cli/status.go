@@ -16,16 +16,16 @@ func newStatus(a *app) *cobra.Command {
 		Use:     "status",
 		Short:   "Show what is protected, what is not, and the store's size",
 		GroupID: groupLook,
-		Long: `Show each root with its backend, its last snapshot and what that leaves out,
+		Long: `Show each place with its backend, its last snapshot and what that leaves out,
 and the store's size against its budget, with what takes the room.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  snapguard status
-  snapguard status --full     every root, and every path that is left out`,
+  snapguard status --full     every place, and every path that is left out`,
 		Args: cobra.NoArgs,
 		RunE: a.run(func(ctx context.Context, _ []string) error { return a.status(ctx, full) }),
 	}
-	cmd.Flags().BoolVar(&full, "full", false, "list every root, and every path that is left out")
+	cmd.Flags().BoolVar(&full, "full", false, "list every place, and every path that is left out")
 	return cmd
 }
 
