@@ -34,7 +34,7 @@ func (p *Plan) planService(ctx context.Context) *Part {
 		part.State, part.Err = Skipped, err
 	case err != nil:
 		part.fail(err)
-	case active && string(text) == unit.Text(p.Daemon) && isThisProgram(p.Daemon.Binary) && !(running && isOutdated(pid)):
+	case active && string(text) == unit.Text(p.Daemon) && isThisProgram(p.Daemon.Binary) && (!running || !isOutdated(pid)):
 		part.State = Unchanged
 	default:
 		part.Paths = []string{unit.Path()}
@@ -68,7 +68,7 @@ func (p *Plan) planUnservice(ctx context.Context, k key) *Part {
 	part := &Part{Kind: Service, Name: unit.Name(), State: Planned, Paths: []string{unit.Path()}}
 	isSetups := p.ledger.find(k) != nil
 	switch {
-	case !paths.MayExist(unit.Path()) && !(isSetups && unit.Active(ctx)):
+	case !paths.MayExist(unit.Path()) && (!isSetups || !unit.Active(ctx)):
 		part.State = Unchanged
 	case !isSetups:
 		part.State, part.Stays = Kept, true
