@@ -261,7 +261,7 @@ func TestInstalledHookOutlivesHome(t *testing.T) {
 	const settings = "{\r\n\t\"model\": \"opus\" // mine\r\n}\r\n"
 	w.Write("~/.claude/settings.json", settings)
 	w.Try("hooks", "install", "claude").Exits(2).Says("--yes")
-	w.Try("hooks", "install", "cursor").Exits(2).Says("claude, codex")
+	w.Try("hooks", "install", "aider").Exits(2).Says("claude, codex")
 	w.Run("hooks", "install", "claude", "--dry-run").Says("~/.claude/settings.json", `+		"PreToolUse"`)
 	if w.Read("~/.claude/settings.json") != settings || w.Exists(w.Store) {
 		t.Fatal("something was changed without consent")

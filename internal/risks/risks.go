@@ -123,6 +123,8 @@ func Check(ctx context.Context, in Input, agents []footprint.Program) *Result {
 	if len(in.Diff.Changes) == 0 {
 		return c.result
 	}
+	c.gitFiles = c.readGitFiles()
+	c.patterns, c.pathDirs = c.compile(), c.searchPath()
 	files := c.files()
 	for i := range files {
 		if ctx.Err() != nil {
@@ -157,8 +159,6 @@ func newCheck(in Input, agents []footprint.Program) *check {
 
 // files puts each change in its surroundings.
 func (c *check) files() []file {
-	c.gitFiles = c.readGitFiles()
-	c.patterns, c.pathDirs = c.compile(), c.searchPath()
 	files := make([]file, len(c.changes))
 	for i := range files {
 		files[i] = c.file(&c.changes[i])

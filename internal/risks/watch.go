@@ -60,6 +60,8 @@ type Watch struct {
 	Began time.Time
 	// origins holds the paths that differ from the directory above them.
 	origins map[string]origin
+	// patterns are compiled once: no rule about a loss depends on what a step changes in them.
+	patterns []pattern
 }
 
 func (w *Watch) originOf(file string) origin {
@@ -94,6 +96,10 @@ var removesRows = regexp.MustCompile(`(?i)\b(drop\s+(table|column)|delete\s+from
 func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []Loss) {
 	c := newCheck(in, w.Agents)
 	defer c.close()
+	if w.patterns == nil {
+		w.patterns = c.compile()
+	}
+	c.patterns = w.patterns
 	files := c.files()
 	// An agent's own backup of a file is not where the person will find it.
 	maps.DeleteFunc(c.moved, func(_, to string) bool {
@@ -120,7 +126,7 @@ func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []
 		if isLost {
 			losses = append(losses, Loss{kind, f.Path})
 		}
-		if f.Type == snap.Modified && (isLost && !mayLoseRows || f.gitHad(f.oldText(maxRead))) {
+		if f.Type == snap.Modified && origins[i] == thePersons && (isLost && !mayLoseRows || f.gitHad(f.oldText(maxRead))) {
 			origins[i] = editedByAgent
 		}
 	}
