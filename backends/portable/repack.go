@@ -42,15 +42,15 @@ func (s *Store) CanRepack() bool {
 	return len(loose) > 0
 }
 
-// Repack compresses tightly what was written fast, a pack at a time, with so many workers,
-// for as long as more agrees. It deletes no blob, so others go on capturing and reading.
+// Repack compresses tightly what was written fast, a pack at a time, for as long as more
+// agrees. It deletes no blob, so others go on capturing and reading.
 // A damaged pack is set aside as by Verify, and the error then wraps snap.ErrDamaged.
-func (s *Store) Repack(ctx context.Context, workers int, progress *backends.Progress, more func() bool) error {
+func (s *Store) Repack(ctx context.Context, effort pack.Effort, progress *backends.Progress, more func() bool) error {
 	loose, err := s.packs.Loose()
 	if err != nil || len(loose) == 0 || !more() {
 		return err
 	}
-	repacker, err := s.packs.NewRepacker(workers)
+	repacker, err := s.packs.NewRepacker(effort)
 	if err != nil {
 		return err
 	}

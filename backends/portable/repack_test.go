@@ -32,7 +32,7 @@ func TestRepackingResumesAndKeepsHeadsTrusted(t *testing.T) {
 	testenv.Must(t, err)
 	for left := 2; left >= 0; left-- {
 		asked := 0
-		testenv.Must(t, s.Repack(t.Context(), 1, new(backends.Progress), func() bool { asked++; return asked == 1 }))
+		testenv.Must(t, s.Repack(t.Context(), pack.Effort{Workers: 1}, new(backends.Progress), func() bool { asked++; return asked == 1 }))
 		loose, err := s.packs.Loose()
 		testenv.Must(t, err)
 		if trusted := s.packs.Holds(s.readHead(hashOf(dir)).packs); len(loose) != left || !trusted {
@@ -45,7 +45,7 @@ func TestRepackingDoesNotBringBackWhatWasCollectedMeanwhile(t *testing.T) {
 	s, ids := looseStore(t)
 	loose, err := s.packs.Loose()
 	testenv.Must(t, err)
-	repacker, err := s.packs.NewRepacker(1)
+	repacker, err := s.packs.NewRepacker(pack.Effort{Workers: 1})
 	testenv.Must(t, err)
 	move, err := repacker.Prepare(t.Context(), loose[0])
 	testenv.Must(t, err)

@@ -46,7 +46,7 @@ func (s *Server) repack(ctx context.Context, wanted func(repo.Space) bool) {
 	}
 	s.repacking.Lock()
 	defer s.repacking.Unlock()
-	if err := s.repo.Repack(ctx, 1, nil, more); err != nil && ctx.Err() == nil {
+	if err := s.repo.Repack(ctx, pack.Effort{Workers: 1}, nil, more); err != nil && ctx.Err() == nil {
 		s.Log(err)
 	}
 }

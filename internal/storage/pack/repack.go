@@ -25,17 +25,33 @@ func (s *Store) Loose() ([]Info, error) {
 	return slices.DeleteFunc(packs, func(p Info) bool { return !strings.HasSuffix(p.Name, looseSuffix) }), err
 }
 
+// An Effort says how much repacking may take of the machine.
+type Effort struct {
+	// Workers is how many blobs are compressed at once.
+	Workers int
+	// Utmost saves a few bytes more in a hundred, for twice the time and 40 MB more for each worker.
+	Utmost bool
+}
+
+// minUtmost is the size of the smallest blob for which zstd's best level is worth its time.
+const minUtmost = 16 << 10
+
 // A Repacker compresses the blobs of loose packs anew.
 type Repacker struct {
 	store   *Store
 	workers int
-	encoder *zstd.Encoder
+	// small is for the blobs below minUtmost, and large for the others.
+	small, large *zstd.Encoder
 }
 
-// NewRepacker returns a Repacker that works on so many blobs at once.
-func (s *Store) NewRepacker(workers int) (*Repacker, error) {
-	encoder, err := newEncoder(zstd.SpeedBetterCompression, workers)
-	return &Repacker{store: s, workers: workers, encoder: encoder}, err
+// NewRepacker returns a Repacker, which holds much memory once it has been used.
+func (s *Store) NewRepacker(effort Effort) (*Repacker, error) {
+	encoder, err := newEncoder(zstd.SpeedBetterCompression, effort.Workers)
+	r := &Repacker{store: s, workers: effort.Workers, small: encoder, large: encoder}
+	if err == nil && effort.Utmost {
+		r.large, err = newEncoder(zstd.SpeedBestCompression, effort.Workers)
+	}
+	return r, err
 }
 
 // Prepare returns the Move that replaces a loose pack with a tight one. It does the slow
@@ -91,7 +107,11 @@ func (r *Repacker) tighten(b *tightenBuffers, id ID, from place) (tight []byte, 
 			return err
 		}
 		b.blob = blob
-		b.record = sealRecord(r.encoder.EncodeAll(blob, append(b.record[:0], make([]byte, recordHead)...)), blob)
+		encoder := r.large
+		if len(blob) < minUtmost {
+			encoder = r.small
+		}
+		b.record = sealRecord(encoder.EncodeAll(blob, append(b.record[:0], make([]byte, recordHead)...)), blob)
 		// The old record is about to go, so the new one must be seen to serve.
 		if _, err := decodeChecked(blob, b.record, id); err != nil {
 			return errors.New("a blob did not come back from being compressed anew, so it stays as it was")

@@ -31,7 +31,7 @@ func fastStore(t *testing.T) *Store {
 }
 
 func repack(t *testing.T, s *Store, p Info) *Move {
-	r, err := s.NewRepacker(2)
+	r, err := s.NewRepacker(Effort{Workers: 2})
 	testenv.Must(t, err)
 	m, err := r.Prepare(t.Context(), p)
 	testenv.Must(t, err)
