@@ -20,6 +20,8 @@ func TestMistakenCommandsPointToTheRightOne(t *testing.T) {
 	for _, word := range []string{"rollback", "revert", "recover"} {
 		w.Try(word).Exits(2).Says("snapguard undo")
 	}
+	w.Try("install").Exits(2).Says("snapguard setup\n")
+	w.Try("uninstall").Exits(2).Says("snapguard setup --remove")
 	w.Run("help", "when").Says("5m-ago", "kqztwv:start").Omits("Unknown")
 	w.Try("wrap", "rm -rf x").Exits(127).Says("one word", "snapguard wrap sh -c 'rm -rf x'")
 	w.Try("wrap", "rm -rf ./a/b").Exits(127).Says("one word")
@@ -44,6 +46,20 @@ func TestPathInThePlaceOfAMomentGetsTheRightForm(t *testing.T) {
 	if w.Exists("notes.txt") {
 		t.Error("a mistaken command was carried out")
 	}
+}
+
+func TestTheRightFormNamesASnapshotThatHasThePath(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Sh("echo a >kept; echo b >notes.txt")
+	held := w.Snapshot().ID
+	w.Sh("rm notes.txt")
+	w.Snapshot()
+	w.Try("restore", "kept").Says("snapguard restore latest kept\n")
+	w.Try("restore", "notes.txt").Says("snapguard restore " + held + " notes.txt\n")
+	w.Try("undo", "notes.txt").Says("snapguard undo -- notes.txt\n", "snapguard log notes.txt")
+	w.Wrap("true")
+	w.Try("restore", "notes.txt").Says("snapguard restore " + held + " notes.txt\n")
 }
 
 func TestCompletionOffersDeletedPathsAndOnlyIDsThatTheCommandTakes(t *testing.T) {

@@ -139,6 +139,16 @@ func TestTheUsersAliasesKeepWorking(t *testing.T) {
 	}
 }
 
+func TestALoginShellThatMissesTheAliasesIsToldOf(t *testing.T) {
+	w := newUser(t)
+	w.Write("~/.bash_profile", "export A=1\n")
+	w.Write("~/.profile", ". ~/.bashrc\n")
+	w.Run("setup", "--yes").Says("add this line to ~/.bash_profile").Omits("each new shell")
+	w.Write("~/.bash_profile", ". ~/.profile\n")
+	w.Sh("rm ~/.bashrc")
+	w.Run("setup", "--yes").Says("each new shell")
+}
+
 func TestAFailingPartStopsNoOther(t *testing.T) {
 	w := newUser(t)
 	w.Write("~/.claude/settings.json", `{"model": `)

@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -68,7 +69,33 @@ func (a *app) withPathHint(ctx context.Context, err error, command text.PathComm
 	}
 	scope, scopeErr := a.scope(h)
 	meant.HasSession = scopeErr == nil && h.LastSession(scope) != nil
+	if scopeErr == nil && len(meant.Paths) == 1 {
+		meant.LastHeld = a.lastHeldIfLacking(ctx, h, scope, meant)
+	}
 	return a.page(a.env).MeantAPath(err, command, meant)
+}
+
+// lastHeldIfLacking returns the last snapshot that has the path, unless the start of the
+// last session has it or, with no session, the newest snapshot.
+func (a *app) lastHeldIfLacking(ctx context.Context, h *history.History, scope history.Scope, meant text.MeantPaths) (last snap.ID) {
+	path := absolute(meant.Paths[0], a.where.dir, h.Env.Home)
+	usual := snap.When{Kind: snap.AtLatest}
+	if meant.HasSession {
+		usual.Kind = snap.AtStart
+	}
+	if moment, err := h.Resolve(scope, history.When{When: usual}); err == nil {
+		if entry, err := h.Reader.Entry(moment.Snapshot, path); err == nil && entry.Present() {
+			return ""
+		}
+	}
+	// The walk ends at the path itself. After an error there is no better hint.
+	_, _ = search.Walk(ctx, h, []string{path}, func(_ string, versions []search.Version) error {
+		if held := search.LastHeld(versions); held != nil {
+			last = held.Last.ID
+		}
+		return fs.SkipDir
+	})
+	return last
 }
 
 // isMoment reports whether a word is a time, or names what the store holds.

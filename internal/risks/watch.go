@@ -53,7 +53,7 @@ const (
 
 // A Watch finds the losses in a session's steps, which it must be shown in order.
 // It interrupts people, so it is stricter than Check: an edit is no loss, and
-// neither is the end of a file that the agent made.
+// neither is the end of a file that the agent made, unless git clean swept it away.
 type Watch struct {
 	Agents []footprint.Program
 	// Began is when the session began.
@@ -92,6 +92,9 @@ func (w *Watch) ByOthers(change snap.Change) {
 // removesRows matches a command that removes rows from a database. Most writes to one lose nothing.
 var removesRows = regexp.MustCompile(`(?i)\b(drop\s+(table|column)|delete\s+from|(db|migrate)[: ](reset|drop|fresh))\b`)
 
+// sweeps matches a command that throws away all new files, whoever made them and for whatever end.
+var sweeps = regexp.MustCompile(`\bgit\s+(-[cC]\s+\S+\s+)*clean\b`)
+
 // ByCall takes in a tool call's command and changes, and returns what they lost.
 func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []Loss) {
 	c := newCheck(in, w.Agents)
@@ -106,7 +109,7 @@ func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []
 		_, isState := c.state.Owner(to)
 		return isState
 	})
-	mayLoseRows := removesRows.MatchString(command)
+	mayLoseRows, isSweep := removesRows.MatchString(command), sweeps.MatchString(command)
 	origins := make([]origin, len(files))
 	for i := range files {
 		if ctx.Err() != nil {
@@ -119,7 +122,8 @@ func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []
 		} else if f.Type == snap.Added {
 			origins[i] = madeByAgent
 		}
-		if !f.lost() || f.zone() != own || origins[i] == madeByAgent || w.isTemporary(f) {
+		isAgentsToEnd := origins[i] == madeByAgent && (!isSweep || f.Type != snap.Deleted)
+		if !f.lost() || f.zone() != own || isAgentsToEnd || w.isTemporary(f) {
 			continue
 		}
 		kind, isLost := f.loss(origins[i], mayLoseRows)

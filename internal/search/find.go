@@ -65,7 +65,7 @@ func Find(ctx context.Context, h *history.History, req FindRequest) (*Names, err
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if v := lastHeld(versions); v != nil {
+		if v := LastHeld(versions); v != nil {
 			name := v.name(path)
 			name.Deleted, name.remoteness = deleted, remoteness(path, req.Location.Workspace)
 			found.Matches = append(found.Matches, name)
@@ -91,9 +91,9 @@ func (v *Version) name(path string) Name {
 	return Name{Path: path, Snapshot: v.Last, Size: v.Size, Kind: v.Kind, last: v.last}
 }
 
-// lastHeld returns the newest version that can be restored, or nil. A directory that a
+// LastHeld returns the newest version that can be restored, or nil. A directory that a
 // safety snapshot has only on the way to some file serves if there is nothing better.
-func lastHeld(versions []Version) *Version {
+func LastHeld(versions []Version) *Version {
 	i := slices.IndexFunc(versions, func(v Version) bool { return v.Present() && v.Rest != snap.Outside })
 	if i < 0 {
 		i = slices.IndexFunc(versions, isHeld)

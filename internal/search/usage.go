@@ -94,7 +94,7 @@ type owner struct {
 }
 
 func (s *scale) add(path string, versions []Version) error {
-	newest := lastHeld(versions)
+	newest := LastHeld(versions)
 	if newest == nil {
 		return nil
 	}

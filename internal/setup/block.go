@@ -62,22 +62,34 @@ func withBlock(file []byte, lines, written string) ([]byte, error) {
 }
 
 // addedTo returns the lines that are not those written. If a written one is missing or
-// changed, the rest may be parts of it, which would not run alone, and none is returned.
+// changed, or they are not known, the others may not run alone, and become comments.
 func addedTo(written string, lines []string) string {
-	if written == notice {
-		return ""
-	}
-	var added strings.Builder
+	var added, comments strings.Builder
+	unmet := written
 	for _, line := range lines {
-		next, rest, _ := strings.Cut(written, "\n")
-		if written != "" && strings.TrimSpace(line) == strings.TrimSpace(next) {
-			written = rest
-		} else {
-			added.WriteString(line)
+		next, rest, _ := strings.Cut(unmet, "\n")
+		if unmet != "" && strings.TrimSpace(line) == strings.TrimSpace(next) {
+			unmet = rest
+			continue
+		}
+		added.WriteString(line)
+		if !mayBeSetups(strings.TrimSpace(line), written) {
+			comments.WriteString("# " + line)
 		}
 	}
-	if written != "" {
-		return ""
+	if unmet != "" || written == notice {
+		return comments.String()
 	}
 	return added.String()
+}
+
+// mayBeSetups reports whether a line names snapguard, or is one that setup writes.
+func mayBeSetups(line, written string) bool {
+	for _, sh := range shells {
+		for _, file := range sh.files {
+			written += strings.ReplaceAll(file.lines, "EACH_AGENT", "")
+		}
+	}
+	return strings.Contains(line, "snapguard") ||
+		slices.ContainsFunc(strings.Split(written, "\n"), func(own string) bool { return strings.TrimSpace(own) == line })
 }

@@ -3,12 +3,30 @@ package setup
 import (
 	"bytes"
 	"testing"
+
+	"github.com/snapguard/snapguard/internal/env"
 )
 
 func TestABlockWithoutBothMarksIsRefused(t *testing.T) {
 	for _, file := range []string{beginMark + "\nmine\n", "mine\n" + endMark, beginMark + "\nmine\n" + beginMark + "\n" + endMark, "m\x00i\x00"} {
 		if got, err := withBlock([]byte(file), "", ""); err == nil {
 			t.Errorf("%q became %q", file, got)
+		}
+	}
+}
+
+func TestTheUsersLinesInAChangedBlockBecomeComments(t *testing.T) {
+	p := &Plan{Options: Options{Env: &env.Env{Home: "/h"}, Program: "/bin/snapguard"}}
+	for _, sh := range shells {
+		written := p.lines(sh.files[0], []string{"claude", "pi"})
+		changed, err := withBlock(nil, p.lines(sh.files[0], []string{"claude"})+"export MINE=1\n", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, known := range []string{written, ""} {
+			if got, err := withBlock(changed, "", known); err != nil || string(got) != "# export MINE=1\n" {
+				t.Errorf("%s: got %q, %v", sh.name, got, err)
+			}
 		}
 	}
 }

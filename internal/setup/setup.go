@@ -60,6 +60,8 @@ type Part struct {
 	// Agent is set for a hook, and Aliases for a shell.
 	Agent   *agents.Agent
 	Aliases []string
+	// DeafProfile is the file that a login shell reads in place of the one with the aliases.
+	DeafProfile string
 	// Taken is the snapshot, once it is done.
 	Taken *capture.Taken
 	// Stays says that a removal leaves the hook that the user had before setup.

@@ -121,7 +121,27 @@ func (p *Plan) planShell(ctx context.Context, aliases []string) *Part {
 			p.planBlocks(part, key{Shell, sh.name, sh.dir(ctx, p.Options)}, sh)
 		}
 	}
+	if part.Name == "bash" {
+		part.DeafProfile = deafProfile(p.Env.Home)
+	}
 	return part
+}
+
+// deafProfile returns the file that bash reads at a login, if it does not lead to .bashrc.
+func deafProfile(home string) string {
+	for _, name := range []string{".bash_profile", ".bash_login", ".profile"} {
+		path := filepath.Join(home, name)
+		text, err := os.ReadFile(path)
+		switch {
+		case err != nil:
+		case strings.Contains(string(text), "bashrc"):
+			return ""
+		case name != ".profile" && strings.Contains(string(text), "/.profile"):
+		default:
+			return path
+		}
+	}
+	return ""
 }
 
 func (p *Plan) planBlocks(part *Part, k key, sh shell) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/textfmt"
+	"github.com/snapguard/snapguard/snap"
 )
 
 // AgentIsNoCommand is the error for an agent's command line that lacks wrap before it.
@@ -19,6 +20,10 @@ func (p Page) OtherWordForCommand(word string) error {
 	case "rollback", "revert", "recover", "rewind", "reset", "undelete":
 		return failure(Usage, "there is no command %s.\n  Take back what the agent did: %s\n  Go back to a time:            %s\n  Look for a lost file:         %s",
 			word, p.command("undo"), p.command("restore", "5m-ago"), p.command("find", "--deleted"))
+	case "install", "init", "enable":
+		return failure(Usage, "there is no command %s.\n  Turn protection on: %s", word, p.command("setup"))
+	case "uninstall", "disable":
+		return failure(Usage, "there is no command %s.\n  Turn protection off, and keep the snapshots: %s", word, p.command("setup", "--remove"))
 	}
 	return nil
 }
@@ -40,13 +45,19 @@ type MeantPaths struct {
 	Moments, Paths []string
 	// HasSession says that a session has run in the workspace.
 	HasSession bool
+	// LastHeld is the last snapshot that has the one path, if the usual one to go back to lacks it.
+	LastHeld snap.ID
 }
 
 // MeantAPath adds the right form to an error about a WHEN or an id that is a path.
 func (p Page) MeantAPath(err error, command PathCommand, meant MeantPaths) error {
 	right := p.command(string(command)).Words(meant.Moments...)
 	if command == DiffCommand || command == UndoCommand {
-		return fmt.Errorf("%w\n  If you mean the path: %s", err, right.PathsAfterDashes(meant.Paths...))
+		err = fmt.Errorf("%w\n  If you mean the path: %s", err, right.PathsAfterDashes(meant.Paths...))
+		if command == UndoCommand && !meant.HasSession {
+			return fmt.Errorf("%w\n  No session has run here, so look for a version to restore: %s", err, p.command("log").Paths(meant.Paths[0]))
+		}
+		return err
 	}
 	if len(meant.Moments) > 0 {
 		return fmt.Errorf("%w\n  If you mean the path, it goes last: %s", err, right.Paths(meant.Paths...))
@@ -54,6 +65,9 @@ func (p Page) MeantAPath(err error, command PathCommand, meant MeantPaths) error
 	when, means := "latest", "as in the newest snapshot"
 	if meant.HasSession {
 		when, means = "start", "as before the last session"
+	}
+	if meant.LastHeld != "" {
+		when, means = string(meant.LastHeld), "as it was last saved"
 	}
 	return fmt.Errorf("%w\n  If you mean the path, %s: %s\n  See its versions with: %s",
 		err, means, right.Words(when).Paths(meant.Paths...), p.command("log").Paths(meant.Paths[0]))

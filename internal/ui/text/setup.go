@@ -97,7 +97,7 @@ func (p Page) PartMessage(part *setup.Part, removal bool) string {
 	case part.State == setup.Skipped:
 		return "skipped: " + p.whySkipped(part)
 	case part.State == setup.Kept && removal:
-		return what + " stays, since setup did not install it\nremove it with: " + p.removeCommand(part)
+		return what + " stays, since setup has no record of installing it\nremove it with: " + p.removeCommand(part)
 	case part.State == setup.Kept:
 		return "left as it is: you have a daemon or a unit of your own\nto renew the unit: " + p.command("service", "install").String()
 	case part.Stays:
@@ -157,6 +157,8 @@ func (p Page) SetupApplied(plan *setup.Plan, tried []*setup.Part) string {
 			message = "as it was before setup"
 		case plan.Removal:
 			message = "removed"
+		case part.DeafProfile != "":
+			message = "done, but a login shell, as in ssh or tmux, may not read ~/.bashrc\nadd this line to " + p.path(part.DeafProfile) + `: [ -n "$BASH" ] && . ~/.bashrc`
 		case part.Kind == setup.Shell:
 			message = "done; it takes effect in each new shell"
 		case part.Kind == setup.Snapshot:
