@@ -53,15 +53,16 @@ func nthID(n int) snap.ID {
 	return snap.ID(id[:])
 }
 
-// mixedHistory returns a sandbox with about n snapshots. Four projects take turns, and each
-// turn is a session of ten steps, a snapshot by hand and twelve timed ones.
+// mixedHistory returns a sandbox with about n snapshots. Two projects take turns, and each
+// turn is a session of five steps, a snapshot by hand and three timed ones. So even 100
+// fill the page of list, whose cost goes by the steps that it shows.
 func (b *bench) mixedHistory(n int) *sandbox {
 	name := fmt.Sprint("mixed-", n)
 	s := b.fresh(name, b.scratch(name, "project0"))
-	for project := range 4 {
+	for project := range 2 {
 		s.tree = s.path(fmt.Sprint("project", project))
 		sources(s.tree)
-		s.editInSteps(10)
+		s.editInSteps(5)
 		s.snapshot()
 	}
 	s.rewrite(func(recorded []snap.Snapshot) (all []snap.Snapshot) {
@@ -72,7 +73,7 @@ func (b *bench) mixedHistory(n int) *sandbox {
 					continue
 				}
 				r.Trigger = snap.Schedule
-				if all = append(all, slices.Repeat([]snap.Snapshot{r}, 12)...); len(all) >= n {
+				if all = append(all, slices.Repeat([]snap.Snapshot{r}, 3)...); len(all) >= n {
 					return all
 				}
 			}
