@@ -173,7 +173,7 @@ func atTerminal(w *world.World, typed string, status int, args ...string) string
 	process := w.Start(cmd)
 	terminal.Close()
 	var screen string
-	for buffer := make([]byte, 4096); !strings.Contains(screen, "[y/N]") && err == nil; {
+	for buffer := make([]byte, 4096); !strings.Contains(screen, "/N]") && err == nil; {
 		var n int
 		n, err = keyboard.Read(buffer)
 		screen += string(buffer[:n])
@@ -216,4 +216,17 @@ func TestUndoPointsToASessionInAWorktreeBelow(t *testing.T) {
 	const start = `{"hook_event_name":"UserPromptSubmit","prompt":"begin","session_id":"chat","cwd":"'"$PWD"'"}`
 	w.Sh(`cd trees/a; echo '` + start + `' | snapguard hook claude --deadline 2m`)
 	w.Try("undo", "--yes").Exits(1).Says("ran in ~/proj/trees/a")
+}
+
+func TestYesTakesBackDamageOutsideOnlyIfThatIsAllThereIs(t *testing.T) {
+	w := begin(t, `echo old | tee f ~/notes ~/letter`)
+	w.Wrap(`rm f; echo new >~/letter`)
+	atTerminal(w, "y", 0, "undo")
+	prints(w, `cat f`, "old")
+	prints(w, `cat ~/letter`, "new")
+	w.Wrap(`rm ~/notes`)
+	atTerminal(w, "n", 1, "undo")
+	w.Sh(`test ! -e ~/notes`)
+	atTerminal(w, "y", 0, "undo")
+	prints(w, `cat ~/notes`, "old")
 }

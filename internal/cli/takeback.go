@@ -78,11 +78,16 @@ func (a *app) askToRestore(ctx context.Context, page text.Page, r *revert.Plan, 
 	if offerOutside {
 		a.print(page.DamageOutside(r.Outside))
 	}
-	answer, err := a.ask(ctx, agree, text.AskToRestore(offerOutside, offerAgentOnly))
+	question := text.AskToRestore(offerOutside, offerAgentOnly)
+	onlyOutside := offerOutside && !offerAgentOnly && r.Empty()
+	if onlyOutside {
+		question = text.AskToUndoOutside
+	}
+	answer, err := a.ask(ctx, agree, question)
 	switch {
 	case err != nil:
 		return err
-	case offerOutside && (answer == "a" || answer == "all"):
+	case offerOutside && (answer == "a" || answer == "all"), onlyOutside && isYes(answer):
 		r.IncludeOutside()
 	case offerAgentOnly && (answer == "k" || answer == "keep"):
 		return errAgentOnly

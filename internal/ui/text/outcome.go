@@ -122,6 +122,7 @@ func (p Page) outsideCommand(outside *revert.Outside) string {
 func (p Page) AfterRestore(r *revert.Plan, done restore.Report, dirReplaced bool) string {
 	var out lines
 	var takeBack []string
+	regret := "Changed your mind? " // Without it, the command below reads as the next step of a recovery.
 	if r.Safety != "" {
 		isNew := map[string]bool{} // A merged file has the current time.
 		notes := r.Notes()
@@ -136,7 +137,8 @@ func (p Page) AfterRestore(r *revert.Plan, done restore.Report, dirReplaced bool
 			out.add(`Your shell is still in the directory that was deleted. Leave it with: cd "$PWD"`)
 		}
 		if r.Undone != nil && r.Earlier == "" {
-			out.add("Changed your mind? " + p.command("redo").String())
+			out.add(regret + p.command("redo").String())
+			regret = ""
 		}
 		takeBack = append(takeBack, p.command("restore").ID(r.Safety).String())
 	}
@@ -144,7 +146,7 @@ func (p Page) AfterRestore(r *revert.Plan, done restore.Report, dirReplaced bool
 		takeBack = append(takeBack, p.command("restore").ID(r.Earlier).String())
 	}
 	if len(takeBack) > 0 {
-		out.add("Take it back with: " + strings.Join(takeBack, " && "))
+		out.add(regret + "Take it back with: " + strings.Join(takeBack, " && "))
 	}
 	return out.String()
 }

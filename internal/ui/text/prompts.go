@@ -24,6 +24,7 @@ const (
 	AskToDrop         = "Drop for good? [y/N]"
 	AskToEdit         = "Make this edit? [y/N]"
 	AskToPurge        = "Nothing can be restored afterwards. Remove it? [y/N]"
+	AskToUndoOutside  = "Go ahead? y: take back that damage [y/N]"
 )
 
 // AskToRestore is the question before a restore or an undo. It may also offer to

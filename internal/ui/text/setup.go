@@ -128,7 +128,7 @@ func (p Page) whySkipped(part *setup.Part) string {
 	case setup.Snapshot:
 		return "home is missing, or the configuration leaves it out"
 	default:
-		return "no systemd runs for this login\nfor snapshots between sessions, have something else start: " + p.command("daemon").String()
+		return "no systemd runs for this login\nfor snapshots between sessions, keep this running: " + p.command("daemon").String()
 	}
 }
 
