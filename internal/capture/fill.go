@@ -82,7 +82,9 @@ func (s *Session) fillAll(ctx context.Context) error {
 		if !found {
 			return nil
 		}
-		upkeep.RepackAhead(ctx, s.env)
+		if !s.IsBehind() { // Or a tool call would wait for it.
+			upkeep.RepackAhead(ctx, s.env)
+		}
 		done, err := s.fillSlice(ctx, next)
 		s.mu.Lock()
 		s.unfilled[0].early = nil
