@@ -102,6 +102,18 @@ func TestEachLossIsToldOnce(t *testing.T) {
 	}
 }
 
+func TestALargeFileIsToldOfLikeAnyOther(t *testing.T) {
+	t.Parallel()
+	w := world.New(t).With("SNAPGUARD_BACKEND=copy")
+	w.Configure("store.min_free = '1MiB'")
+	w.Sh(repository + `; seq 700000 >large; truncate -s 65M large`)
+	w.Wrap(telling + `call "mv large moved"; call "truncate -s 66M made"; call "rm made"
+		call "yes | head -c 4M 1<>moved"; call "touch a"; call "touch b"`)
+	if got := answers(w); len(got) != 1 || !strings.Contains(got[0].person, `a tool call overwrote "moved". Git`) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheToldCommandWorksInTheLiveSession(t *testing.T) {
 	t.Parallel()
 	const script = telling + `call "rm -r src .env a* $inHome"; call "touch later"

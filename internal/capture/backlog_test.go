@@ -201,6 +201,15 @@ func TestALargeFileIsReadAfterTheCall(t *testing.T) {
 	a.expect(call("2nd", true, func() { a.write(small, "you") }), large, "2nd")
 	a.expect(call("3rd", true, func() { change("you") }), large, snap.Changing.String())
 
+	// A file that is moved is read at once, or it would seem deleted.
+	testenv.Must(t, recorder.Begin(ctx, Label{Step: snap.Step{Tool: "Bash"}}, time.Now().Add(time.Hour)))
+	testenv.Must(t, os.Rename(large, large+".moved"))
+	large += ".moved"
+	s.filling.Lock()
+	testenv.Must(t, recorder.Pause(ctx, time.Now().Add(time.Hour)))
+	a.expect(recorder.last.id, large, "you")
+	s.filling.Unlock()
+
 	writer, err := os.OpenFile(large, os.O_WRONLY, 0)
 	testenv.Must(t, err)
 	defer writer.Close()

@@ -1,8 +1,8 @@
 package capture
 
-// The checkpoint after a tool call notes large changed files as pending, and reads them once
-// the hook has answered. One that changes again first is a gap in it, so no later edit is put
-// down to the call. The next call waits for that reading, and so do commands.
+// The checkpoint after a tool call notes large files that were edited in place as pending, and
+// reads them once the hook has answered. One that changes again first is a gap in it, so no later
+// edit is put down to the call. The next call waits for that reading, and so do commands.
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/snapguard/snapguard/backends"
+	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/sys/proc"
 	"github.com/snapguard/snapguard/snap"
 )
@@ -33,8 +34,24 @@ func (c *capturer) captureAllButLarge(ctx context.Context, req backends.Request,
 	}
 	// A file that is open for writing is likely to change again, so it is read at once.
 	written := sync.OnceValue(inodesOpenForWriting)
-	req.Pace = &backends.Pace{MaxSize: largeFile, Urgent: func(_ string, e *snap.Entry) bool { return written()[e.Stamp.Inode] }}
+	req.Pace = &backends.Pace{MaxSize: largeFile, Urgent: func(path string, e *snap.Entry) bool {
+		return !c.wasEditedInPlace(req, path, e) || written()[e.Stamp.Inode]
+	}}
 	return c.reader.Resume(ctx, req, parts)
+}
+
+// wasEditedInPlace reports whether the last capture holds the same file, and no larger. Any
+// other has no copy yet, or must be read to tell a move from a loss while the agent listens.
+func (c *capturer) wasEditedInPlace(req backends.Request, path string, now *snap.Entry) bool {
+	if req.Previous == nil {
+		return false
+	}
+	top, err := c.reader.Open(req.Previous)
+	if err != nil {
+		return false
+	}
+	before, err := repo.EntryIn(snap.View{req.Path: top}, path)
+	return err == nil && before.Present() && before.Kind == snap.File && before.Stamp.Inode == now.Stamp.Inode && before.Size <= now.Size
 }
 
 func inodesOpenForWriting() map[uint64]bool {

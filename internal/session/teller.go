@@ -24,6 +24,8 @@ type teller struct {
 	watch   risks.Watch
 	// next is the number of the first step that has not been looked at.
 	next int
+	// unread has, by step, the large files that were still to be read when it was looked at.
+	unread map[int][]string
 }
 
 // newTeller returns nil if the user wants to be told nothing.
@@ -31,7 +33,7 @@ func newTeller(e *env.Env, session snap.Session) hook.Teller {
 	if !e.Config.Agents.Tell {
 		return nil
 	}
-	t := &teller{env: e, session: session.ID, watch: risks.Watch{Agents: e.Agents, Began: session.Began}}
+	t := &teller{env: e, session: session.ID, watch: risks.Watch{Agents: e.Agents, Began: session.Began}, unread: map[int][]string{}}
 	return t.tell
 }
 
@@ -52,7 +54,7 @@ func (t *teller) tell(ctx context.Context, current int) (agents.Notice, error) {
 	}
 	lost := text.Lost{Workspace: session.Workspace}
 	for _, step := range session.AllSteps() {
-		if step.Number < first || step.To == nil {
+		if step.Number < first && t.unread[step.Number] == nil || step.To == nil {
 			continue
 		}
 		losses, stepErr := t.lossesOf(ctx, past, session, step)
@@ -74,10 +76,27 @@ func (t *teller) tell(ctx context.Context, current int) (agents.Notice, error) {
 	return text.Page{Home: t.env.Home, Suggest: commands}.Lost(lost), err
 }
 
+// keepUntold notes a step's unread files for the next time, and then leaves only those in its comparison.
+func (t *teller) keepUntold(step int, c *history.Comparison) {
+	if unread := t.unread[step]; unread != nil {
+		delete(t.unread, step)
+		c.Changes = slices.DeleteFunc(c.Changes, func(change snap.Change) bool { return !slices.Contains(unread, change.Path) })
+		return
+	}
+	for _, change := range c.Unsaved {
+		if change.Before.Present() && change.After.Gap == snap.Pending {
+			t.unread[step] = append(t.unread[step], change.Path)
+		}
+	}
+}
+
 func (t *teller) lossesOf(ctx context.Context, past *history.History, session *history.Session, step history.Step) ([]risks.Loss, error) {
 	c, err := past.CompareWorkspace(ctx, step.Span)
-	if err != nil || len(c.Changes) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if t.keepUntold(step.Number, c); len(c.Changes) == 0 {
+		return nil, nil
 	}
 	if step.Tool == "" && step.Missed == 0 {
 		for _, change := range c.Changes {
