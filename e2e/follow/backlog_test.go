@@ -4,8 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snapguard/snapguard/internal/storage/catalog"
 	"github.com/snapguard/snapguard/internal/testing/testenv"
 	"github.com/snapguard/snapguard/internal/testing/world"
+	"github.com/snapguard/snapguard/snap"
 )
 
 func TestTheFirstCallWaitsForALargeHome(t *testing.T) {
@@ -39,6 +41,19 @@ func TestTheFirstCallWaitsForALargeHome(t *testing.T) {
 		}
 		claude(nil, "> hello") // Its hook works again.
 	}
+}
+
+func TestWhatWasSavedLateIsNamedBesideOtherChanges(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Write("~/notes/plan", "text")
+	session := w.RunAgent("echo a >a")
+	err := catalog.In(w.Store+"/sealed/store").Amend(t.Context(), snap.ID(session.Start), func(s *snap.Snapshot) {
+		s.SavedLate = []string{w.Home + "/notes/plan"}
+	})
+	testenv.Must(t, err)
+	w.Run("diff").Says("Not compared", "notes/plan")
+	w.Run("undo", "--all", "--yes").Says("Changed while the agent was starting", "snapguard log ~/notes/plan")
 }
 
 func TestAStepWithALargeFileCanBeUndoneAtOnce(t *testing.T) {

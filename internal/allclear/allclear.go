@@ -30,6 +30,8 @@ type Facts struct {
 
 	// Unchecked are the paths, caches aside, of which nothing could be told.
 	Unchecked []snap.Gap
+	// SavedLate are those among them that changed while an agent was starting ahead of home.
+	SavedLate []snap.Gap
 	// Late are the paths that were not compared, since the session's start lacks them.
 	Late []history.LateRoot
 	// Failed says that some of the facts could not be gathered.

@@ -39,9 +39,10 @@ func Beyond(e *env.Env, c *history.Comparison) Facts {
 	for _, path := range c.From.SavedLate {
 		overlaps := func(named string) bool { return snap.Within(path, named) || snap.Within(named, path) }
 		if paths.WithinAny(path, c.Roots) && (len(c.Named) == 0 || slices.ContainsFunc(c.Named, overlaps)) {
-			f.Unchecked = append(f.Unchecked, snap.Gap{Path: path, Reason: snap.Changing})
+			f.SavedLate = append(f.SavedLate, snap.Gap{Path: path, Reason: snap.Changing})
 		}
 	}
+	f.Unchecked = append(f.Unchecked, f.SavedLate...)
 	return f
 }
 

@@ -130,6 +130,7 @@ func (p *Plan) compareSession(ctx context.Context, session *history.Session) err
 func (p *Plan) note(c *history.Comparison, session *history.Session, changes []snap.Change) {
 	beyond := allclear.Beyond(p.history.Env, c)
 	p.rest.known.Unchecked = append(p.rest.known.Unchecked, beyond.Unchecked...)
+	p.rest.known.SavedLate = append(p.rest.known.SavedLate, beyond.SavedLate...)
 	changes = slices.Concat(changes, beyond.Unsaved)
 	if session != nil {
 		p.rest.known.OnlyWorkspace = allclear.HoldsOnlyWorkspace(session.From)

@@ -39,6 +39,7 @@ func describe(ctx context.Context, e *env.Env, c *history.Comparison, split reve
 		Diff: own, Roots: history.Places(c.From, c.Roots), Named: c.Named, Workspace: c.Workspace, Home: e.Home, State: e.AppState,
 		MovedTo: c.UnsavedMoves(), Known: allclear.Beyond(e, c),
 	}
+	changes.Gaps = slices.Concat(c.Gaps, changes.Known.SavedLate)
 	own.Unsaved = slices.DeleteFunc(slices.Clone(changes.Known.Unsaved), func(change snap.Change) bool { return changes.MovedTo[change.Path] != "" })
 	changes.Flags = risks.Check(ctx, risks.Input{
 		Diff: own, Before: c.Before, After: c.After, Workspace: c.Workspace, Home: e.Home, Config: e.Config.Path,

@@ -50,6 +50,13 @@ func (p Page) Remaining(r *revert.Plan) string {
 	if len(facts.Unchecked) > 0 && r.Empty() {
 		out.add(p.gapsInBrief("Not compared", facts.Unchecked))
 	}
+	if r.Undone != nil && len(facts.SavedLate) > 0 {
+		var late []string
+		for _, gap := range facts.SavedLate {
+			late = append(late, gap.Path)
+		}
+		out.add(p.savedLate(paths.Outermost(late)))
+	}
 	if len(facts.Late) > 0 {
 		out.add("NOT taken back, since the session's start came from the vault without them. Go back to before the call with:")
 		for _, late := range facts.Late {

@@ -78,13 +78,17 @@ func (p Page) unsavedAtStart(start *capture.Taken) (messages []string) {
 func (p Page) earlyHomeNotes(home *capture.Taken) []string {
 	notes := p.unsavedAtStart(home)
 	if late := home.Snapshot.SavedLate; len(late) > 0 {
-		notes = append(notes, "Changed while the agent was starting, before home had been saved: "+p.somePaths(late)+
-			".\n  Undo cannot take that back. See earlier versions with: "+p.command("log").Paths(late[0]).String())
+		notes = append(notes, p.savedLate(late))
 	}
 	if home.Snapshot.Roots[0].Totals().Pending > 0 {
 		notes = append(notes, "Home took too long to save for tool calls to wait. Until a file was reached, it was not protected.")
 	}
 	return notes
+}
+
+func (p Page) savedLate(late []string) string {
+	return "Changed while the agent was starting, before home had been saved: " + p.somePaths(late) +
+		".\n  Undo cannot take that back. See earlier versions with: " + p.command("log").Paths(late[0]).String()
 }
 
 // HookNotAttached warns that an agent could not be given the hook.
