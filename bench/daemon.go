@@ -20,6 +20,9 @@ func withDaemon(b *bench) {
 	original := must(os.ReadFile(filepath.Join(linux.tree, name)))
 	defer func() { check(os.WriteFile(filepath.Join(linux.tree, name), original, 0o644)) }()
 
+	// Otherwise the daemons would not be idle, but repacking.
+	linux.run(linux.binary, "prune")
+	large.run(large.binary, "prune")
 	_, stop := linux.startDaemon()
 	defer stop()
 	pid, stop := large.startDaemon()

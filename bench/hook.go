@@ -17,6 +17,8 @@ func hookCall(b *bench) {
 		func() cost { return s.checkpoint(name) },
 		func() cost { edit(s.tree, name); return s.shadowGit(name) })
 	b.add("hook call after one edit, 5,000-file repository", seconds, m[0].seconds, "shadow git", m[1].seconds, 1)
+	m = medians(b.quickRuns(), func() cost { return s.toolCall(name, "--tell") }, func() cost { return s.toolCall(name) })
+	b.add("both hook calls around an edit, with `--tell`", seconds, m[0].seconds, "without", m[1].seconds, noTarget)
 	if b.released == "" {
 		return
 	}
@@ -39,8 +41,21 @@ func (s *sandbox) checkpoint(name string) cost {
 
 func (s *sandbox) hookAfterEdit(name string) cost {
 	edit(s.tree, name)
-	hook := s.command(s.binary, "hook", "claude")
+	return s.hook("PreToolUse")
+}
+
+// toolCall edits a file between the two hook calls of a tool call.
+func (s *sandbox) toolCall(name string, flags ...string) cost {
+	before := s.hook("PreToolUse", flags...)
+	edit(s.tree, name)
+	after := s.hook("PostToolUse", flags...)
+	s.newest(name)
+	return cost{seconds: before.seconds + after.seconds}
+}
+
+func (s *sandbox) hook(event string, flags ...string) cost {
+	hook := s.command(s.binary, append([]string{"hook", "claude"}, flags...)...)
 	hook.Stdin = strings.NewReader(fmt.Sprintf(
-		`{"hook_event_name":"PreToolUse","session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"make >build.log && rm -f *.o"}}`, s.tree))
+		`{"hook_event_name":%q,"session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"make >build.log && rm -f *.o"}}`, event, s.tree))
 	return costOf(run(hook))
 }

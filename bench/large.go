@@ -2,11 +2,9 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 func largeFile(b *bench) {
@@ -37,18 +35,12 @@ func afterCall(b *bench, s *sandbox, file *os.File) {
 	must(io.CopyN(file, source, length))
 	check(errors.Join(source.Close(), file.Close()))
 	s.snapshot()
-	tell := func(event string) cost {
-		hook := s.command(s.binary, "hook", "claude")
-		hook.Stdin = strings.NewReader(fmt.Sprintf(
-			`{"hook_event_name":%q,"session_id":"bench","cwd":%q,"tool_name":"Bash","tool_input":{"command":"./patch"}}`, event, s.tree))
-		return costOf(run(hook))
-	}
 	change := func() { s.run("sh", "-c", "date +%N | dd of=large bs=1 seek=4096 conv=notrunc") }
 	m := medians(b.runs,
 		func() cost {
-			tell("PreToolUse")
+			s.hook("PreToolUse")
 			change()
-			c := tell("PostToolUse")
+			c := s.hook("PostToolUse", "--tell")
 			s.newest("large")
 			return c
 		},
