@@ -38,6 +38,8 @@ type app struct {
 	env   *env.Env
 	// follow is set before that, by a command that does not want the usual.
 	follow following
+	// restraints are set by restore, for text.Page.
+	restraints []string
 	// mu guards the progress bar and the warnings given.
 	mu      sync.Mutex
 	stopBar func()

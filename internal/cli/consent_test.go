@@ -62,3 +62,10 @@ func TestBesideJSONAPlanIsShownOnlyForAQuestion(t *testing.T) {
 		}
 	}
 }
+
+func TestARestoreThatIsOfferedInsteadOverwritesNoMore(t *testing.T) {
+	r := changedRig(t)
+	const offer = "snapguard restore --missing --to 'my copy' "
+	wantIn(t, r.run(1, "restore", "last week", "f", "--missing", "--to", "my copy").stderr, "is as old as", offer)
+	wantIn(t, r.run(1, "restore", "f", "--missing", "--to", "my copy").stderr, offer+"latest f")
+}

@@ -52,7 +52,7 @@ func (a *app) explain(err error) *text.Failure {
 func (a *app) pageWithoutStore() text.Page { return a.pageAt(home(), "", time.Now()) }
 
 func (a *app) pageAt(home, store string, now time.Time) text.Page {
-	return text.Page{Home: home, Store: store, Now: now, Style: term.StyleFor(asFile(a.forPeople())), Suggest: a.suggestions(home)}
+	return text.Page{Home: home, Store: store, Now: now, Style: term.StyleFor(asFile(a.forPeople())), Suggest: a.suggestions(home), Restraints: a.restraints}
 }
 
 // suggestions returns the builder of printed commands. They repeat --store,

@@ -41,6 +41,12 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 		},
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			a.follow = followUnlessNamed
+			if req.Missing {
+				a.restraints = append(a.restraints, "--missing")
+			}
+			if req.To != "" {
+				a.restraints = append(a.restraints, "--to", req.To)
+			}
 			err := a.takeBack(ctx, &agree, func(h *history.History) (*revert.Plan, error) {
 				return a.planRestore(ctx, h, req, args[0], args[1:])
 			})

@@ -33,7 +33,7 @@ func newUndo(a *app) *cobra.Command {
 	var pick bool
 	cmd := &cobra.Command{
 		Use:     "undo [ID...] [-- PATH...]",
-		Short:   "Take back an agent's work, and nobody else's",
+		Short:   "Take back what a session did, and keep later work",
 		GroupID: groupMain,
 		Long: `Take back what the last session did, or the session or the steps that the IDs name.
 A..B is the steps from A to B. What others did stays: a text file that has changed

@@ -69,7 +69,7 @@ func (p Page) Remaining(r *revert.Plan) string {
 	}
 	if facts.Fuller != nil {
 		out.add(p.Style.Yellow("Many files were gone by the time of that snapshot.") + " The last good one is " + p.describe(facts.Fuller) + ".")
-		out.add("  Go back to it with: " + p.command("restore").ID(facts.Fuller.ID).Paths(r.Paths...).String())
+		out.add("  Go back to it with: " + p.command("restore").Words(p.Restraints...).ID(facts.Fuller.ID).Paths(r.Paths...).String())
 	}
 	return out.String()
 }

@@ -165,7 +165,7 @@ func (p Page) scope(scope history.Scope) string {
 
 // restoreCommand returns the command that takes a scope back to a snapshot.
 func (p Page) restoreCommand(id snap.ID, scope history.Scope) string {
-	restore := p.command("restore").ID(id)
+	restore := p.command("restore").Words(p.Restraints...).ID(id)
 	if scope.Named {
 		restore = restore.Paths(scope.Paths...)
 	}

@@ -51,7 +51,7 @@ type MeantPaths struct {
 
 // MeantAPath adds the right form to an error about a WHEN or an id that is a path.
 func (p Page) MeantAPath(err error, command PathCommand, meant MeantPaths) error {
-	right := p.command(string(command)).Words(meant.Moments...)
+	right := p.command(string(command)).Words(p.Restraints...).Words(meant.Moments...)
 	if command == DiffCommand || command == UndoCommand {
 		err = fmt.Errorf("%w\n  If you mean the path: %s", err, right.PathsAfterDashes(meant.Paths...))
 		if command == UndoCommand && !meant.HasSession {

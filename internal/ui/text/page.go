@@ -24,6 +24,9 @@ type Page struct {
 	Style term.Style
 	// Suggest builds every snapguard command that is printed.
 	Suggest suggest.Builder
+	// Restraints are the flags that the running restore was given to make it overwrite
+	// less. A restore that is offered in its place keeps them.
+	Restraints []string
 }
 
 // Message returns a message as a line for stderr, safe to print.
