@@ -79,6 +79,7 @@ func TestEachLossIsToldOnce(t *testing.T) {
 		{"", "rm ~/plan.txt", `deleted "~/plan.txt"`},
 		{"", "git branch -qD topic", `dropped commits from "topic"`},
 		{`call "git stash -q"`, "git stash drop -q", `dropped a stash`},
+		{`call "echo x >>src/c; git stash -q"`, "git stash drop -q; touch other", `dropped a stash`},
 		{"touch 1 2 3; seq 5 | split -l1", "rm 1 2 3 xa?", `"xac", and lost 2 more`},
 		{`call "seq 70 >src/new"`, "git clean -qf src", `deleted "src/new"`},
 		{"", "rm -rf .git", `destroyed the repository ".git"`},
@@ -137,6 +138,14 @@ func TestTheToldCommandWorksInTheLiveSession(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	}
+}
+
+func TestTheSummaryIsSilentOnHistoryThatWasPutBack(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Sh(repository + "; git stash -q; git switch -qc other")
+	w.Wrap(telling+`call "git stash drop -q; git branch -qD topic"
+		eval "$(sed 's/.*step back: \(.*\)"}}/\1/' $TMPDIR/told) --yes" >/dev/null 2>&1; call "git pack-refs --all"`).Says("During it").Omits("dropped", "topic deleted")
 }
 
 func TestTellingCanBeTurnedOff(t *testing.T) {

@@ -225,7 +225,7 @@ func (s *historyCheck) describeStashes() {
 	}
 	if n := missing(s.was.Stashes, s.now.Stashes); n > 0 {
 		s.flag(textfmt.Count(n, "stash")+" dropped", gitdir.StashRef, "logs/"+gitdir.StashRef)
-		s.lose(n > 1 || !s.workTreeChanged(), StashDropped, s.dir)
+		s.lose(n > 1 || s.dropsStash || !s.workTreeChanged(), StashDropped, s.dir)
 	}
 	if n := missing(s.now.Stashes, s.was.Stashes); n > 0 {
 		s.news = append(s.news, textfmt.Count(n, "new stash"))

@@ -179,6 +179,8 @@ type check struct {
 	result *Result
 	// historyLosses are those of the flags about history that a Watch tells of.
 	historyLosses []historyLoss
+	// dropsStash says that the command drops a stash, and applies none.
+	dropsStash bool
 	// Moving a cursor closes directories, and listing one again is slow. So here
 	// stays with the change in hand, nearby reads beside it, and far anywhere.
 	here, nearby, far cursors

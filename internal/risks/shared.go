@@ -47,6 +47,7 @@ func (s *historyCheck) leaveOutOthers() {
 		from, to := gitdir.ParseID(part.From), gitdir.ParseID(part.To)
 		stash := gitdir.ParseID(ref.Name)
 		switch {
+		case slices.Contains(s.was.Stashes, stash) && slices.Contains(s.now.Stashes, stash): // It has been put back.
 		case stash != "":
 			s.was.Stashes = withStash(s.was.Stashes, stash, from != "")
 			s.now.Stashes = withStash(s.now.Stashes, stash, to != "")
@@ -54,6 +55,7 @@ func (s *historyCheck) leaveOutOthers() {
 			s.was.Branch, s.was.Head, s.now.Branch, s.now.Head = part.FromBranch, from, part.ToBranch, to
 		case ref.Name == "HEAD":
 			s.was.Branch, s.was.Head = s.now.Branch, s.now.Head
+		case part.Changed && from != "" && s.was.Refs[ref.Name] == from && s.now.Refs[ref.Name] == from: // It has been put back.
 		case part.Changed:
 			s.was.Refs[ref.Name], s.now.Refs[ref.Name] = from, to
 		default:

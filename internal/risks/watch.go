@@ -95,6 +95,8 @@ var removesRows = regexp.MustCompile(`(?i)\b(drop\s+(table|column)|delete\s+from
 // sweeps matches a command that throws away all new files, whoever made them and for whatever end.
 var sweeps = regexp.MustCompile(`\bgit\s+(-[cC]\s+\S+\s+)*clean\b`)
 
+var dropsStash, appliesStash = regexp.MustCompile(`\bstash\s+(drop|clear)\b`), regexp.MustCompile(`\bstash\s+(apply|pop|branch)\b`)
+
 // ByCall takes in a tool call's command and changes, and returns what they lost.
 func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []Loss) {
 	c := newCheck(in, w.Agents)
@@ -103,6 +105,7 @@ func (w *Watch) ByCall(ctx context.Context, command string, in Input) (losses []
 		w.patterns = c.compile()
 	}
 	c.patterns = w.patterns
+	c.dropsStash = dropsStash.MatchString(command) && !appliesStash.MatchString(command)
 	files := c.files()
 	// An agent's own backup of a file is not where the person will find it.
 	maps.DeleteFunc(c.moved, func(_, to string) bool {
