@@ -99,12 +99,12 @@ func TestStoreThatCannotBeWritten(t *testing.T) {
 func TestStoreOfANewerFormat(t *testing.T) {
 	w := begin(t, `echo a >a`)
 	_, id := mark(w)
-	w.Sh(`rm a; chmod -R u+rwx "$1" || true; sed -i s/1/2/ "$(find "$1" -name format)"`, w.Store)
+	w.Sh(`rm a; chmod -R u+rwx "$1" || true; sed -i s/1/9/ "$(find "$1" -name format)"`, w.Store)
 	refused(w, "newer", "restore", "--yes", id)
 	refused(w, "newer", "snapshot")
 	refused(w, "newer", "prune", "--yes")
 	holds(w, "a", "")
-	w.Sh(`chmod -R u+rwx "$1" || true; sed -i s/2/1/ "$(find "$1" -name format)"`, w.Store)
+	w.Sh(`chmod -R u+rwx "$1" || true; sed -i s/9/1/ "$(find "$1" -name format)"`, w.Store)
 	w.Restore(id)
 	holds(w, "a", "a")
 }

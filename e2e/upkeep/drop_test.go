@@ -160,7 +160,7 @@ func TestDelete(t *testing.T) {
 	w.Try("delete", first).Exits(2).Says("--yes")
 	w.Try("delete", "--yes", first, "aaaa").Exits(1).Says("aaaa")
 	w.Try("delete", "--yes", first, pinned).Exits(1).Says("snapguard unpin " + pinned)
-	w.Run("delete", "--dry-run", newest).Says("newest snapshot of a root")
+	w.Run("delete", "--dry-run", newest).Says("newest snapshot of a place")
 	left(w, first, pinned, newest)
 
 	want := w.Tree()

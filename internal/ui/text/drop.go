@@ -12,7 +12,7 @@ import (
 
 // holdWords say why a snapshot would never be dropped unasked.
 var holdWords = map[snap.Hold]string{
-	snap.HeldNewest:       "is the newest snapshot of a root",
+	snap.HeldNewest:       "is the newest snapshot of a place",
 	snap.HeldSessionStart: "is the start of a workspace's last session, which undo needs",
 	snap.HeldMassDeletion: "is kept because of a mass deletion, and may hold the only copy of those files",
 	snap.HeldShrinking:    "holds files that have just been deleted",

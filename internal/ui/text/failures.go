@@ -223,7 +223,7 @@ var noCopyWords = map[upkeep.Copy]string{
 func (p Page) upkeepFailure(err error) *Failure {
 	switch e := err.(type) { //nolint:errorlint // reword unwraps.
 	case *upkeep.LostRulesError:
-		return failure(BadConfig, "%s is gone, so the roots that it named are NOT protected, and what it excluded is captured.\n"+
+		return failure(BadConfig, "%s is gone, so the places that it named are NOT protected, and what it excluded is captured.\n"+
 			"  The store has a copy, %s. For the defaults, write an empty file instead", p.path(e.Path), p.path(e.Copy))
 	case *upkeep.NoConfigError:
 		return failure(BadConfig, "%s is missing or faulty, and the store has no good copy of it, so no snapshot is dropped.\n"+
@@ -263,7 +263,7 @@ func (p Page) captureFailure(err error) *Failure {
 	case *capture.UnreadableDirError:
 		return failure(BadWorkspace, "%s cannot be captured: %s; name a directory that you can read", p.path(e.Path), e.Err)
 	case *capture.BadRootError:
-		return failure(Failed, "a root in the configuration is not protected: %s", p.Cause(e.Err))
+		return failure(Failed, "a place in the configuration is not protected: %s", p.Cause(e.Err))
 	case *capture.NoHomeError:
 		return failure(Failed, "HOME names no directory of your own, so no home is protected")
 	case *capture.UnprotectedError:

@@ -97,7 +97,7 @@ func TestExplain(t *testing.T) {
 		},
 		"a cause in a warning": {
 			&capture.BadRootError{Err: &capture.MissingDirError{Path: "/home/u/x"}},
-			Failure{Failed, "a root in the configuration is not protected: ~/x does not exist; snapguard list shows what can be restored"},
+			Failure{Failed, "a place in the configuration is not protected: ~/x does not exist; snapguard list shows what can be restored"},
 		},
 		"a type before its cause": {
 			&upkeep.UnknownSessionsError{Err: syscall.ENOSPC},

@@ -244,7 +244,7 @@ func (p *listPage) changedOr(span history.Span, none *report.Claim) string {
 		own = strings.TrimPrefix(own+"; "+number(unsaved)+" changed and not saved", "; ")
 	}
 	if len(changes.Flags.Lines) > 0 {
-		own += "; " + count(len(changes.Flags.Lines), "flag")
+		own += "; " + count(len(changes.Flags.Lines), "warning")
 	}
 	if own != "" && others != "" {
 		return own + "; " + others
