@@ -73,6 +73,7 @@ func (a *app) listRecent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	e.Repo.AwaitBacklog(ctx)
 	h, listing, err := history.OpenRecent(ctx, e, a.where.dir, a.where.shellDir)
 	if err != nil {
 		return err
