@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/paths"
@@ -47,21 +48,30 @@ func (e *Edit) Others(session *Session) []Work {
 type Trace struct {
 	// Stretches are in order within each directory.
 	Stretches []*Stretch
-	// Edits holds each changed path's edits, oldest first.
-	Edits map[string][]Edit
+	// edits are sorted by the bytes of their paths. A map would take twice the memory.
+	edits []Edit
+}
+
+// IsEmpty reports whether nothing changed.
+func (t *Trace) IsEmpty() bool { return len(t.edits) == 0 }
+
+// Edits returns a path's edits, oldest first.
+func (t *Trace) Edits(path string) []Edit {
+	first, _ := slices.BinarySearchFunc(t.edits, path, func(e Edit, path string) int { return strings.Compare(e.Path, path) })
+	rest := t.edits[first:]
+	if len(rest) == 0 || rest[0].Path != path {
+		return nil
+	}
+	return slices.Clip(rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Path != path })])
 }
 
 // Paths returns the changed paths, each directory before what is in it.
 func (t *Trace) Paths() []string {
-	// Each stretch has its paths in order, which leaves little to sort.
-	changed := make([]string, 0, len(t.Edits))
-	for _, stretch := range t.Stretches {
-		for i := range stretch.Changes {
-			if edits := t.Edits[stretch.Changes[i].Path]; len(edits) > 0 && edits[0].Change == &stretch.Changes[i] {
-				changed = append(changed, edits[0].Path)
-			}
-		}
+	changed := make([]string, len(t.edits))
+	for i, edit := range t.edits {
+		changed[i] = edit.Path
 	}
+	changed = slices.Compact(changed)
 	slices.SortFunc(changed, snap.ComparePaths)
 	return changed
 }
@@ -83,7 +93,7 @@ type TraceRequest struct {
 // one timeline, and a change belongs to the calls that were running between the
 // two snapshots that show it.
 func (h *History) Trace(ctx context.Context, req TraceRequest) (*Trace, error) {
-	trace := &Trace{Edits: map[string][]Edit{}}
+	trace := &Trace{}
 	others := h.Overlapping(req.Session, req.Span)
 	dirs := h.traceDirs(req, others)
 	for _, dir := range dirs {
@@ -96,20 +106,11 @@ func (h *History) Trace(ctx context.Context, req TraceRequest) (*Trace, error) {
 			if err != nil {
 				return nil, err
 			}
-			if len(trace.Edits) == 0 {
-				trace.Edits = make(map[string][]Edit, len(edits))
-			}
-			for i, edit := range edits {
-				switch {
-				case paths.Innermost(dirs, edit.Path) != dir: // A finer timeline tells of it.
-				case trace.Edits[edit.Path] == nil:
-					trace.Edits[edit.Path] = slices.Clip(edits[i : i+1])
-				default:
-					trace.Edits[edit.Path] = append(trace.Edits[edit.Path], edit)
-				}
-			}
+			hasFinerTimeline := func(edit Edit) bool { return paths.Innermost(dirs, edit.Path) != dir }
+			trace.edits = append(trace.edits, slices.DeleteFunc(edits, hasFinerTimeline)...)
 		}
 	}
+	slices.SortStableFunc(trace.edits, func(a, b Edit) int { return strings.Compare(a.Path, b.Path) })
 	return trace, nil
 }
 

@@ -31,7 +31,7 @@ func (d *decider) unitOf(path string) []string {
 	var files []snap.Node
 	changedMembers := 0
 	for _, member := range unit {
-		edits := d.trace.Edits[member]
+		edits := d.trace.Edits(member)
 		if len(edits) > 0 {
 			changedMembers++
 			files = append(files, before(&edits[0]).node(), after(&edits[len(edits)-1]).node())
@@ -67,8 +67,9 @@ func (d *decider) splitsDatabase(path string) *Conflict {
 		if v.first != nil {
 			firstTaken = min(firstTaken, d.sel.history.Position(v.first.Stretch.From))
 		}
-		for i := range d.trace.Edits[member] {
-			edit := &d.trace.Edits[member][i]
+		edits := d.trace.Edits(member)
+		for i := range edits {
+			edit := &edits[i]
 			if v.first == nil || slices.Contains(v.stay, edit) {
 				lastStaying = max(lastStaying, d.sel.history.Position(edit.Stretch.From))
 				conflict.By = history.AppendWorks(conflict.By, edit.By...)

@@ -369,7 +369,7 @@ func (d *decider) keepsLaterFiles(path string, now state, v verdict) {
 	defer cursor.Close()
 	for _, name := range namesIn(cursor, path) {
 		child := snap.Join(path, name)
-		if len(d.trace.Edits[child]) == 0 && paths.MayExist(child) {
+		if len(d.trace.Edits(child)) == 0 && paths.MayExist(child) {
 			d.source.needDirsAbove(child, d.liveRoot)
 			return
 		}

@@ -179,7 +179,7 @@ func (r *repository) decide() error {
 func (r *repository) stretches() []*history.Stretch {
 	picked := map[*history.Stretch]bool{}
 	for _, path := range r.changed {
-		for _, edit := range r.trace.Edits[path] {
+		for _, edit := range r.trace.Edits(path) {
 			picked[edit.Stretch] = picked[edit.Stretch] || r.sel.picks(edit.Stretch, path)
 		}
 	}

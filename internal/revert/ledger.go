@@ -55,8 +55,9 @@ func OpenLedger(ctx context.Context, h *history.History, session *history.Sessio
 	inGit := map[repositoryStretch][]*history.Edit{}
 	for _, path := range l.trace.Paths() {
 		gitDir := GitDirOf(session, path)
-		for i := range l.trace.Edits[path] {
-			edit := &l.trace.Edits[path][i]
+		edits := l.trace.Edits(path)
+		for i := range edits {
+			edit := &edits[i]
 			l.byUndo[edit] = earlier.made(edit)
 			if gitDir != "" {
 				key := repositoryStretch{gitDir, edit.Stretch}
@@ -102,7 +103,7 @@ type OthersChange struct {
 
 // Split sorts the changes between the ends of the ledger's span, or of a step in it.
 func (l *Ledger) Split(span history.Span, changes []snap.Change) Split {
-	if len(l.trace.Edits) == 0 {
+	if l.trace.IsEmpty() {
 		return Split{Own: changes}
 	}
 	split := Split{Shared: risks.Shared{Files: map[string]risks.Ends{}, Refs: l.sharedRefs(span)}}
@@ -139,7 +140,7 @@ func (l *Ledger) Split(span history.Span, changes []snap.Change) Split {
 
 // editsDuring returns a path's edits in the stretches that overlap a span.
 func (l *Ledger) editsDuring(span history.Span, path string) []history.Edit {
-	edits, position := l.trace.Edits[path], l.history.Position
+	edits, position := l.trace.Edits(path), l.history.Position
 	first := sort.Search(len(edits), func(i int) bool { return position(edits[i].Stretch.To) > position(span.From) })
 	end := sort.Search(len(edits), func(i int) bool { return position(edits[i].Stretch.From) >= position(span.To) })
 	return edits[first:max(first, end)]

@@ -58,7 +58,7 @@ func (d *decider) removesTree(tree string) bool {
 	if !paths.MayExist(pointer) {
 		return true
 	}
-	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits[pointer]) == 0 || d.policyFor(tree) >= restore.IfMissing {
+	if !paths.WithinAny(tree, d.request.Paths) || len(d.trace.Edits(pointer)) == 0 || d.policyFor(tree) >= restore.IfMissing {
 		return false
 	}
 	lastUse, err := d.lastUseByOthers(tree, func(string) bool { return true })
@@ -95,7 +95,7 @@ func (d *decider) decideLinkedTrees(changed []string) {
 
 // wasAdded reports whether the undone work began by making a path.
 func (d *decider) wasAdded(path string) bool {
-	edits := d.trace.Edits[path]
+	edits := d.trace.Edits(path)
 	return len(edits) > 0 && edits[0].Type == snap.Added && d.sel.picks(edits[0].Stretch, path)
 }
 
@@ -126,7 +126,7 @@ func (r *repository) treesInProgress() map[string]bool {
 // changedBySession reports whether the session's calls may have changed any of some paths.
 func (d *decider) changedBySession(changed []string) bool {
 	return slices.ContainsFunc(changed, func(path string) bool {
-		return slices.ContainsFunc(d.trace.Edits[path], func(edit history.Edit) bool {
+		return slices.ContainsFunc(d.trace.Edits(path), func(edit history.Edit) bool {
 			whose := shareOf(d.sel.session, edit.By)
 			return whose == own || whose == shared
 		})
@@ -135,7 +135,7 @@ func (d *decider) changedBySession(changed []string) bool {
 
 func (d *decider) keepTree(tree string, changed []string) {
 	for _, path := range changed {
-		edits := d.trace.Edits[path]
+		edits := d.trace.Edits(path)
 		if last := edits[len(edits)-1]; last.Kind() != snap.Dir && d.sel.picks(last.Stretch, path) {
 			d.notes.Kept = append(d.notes.Kept, keptBy(path, last.Others(d.sel.session)))
 		}
@@ -171,7 +171,7 @@ func (d *decider) lastUseByOthers(dir string, counts func(path string) bool, ear
 	}
 	last := never
 	for _, path := range below(d.changedPaths, dir) {
-		for _, edit := range d.trace.Edits[path] {
+		for _, edit := range d.trace.Edits(path) {
 			isUndoneCall := d.sel.picks(edit.Stretch, path) && shareOf(d.sel.session, edit.By) == own
 			if !isUndoneCall && counts(path) && edit.Kind() != snap.Dir && !d.earlier.made(&edit) {
 				last = max(last, h.Position(edit.Stretch.From))

@@ -67,7 +67,7 @@ type doomedFile struct {
 }
 
 // doomedFiles leaves out the files that the user named, who has then asked for it.
-func doomedFiles(jobs []*job) (files []doomedFile) {
+func doomedFiles(jobs []*job) (files []*doomedFile) {
 	for _, j := range jobs {
 		planned := j.plan.Report()
 		for _, items := range [][]restore.Item{planned.Written, planned.Removed} {
@@ -75,7 +75,7 @@ func doomedFiles(jobs []*job) (files []doomedFile) {
 				if item.Was != snap.File || item.Change == snap.Metadata || slices.Contains(j.request.Paths, item.Path) {
 					continue
 				}
-				f := doomedFile{job: j, path: item.Path}
+				f := &doomedFile{job: j, path: item.Path}
 				if err := f.stat(); err != nil {
 					continue // The plan shows that it goes, and it is saved first.
 				}
@@ -87,7 +87,7 @@ func doomedFiles(jobs []*job) (files []doomedFile) {
 }
 
 // olderThan returns the files that existed at a moment, and would lose all their names.
-func olderThan(moment time.Time, files []doomedFile) []doomedFile {
+func olderThan(moment time.Time, files []*doomedFile) []*doomedFile {
 	if moment.After(time.Now()) {
 		return nil // The clock was wrong, and every file would seem old.
 	}
@@ -95,14 +95,14 @@ func olderThan(moment time.Time, files []doomedFile) []doomedFile {
 	for _, f := range files {
 		names[f.inode]++
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(f doomedFile) bool {
+	return slices.DeleteFunc(slices.Clone(files), func(f *doomedFile) bool {
 		return f.born.IsZero() || !f.born.Before(moment) || names[f.inode] < f.links
 	})
 }
 
 // notHeld returns the inodes of the files that view does not hold under any name,
 // or only under one that the plan skips.
-func notHeld(ctx context.Context, view snap.View, files []doomedFile, skipped []restore.Item) (map[uint64]bool, error) {
+func notHeld(ctx context.Context, view snap.View, files []*doomedFile, skipped []restore.Item) (map[uint64]bool, error) {
 	left := map[string]bool{}
 	for _, item := range skipped {
 		left[item.Path] = true

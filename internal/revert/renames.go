@@ -16,7 +16,7 @@ import (
 // those edits.
 func (d *decider) followRenames(changed []string) error {
 	for _, path := range changed {
-		mayBeRenamed := slices.ContainsFunc(d.trace.Edits[path], func(e history.Edit) bool {
+		mayBeRenamed := slices.ContainsFunc(d.trace.Edits(path), func(e history.Edit) bool {
 			return e.After.Kind == snap.File
 		})
 		if !mayBeRenamed || d.settled[path] || d.policyFor(path) >= restore.IfMissing || d.opts.Force {
@@ -78,7 +78,7 @@ func (d *decider) followForward(path string, v verdict) error {
 // been renamed, someone wants it, so it stays. But that must be said.
 func (d *decider) listIfRenamed(path string, v verdict) error {
 	target, err := d.laterName(path, v.last.Stretch.To)
-	if target != "" && err == nil && len(d.trace.Edits[target]) == 0 {
+	if target != "" && err == nil && len(d.trace.Edits(target)) == 0 {
 		d.notes.Followed[target] = path
 		d.conflict(target, &Conflict{Cause: Renamed})
 	}

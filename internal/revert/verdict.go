@@ -26,7 +26,7 @@ type verdict struct {
 func (d *decider) verdictOn(path string, now state) verdict {
 	v := verdict{allTaken: true}
 	var inHunks *partialPick
-	edits := d.trace.Edits[path]
+	edits := d.trace.Edits(path)
 	for i := range edits {
 		edit := &edits[i]
 		if pick := d.sel.pickedHunks(edit.Stretch, path); pick != nil {
