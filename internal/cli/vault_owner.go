@@ -6,17 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapguard/snapguard/internal/config"
+	"github.com/snapguard/snapguard/internal/daemon/service"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
 	"github.com/snapguard/snapguard/internal/ui/jsonout"
@@ -161,20 +160,16 @@ func (a *app) vaultServe(ctx context.Context, args *serveArgs) error {
 	return nil
 }
 
-// userID asks id, which sees a directory service too, whereas a static build sees only /etc/passwd.
+// userID takes a user's number or name.
 func userID(name string) (uint32, error) {
-	uid, err := strconv.ParseUint(name, 10, 32)
-	if err != nil {
-		out, failure := exec.Command("id", "-u", "--", name).Output() // For an unknown user it prints no number.
-		if errors.Is(failure, exec.ErrNotFound) {
-			return 0, usage(fmt.Errorf("%s cannot be looked up, since id is not on PATH; give the user's number", textfmt.Quote(name)))
-		}
-		uid, err = strconv.ParseUint(strings.TrimSpace(string(out)), 10, 32)
+	if number, err := strconv.ParseUint(name, 10, 32); err == nil {
+		return uint32(number), nil
 	}
+	uid, err := service.UserID(name)
 	if err != nil {
-		return 0, usage(fmt.Errorf("there is no user %s; name the one whose snapshots the vault is to hold", textfmt.Quote(name)))
+		return 0, usage(err)
 	}
-	return uint32(uid), nil
+	return uid, nil
 }
 
 func newVaultDrop(a *app) *cobra.Command {

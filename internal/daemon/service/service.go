@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/snapguard/snapguard/internal/sys/durable"
@@ -37,20 +38,24 @@ func ForUser(configHome string) Service {
 // ForSystem returns the system unit that runs as the given user. Each instance
 // gets a file of its own, since each may have its own flags.
 func ForSystem(name string) (Service, error) {
-	if _, err := lookUpUser(name); err != nil {
+	if _, err := UserID(name); err != nil {
 		return Service{}, err
 	}
 	return Service{User: name, dir: systemUnits}, nil
 }
 
-// lookUpUser returns a user's id. It asks id, which sees a directory service too,
+// UserID returns a user's id. It asks id, which sees a directory service too,
 // whereas a static build sees only /etc/passwd.
-func lookUpUser(name string) (uid string, err error) {
+func UserID(name string) (uint32, error) {
 	out, err := exec.Command("id", "-u", "--", name).Output()
-	if err != nil || strings.ContainsAny(name, "/ ") {
-		return "", fmt.Errorf("there is no user %s; name the one whose files are to be protected", textfmt.Quote(name))
+	if errors.Is(err, exec.ErrNotFound) {
+		return 0, fmt.Errorf("%s cannot be looked up, since id is not on PATH", textfmt.Quote(name))
 	}
-	return strings.TrimSpace(string(out)), nil
+	uid, parseErr := strconv.ParseUint(strings.TrimSpace(string(out)), 10, 32)
+	if err != nil || parseErr != nil || strings.ContainsAny(name, "/ ") {
+		return 0, fmt.Errorf("there is no user %s; name the one whose files are to be protected", textfmt.Quote(name))
+	}
+	return uint32(uid), nil
 }
 
 // Name returns the unit's name.

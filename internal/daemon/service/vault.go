@@ -29,14 +29,14 @@ type Vault struct {
 
 // VaultFor returns the vault of the given user.
 func VaultFor(name string) (Vault, error) {
-	uid, err := lookUpUser(name)
+	uid, err := UserID(name)
 	if err != nil {
 		return Vault{}, err
 	}
-	if uid == "0" {
+	if uid == 0 {
 		return Vault{}, errors.New("no vault on this machine can resist root; name the user that the agent runs as, or keep root's vault on another machine, over ssh")
 	}
-	return vaultIn(systemUnits, name, uid), nil
+	return vaultIn(systemUnits, name, fmt.Sprint(uid)), nil
 }
 
 func vaultIn(dir, name, uid string) Vault {
