@@ -110,6 +110,7 @@ func TestDuSumsUpVersionsAndSmallFiles(t *testing.T) {
 		t.Errorf("the small files are in %+v", shares[2:])
 	}
 	check(w, ask(w, "du", "big").Paths, func(r row) string { return short(w, r) }, words("big"))
+	w.Run("status", "--full").Says("in 40 files)")
 }
 
 func TestDuCountsSharedDataOnceAndStatusAgrees(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/search"
@@ -36,7 +35,7 @@ func findLargest(ctx context.Context, h *history.History, roots []RootStatus) er
 			}
 		}
 		if innermost != nil && len(innermost.Largest) < listed {
-			innermost.Largest = append(innermost.Largest, capture.Share{Path: share.Path, Bytes: share.Bytes})
+			innermost.Largest = append(innermost.Largest, share)
 		}
 	}
 	return nil

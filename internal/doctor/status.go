@@ -11,6 +11,7 @@ import (
 	"github.com/snapguard/snapguard/internal/history"
 	"github.com/snapguard/snapguard/internal/paths"
 	"github.com/snapguard/snapguard/internal/repo"
+	"github.com/snapguard/snapguard/internal/search"
 	"github.com/snapguard/snapguard/internal/storage/counters"
 	"github.com/snapguard/snapguard/internal/upkeep"
 	"github.com/snapguard/snapguard/snap"
@@ -59,7 +60,7 @@ type RootStatus struct {
 	// snapshots. Bytes that several share count once, for the innermost newest.
 	Newest, History int64
 	// Largest are the paths in it whose versions take the most room.
-	Largest []capture.Share
+	Largest []search.Share
 }
 
 // StoreStatus is the state of the store.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snapguard/snapguard/internal/capture"
 	"github.com/snapguard/snapguard/internal/doctor"
 	"github.com/snapguard/snapguard/internal/repo"
 	"github.com/snapguard/snapguard/internal/textfmt"
@@ -150,24 +149,28 @@ func (p *statusPage) gaps(r *doctor.RootStatus) {
 		if !r.Current && !p.full {
 			continue
 		}
-		var shares []capture.Share
+		var items []string
 		for _, gap := range group.Gaps[:p.shown(len(group.Gaps))] {
-			shares = append(shares, capture.Share{Path: gap.Path, Bytes: gap.Size})
+			items = append(items, p.sized(gap.Path, gap.Size, ""))
 		}
-		p.shares(shares, len(group.Gaps)-len(shares))
+		p.items(items, len(group.Gaps)-len(items))
 	}
 }
 
-// shares lists paths with their sizes, on one line where they fit.
-func (p *statusPage) shares(shares []capture.Share, more int) {
-	var items []string
-	for _, share := range shares {
-		item := p.path(share.Path)
-		if share.Bytes > 0 {
-			item += " (" + textfmt.Size(share.Bytes) + ")"
-		}
-		items = append(items, item)
+// sized names a path with its size, if it has one, and with what that is made of.
+func (p *statusPage) sized(path string, bytes int64, madeOf string) string {
+	switch {
+	case bytes == 0:
+		return p.path(path)
+	case madeOf == "":
+		return p.path(path) + " (" + textfmt.Size(bytes) + ")"
+	default:
+		return p.path(path) + " (" + textfmt.Size(bytes) + " in " + madeOf + ")"
 	}
+}
+
+// items lists paths on one line, where they fit.
+func (p *statusPage) items(items []string, more int) {
 	if more > 0 {
 		items = append(items, "and "+number(more)+" more")
 	}
@@ -228,7 +231,11 @@ func (p *statusPage) largestRoots(roots []doctor.RootStatus) {
 		}
 		if len(r.Largest) > 0 && (i == 0 || p.full) {
 			p.out.addf("%s; the largest, from %s:", line, p.command("du"))
-			p.shares(r.Largest, 0)
+			var items []string
+			for _, share := range r.Largest {
+				items = append(items, p.sized(share.Path, share.Bytes, shareDetail(share)))
+			}
+			p.items(items, 0)
 		} else {
 			p.out.add(line)
 		}
