@@ -32,7 +32,7 @@ func TestEachRootIsTriedAndNothingIsLeft(t *testing.T) {
 	for _, check := range []string{"backend", "seal", "space", "inotify", "hooks"} {
 		findings.Want(w, check, "ok")
 	}
-	w.Run("doctor").Says("~/proj", "snapguard service install", "Snapshots and restores work")
+	w.Run("doctor").Says("~/proj", "snapguard service install", "without systemd", "Snapshots and restores work")
 	treecmp.Check(t, want, w.Work)
 	if left := w.Sh(`ls -A ~ ../../extra | grep doctor || true`); left != "" || len(w.List().Snapshots) != 1 {
 		t.Errorf("left %q, and the snapshots %v", left, w.List().Snapshots)

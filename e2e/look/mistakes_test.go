@@ -22,6 +22,7 @@ func TestMistakenCommandsPointToTheRightOne(t *testing.T) {
 	}
 	w.Try("install").Exits(2).Says("snapguard setup\n")
 	w.Try("uninstall").Exits(2).Says("snapguard setup --remove")
+	w.Try("setup", "remove").Exits(2).Says("--remove")
 	w.Run("help", "when").Says("5m-ago", "kqztwv:start").Omits("Unknown")
 	w.Try("wrap", "rm -rf x").Exits(127).Says("one word", "snapguard wrap sh -c 'rm -rf x'")
 	w.Try("wrap", "rm -rf ./a/b").Exits(127).Says("one word")

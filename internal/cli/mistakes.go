@@ -37,6 +37,14 @@ func (a *app) explainUnknownCommand(root *cobra.Command) error {
 	return page.OtherWordForCommand(words[0])
 }
 
+// setupTakesNoArguments names the flag, since other commands have uninstall as a word.
+func setupTakesNoArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New("setup takes no arguments. To turn protection off, give it --remove")
+	}
+	return nil
+}
+
 // withPathHint is for a path that was typed where a WHEN or an id belongs. Of the
 // words, the first moments were taken for those.
 func (a *app) withPathHint(ctx context.Context, err error, command text.PathCommand, words []string, moments int) error {

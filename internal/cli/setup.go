@@ -38,7 +38,7 @@ Exit status: 0 done, 1 a part failed, though the others are done, 2 wrong usage.
 		Example: `  snapguard setup
   snapguard setup --dry-run     also shows the edits to your files
   snapguard setup --remove`,
-		Args:              cobra.NoArgs,
+		Args:              setupTakesNoArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              a.run(func(ctx context.Context, _ []string) error { return a.setup(ctx, &agree, remove) }),
 	}

@@ -194,7 +194,7 @@ func (p Page) fix(f doctor.Finding) (command, cost string) {
 	case doctor.RaiseWatches:
 		return raiseInotify("max_user_watches", 4*f.Directories), "about 1 KiB of kernel memory for each watched directory"
 	case doctor.InstallService:
-		return p.command("service", "install").String(), "a background process, and room for scheduled snapshots"
+		return p.command("service", "install").String(), "a background process, and room for scheduled snapshots; without systemd, keep " + p.command("daemon").String() + " running instead"
 	case doctor.PushToVault:
 		return p.command("vault", "push").String(), "room in the vault; if it cannot send, it says why"
 	case doctor.PullFromVault:
