@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -73,12 +74,22 @@ func (s *sandbox) prints(want, program string, args ...string) func() cost {
 	}
 }
 
+// clearRefs is opened before root is given up, after which the process may not open it.
+var clearRefs = must(os.OpenFile("/proc/self/clear_refs", os.O_WRONLY, 0))
+
+// forgetOwnPeak is needed since Linux starts a child's peak memory at its parent's.
+func forgetOwnPeak() {
+	debug.FreeOSMemory()
+	must(clearRefs.WriteString("5"))
+}
+
 // run returns what cmd printed, unless it has a Stdout already.
 func run(cmd *exec.Cmd) (string, cost) {
 	var stdout, stderr bytes.Buffer
 	if cmd.Stderr = &stderr; cmd.Stdout == nil {
 		cmd.Stdout = &stdout
 	}
+	forgetOwnPeak()
 	began := time.Now()
 	err := cmd.Run()
 	took := time.Since(began)
