@@ -48,7 +48,11 @@ func (l *lab) serve(flags ...string) {
 	args := []string{"vault", "serve", "--dir", l.dir, "--socket", l.socket, "--user", strconv.Itoa(os.Getuid())}
 	l.server = l.In(l.Top).Command("snapguard", append(args, flags...)...)
 	l.Start(l.server)
-	testenv.Eventually(l.T, "the socket", func() bool { return l.Exists(l.socket) })
+	// The file is there a moment before anyone listens on it. The server opens it up once it does.
+	testenv.Eventually(l.T, "the socket", func() bool {
+		info, err := os.Lstat(l.socket)
+		return err == nil && info.Mode().Perm() == 0o666
+	})
 }
 
 func (l *lab) stop() {
