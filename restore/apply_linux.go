@@ -218,7 +218,7 @@ func (a *applier) replace(s applyPath) error {
 	var incomplete, err error
 	needsCopy := s.op.action != link
 	if !needsCopy {
-		err = a.link(s.op.linkTo, temp)
+		err = a.link(*s.op.linkTo, temp)
 		// Where no link can be made a copy will do, but not where the disk has failed.
 		why := reasonFor(err)
 		needsCopy = errors.Is(err, unix.EMLINK) || why != 0 && why != snap.NoSpace
@@ -309,7 +309,7 @@ func (a *applier) siblings(s applyPath, rest []*op, pathOf func(*op) applyPath) 
 	group := a.pool.Group()
 	for len(rest) > 0 {
 		size := 1
-		for rest[0].unit != "" && size < len(rest) && rest[size].unit == rest[0].unit {
+		for size < len(rest) && rest[0].sharesUnit(rest[size]) {
 			size++
 		}
 		ops := rest[:size]

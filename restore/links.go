@@ -95,7 +95,7 @@ func joinGroup(group []*linked, anchor *linked, outside string) {
 			l.op.action, l.op.saved = keep, anchor.op.action != keep
 			l.op.sameFileAs = anchor.op
 		default:
-			l.op.action, l.op.linkTo = link, target
+			l.op.action, l.op.linkTo = link, &target
 			if anchor != nil {
 				anchor.op.saved = true
 			}

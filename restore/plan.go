@@ -4,7 +4,6 @@
 package restore
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -97,12 +96,12 @@ const (
 )
 
 // An op is the plan for one path.
-// The small fields come last and together, since there is an op for each path that changes.
+// There is one for each path that changes, so the small fields come last and together, and rare ones are pointers.
 type op struct {
 	name string
 	// liveName is set where the filesystem ignores case, and lists the path under
 	// another spelling of its name.
-	liveName string
+	liveName *string
 	// size and mtime are those on disk.
 	size  int64
 	mtime snap.Time
@@ -115,10 +114,8 @@ type op struct {
 	identity identity
 	original *op
 	// rank orders siblings: those of one rank are finished before the next begin.
-	rank int
-	// unit is shared by siblings that are applied together or not at all.
-	unit     string
-	linkTo   string
+	rank     int
+	linkTo   *string
 	children []*op
 
 	// closedMode is the mode that a kept directory had. It has more permissions
@@ -146,6 +143,8 @@ type op struct {
 	// late puts off the removal of a tree that has a renamed file in it, and holdsLate
 	// marks the directories on the way there.
 	late, holdsLate bool
+	// inUnit marks the files of a database, which are applied together or not at all.
+	inUnit bool
 	// orphaned says that the unit has lost its database, so its files may be in use.
 	orphaned bool
 	// wasActive is what active said when Apply began its present phase.
@@ -156,7 +155,17 @@ type op struct {
 func (o *op) changes() bool { return o != nil && o.action != keep && o.skip == 0 }
 
 // nameOnDisk returns the name that the path has until the restore is done with it.
-func (o *op) nameOnDisk() string { return cmp.Or(o.liveName, o.name) }
+func (o *op) nameOnDisk() string {
+	if o.liveName != nil {
+		return *o.liveName
+	}
+	return o.name
+}
+
+// sharesUnit reports whether two siblings are files of one database.
+func (o *op) sharesUnit(other *op) bool {
+	return o.inUnit && other.inUnit && snap.Database(o.name) == snap.Database(other.name)
+}
 
 // active reports whether Apply has anything to do at or below the op.
 func (o *op) active() bool {

@@ -45,7 +45,7 @@ func (o *op) markLate(written map[identity]*op) {
 		return
 	}
 	for _, child := range o.children {
-		if child.action == remove && child.unit == "" {
+		if child.action == remove && !child.inUnit {
 			child.late = child.findOriginals(written)
 		} else {
 			child.markLate(written)

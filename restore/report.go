@@ -46,7 +46,7 @@ func (p *Plan) Report() (r Report) {
 		case o.skip != 0:
 			r.Skipped = append(r.Skipped, o.skippedItem(path))
 		case o.respell:
-			oldPath := strings.TrimSuffix(path, o.name) + o.liveName
+			oldPath := strings.TrimSuffix(path, o.name) + o.nameOnDisk()
 			r.Removed = append(r.Removed, Item{Path: oldPath, Was: o.have, Change: snap.Deleted})
 			r.Written = append(r.Written, Item{Path: path, Kind: o.want, Change: snap.Added})
 		case o.action == remove:

@@ -78,7 +78,7 @@ func (p *planner) planSpellings(dir planPath, l *listings, ops []*op) []*op {
 			ops = append(ops, o)
 		}
 		if o != nil {
-			o.liveName, o.respell = l.liveNames[name], respell && o.skip == 0
+			o.liveName, o.respell = new(l.liveNames[name]), respell && o.skip == 0
 		}
 	}
 	return ops

@@ -166,7 +166,7 @@ func (p *planner) replaceUnit(paths []planPath, planned []*op) (ops []*op, err e
 			return nil, err
 		}
 		why = cmp.Or(why, objection)
-		o.unit, o.orphaned = snap.Database(o.name), orphaned
+		o.inUnit, o.orphaned = true, orphaned
 		ops = append(ops, o)
 	}
 	var holder Program

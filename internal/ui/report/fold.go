@@ -57,7 +57,7 @@ func fold(n *node, budget int) []row {
 
 // weight ranks what to name when not everything can be: losses come first.
 func (n *node) weight() int64 {
-	return n.counts.total() + 1000*(n.counts.by[deleted]+n.counts.by[retyped])
+	return n.counts.total() + 1000*int64(n.counts.by[deleted]+n.counts.by[retyped])
 }
 
 // share folds each node into its part of budget. All get a row. The smallest

@@ -153,7 +153,7 @@ func (c *Changes) where(s *section) string {
 	if n == s.node || len(n.children) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("(%s deleted in %s)", textfmt.Number(n.counts.by[deleted]), nameOf(n))
+	return fmt.Sprintf("(%s deleted in %s)", textfmt.Number(int64(n.counts.by[deleted])), nameOf(n))
 }
 
 // Damage is a change that someone will want to know the cause of.

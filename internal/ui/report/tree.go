@@ -57,7 +57,7 @@ func grow(top string, changes []*snap.Change, lines map[string]LineCount) *node 
 		n.change, n.movedTo = c, move.to
 		switch {
 		case move.to != "":
-			n.counts.by[renamed], n.counts.files = max(move.files, 1), move.files
+			n.counts.by[renamed], n.counts.files = int32(max(move.files, 1)), move.files
 		case c.Kind() != snap.Dir:
 			n.counts.by[verbOf(c.Type)], n.counts.files, n.counts.lines = 1, 1, lines[c.Path]
 		}
@@ -81,7 +81,7 @@ func (n *node) count() {
 	if v := verbOf(n.change.Type); v != added && v != deleted {
 		n.counts.by[v]++
 	} else if n.counts.by[v] > 0 || len(n.children) == 0 {
-		n.counts.by[v] = max(n.counts.files-n.counts.by[renamed], 1)
+		n.counts.by[v] = max(int32(n.counts.files)-n.counts.by[renamed], 1)
 	}
 }
 

@@ -69,7 +69,7 @@ func (w wording) paint(style term.Style, v verb) string {
 // counts are changes as people count them: a directory that came or went counts
 // as the files in it, or as one if it had none.
 type counts struct {
-	by [verbs]int64
+	by [verbs]int32 // There is one of these for each change, so it is kept small.
 	// files leaves out the directories.
 	files int64
 	lines LineCount
@@ -86,7 +86,7 @@ func (t *counts) add(o counts) {
 
 func (t counts) total() (sum int64) {
 	for _, n := range t.by {
-		sum += n
+		sum += int64(n)
 	}
 	return sum
 }
@@ -94,7 +94,7 @@ func (t counts) total() (sum int64) {
 // only returns the verb that is true of all the changes, if there is one.
 func (t counts) only() (verb, bool) {
 	for v, n := range t.by {
-		if n == t.total() {
+		if int64(n) == t.total() {
 			return verb(v), true
 		}
 	}
@@ -105,7 +105,7 @@ func (w wording) count(t counts) string {
 	var parts []string
 	for v, n := range t.by {
 		if n > 0 {
-			parts = append(parts, textfmt.Number(n)+w.infix+w.names[v])
+			parts = append(parts, textfmt.Number(int64(n))+w.infix+w.names[v])
 		}
 	}
 	return strings.Join(parts, ", ")
