@@ -10,7 +10,7 @@ import (
 // limitFor returns how much memory the process may take, given how much of it is no garbage.
 // It stays below 256 MB for as long as it can. Beyond, the room for garbage grows
 // with the job, or the time spent on collecting would grow faster than that.
-func limitFor(inUse int64) int64 { return max(212<<20, inUse+32<<20, inUse*3/2-64<<20) }
+func limitFor(inUse int64) int64 { return max(208<<20, inUse+24<<20, inUse*3/2-80<<20) }
 
 // limitGarbage keeps a large job from taking twice the memory that it needs. After each
 // collection it sets Go's soft limit anew, since a fixed limit
