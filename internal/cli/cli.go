@@ -34,6 +34,7 @@ const (
 
 // Main runs a command line on the process's streams, and returns its exit status.
 func Main(args []string) int {
+	putOffFirstCollection()
 	limitGarbage()
 	return execute(args, streams{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr})
 }

@@ -18,6 +18,12 @@ func limitFor(inUse int64) int64 { return max(208<<20, inUse+24<<20, inUse*3/2-8
 // and to a command that sets a limit of its own.
 func limitGarbage() { renewLimit(math.MaxInt64) }
 
+// putOffFirstCollection lets the heap reach 32 MiB, and not 4, before garbage is first
+// collected. Most commands are over by then.
+func putOffFirstCollection() {
+	runtime.AddCleanup(new(*byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(800))
+}
+
 func renewLimit(last int64) {
 	runtime.AddCleanup(new(*byte), func(last int64) {
 		inUse := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}

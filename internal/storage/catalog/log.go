@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/snapguard/snapguard/internal/storage/wire"
 	"github.com/snapguard/snapguard/snap"
@@ -115,35 +116,72 @@ func merge(a, b []frame) []frame {
 // replay returns what frames of one generation add up to, where each snapshot's last
 // frame is, and how many frames are known to be missing from them.
 func replay(frames []frame) (c Contents, places []place, missing int) {
+	decoded, outcomes := decodeAll(frames)
 	places = make([]place, 0, len(frames))
-	c.Snapshots = make([]snap.Snapshot, 0, len(frames))
+	c.Snapshots = decoded[:0]
 	var expected, sound uint64
-	for _, f := range frames {
+	for at, f := range frames {
 		expected = max(expected, f.number)
 		if f.number == 0 {
 			expected, c.Lost = f.body.Uint(), int(f.body.Uint())
 			continue
 		}
-		replaces := f.body.Bool()
-		var s snap.Snapshot
-		decodeSnapshot(&f.body, &s)
-		if f.body.Err() != nil {
+		if outcomes[at] == unsound {
 			continue
 		}
 		sound++
-		i := -1
-		if replaces {
+		s, i := &decoded[at], -1
+		if outcomes[at] == replacing {
 			i = lastIndex(c.Snapshots, s.ID)
 		}
 		if i >= 0 {
-			c.Snapshots[i], places[i] = s, f.place
+			c.Snapshots[i], places[i] = *s, f.place
 		} else {
-			c.Snapshots, places = append(c.Snapshots, s), append(places, f.place)
+			c.Snapshots, places = append(c.Snapshots, *s), append(places, f.place)
 		}
 	}
 	missing = int(expected - min(sound, expected))
 	c.Lost += missing
 	return c, places, missing
+}
+
+// An outcome is what a frame turns out to hold.
+type outcome uint8
+
+const (
+	unsound outcome = iota
+	adding
+	replacing
+)
+
+// decodeAll returns the snapshot of each frame but a header. A long catalog is decoded on all cores.
+func decodeAll(frames []frame) ([]snap.Snapshot, []outcome) {
+	const batch = 1024
+	decoded, outcomes := make([]snap.Snapshot, len(frames)), make([]outcome, len(frames))
+	var batches sync.WaitGroup
+	for first := 0; first < len(frames); first += batch {
+		batches.Go(func() {
+			for at := first; at < min(first+batch, len(frames)); at++ {
+				if frames[at].number != 0 {
+					outcomes[at] = decodeFrame(frames[at].body, &decoded[at])
+				}
+			}
+		})
+	}
+	batches.Wait()
+	return decoded, outcomes
+}
+
+func decodeFrame(body wire.Reader, s *snap.Snapshot) outcome {
+	replaces := body.Bool()
+	switch decodeSnapshot(&body, s); {
+	case body.Err() != nil:
+		return unsound
+	case replaces:
+		return replacing
+	default:
+		return adding
+	}
 }
 
 func lastIndex(snapshots []snap.Snapshot, id snap.ID) int {
