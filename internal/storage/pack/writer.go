@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/snapguard/snapguard/internal/sys/durable"
 )
 
@@ -176,8 +178,12 @@ func (w *Writer) close(p *openPack) error {
 	if p.loose {
 		name += looseSuffix
 	}
-	if err := p.file.Keep(filepath.Join(w.store.dir, packDir, name)); err != nil {
+	path := filepath.Join(w.store.dir, packDir, name)
+	if err := p.file.Keep(path); err != nil {
 		return err
+	}
+	if size >= targetSize {
+		uncache(path, p.size)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -187,6 +193,17 @@ func (w *Writer) close(p *openPack) error {
 		w.prefixes[Prefix(s.id)] = struct{}{}
 	}
 	return nil
+}
+
+// uncache drops the start of a synced file from the page cache. Full packs come in long runs
+// that nobody is about to read. So they do not push out the user's files, and the next
+// pack is written into the same memory, which in a virtual machine is much the faster.
+func uncache(path string, length int64) {
+	f, err := os.Open(path)
+	if err == nil {
+		defer f.Close()
+		_ = unix.Fadvise(int(f.Fd()), 0, length, unix.FADV_DONTNEED) // It is only advice.
+	}
 }
 
 // Commit makes every blob that was Put safe from a power cut, including those
