@@ -259,10 +259,13 @@ func roomForBlobs(space repo.Space) int64 { return space.Room() - min(2*maxRecor
 
 // sync makes the blobs that have come readable, and safe from a power cut.
 func (c *connection) sync() error {
+	// After so many blobs, looking for more in each new pack would take longer than a merge.
+	const many = 4 << 10
 	err := c.writer.Commit()
+	wasLarge := c.unsynced >= many
 	c.writer, c.unsynced, c.room = c.repo.Exchange().Packs.NewWriter(), 0, 0
 	// Most clients go before this, and so do not wait for it.
-	if c.syncs++; c.syncs%16 == 0 {
+	if c.syncs++; c.syncs%16 == 0 || wasLarge {
 		c.mergePacks(context.Background())
 	}
 	return err
