@@ -190,7 +190,11 @@ func (l *laterWork) differs(path string, isAnother func(writer pastRestore, foun
 // later, as it is all over a copy of a project.
 func (l *laterWork) isAsWritten(writer pastRestore, path string, found snap.Node) bool {
 	isCopy, isRewritten := l.rootMade.After(writer.finished), found.Mtime.Time().After(writer.finished)
-	if isRewritten && !isCopy {
+	wrote, err := writer.source.Find(path)
+	isKnown := err == nil && wrote.Gap == 0 && found.Gap == 0
+	// A restore also brings back an mtime that lies in the future.
+	hasRestoredTime := isKnown && found.Mtime == wrote.Mtime
+	if isRewritten && !isCopy && !hasRestoredTime {
 		return false
 	}
 	// No snapshot holds a merged file, but a copy keeps its mtime.
@@ -200,8 +204,7 @@ func (l *laterWork) isAsWritten(writer pastRestore, path string, found snap.Node
 			return true
 		}
 	}
-	wrote, err := writer.source.Find(path)
-	if err != nil || wrote.Gap != 0 || found.Gap != 0 || !wrote.SameMetadata(found.Entry) {
+	if !isKnown || !wrote.SameMetadata(found.Entry) {
 		return false
 	}
 	same, err := snap.SameContent(wrote, found)

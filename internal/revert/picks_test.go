@@ -153,3 +153,20 @@ func TestPicksOfRandomSteps(t *testing.T) {
 		})
 	}
 }
+
+// A file that an undo brought back with an mtime in the future is not taken for later work, unless its bytes say so.
+func TestRedoOfAFileFromTheFuture(t *testing.T) {
+	r := newRig(t)
+	r.sh("echo 0 | tee a >b; touch -d 2100-01-01 a b")
+	r.snapshot()
+	r.sh("rm a b")
+	r.snapshot()
+	r.undo(picks{1: ""})
+	r.sh("sleep 0.05; echo 1 >b; touch -d 2100-01-01 a b")
+	skipped := r.carryOut(func(h *history.History, scope history.Scope) (*Plan, error) {
+		return PlanRedo(t.Context(), h, scope, Options{})
+	})
+	if left := r.sh("ls; cat b"); left != "b 1" || skipped != "conflict b;" {
+		t.Errorf("left %q and skipped %q, want only b, as a conflict", left, skipped)
+	}
+}
