@@ -110,6 +110,12 @@ func TestDuSumsUpVersionsAndSmallFiles(t *testing.T) {
 		t.Errorf("the small files are in %+v", shares[2:])
 	}
 	check(w, ask(w, "du", "big").Paths, func(r row) string { return short(w, r) }, words("big"))
+}
+
+// Status gives shares only of what is copied, so this is not left to the filesystem.
+func TestStatusCountsTheFilesOfADirectorysShare(t *testing.T) {
+	w := begin(t, `mkdir -p deps/{a,b}; for f in deps/{a,b}/{1..40}; do head -c 1000 /dev/urandom >$f; done; sleep 0.05`).With("SNAPGUARD_BACKEND=copy")
+	w.Sh(`snapguard snapshot`)
 	w.Run("status", "--full").Says("in 40 files)")
 }
 

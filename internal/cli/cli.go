@@ -82,6 +82,9 @@ func (a *app) redirectCobra(root *cobra.Command) {
 // Commands returns the tree of commands, for making man pages from.
 func Commands() *cobra.Command { return newRoot(new(app)) }
 
+// Help lists the commands in the order in which they are added.
+func init() { cobra.EnableCommandSorting = false }
+
 func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "snapguard",
@@ -100,7 +103,6 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done except for the paths listed
 	}
 	a.addFlags(root)
 	addVersionFlag(a, root)
-	cobra.EnableCommandSorting = false // Help lists them in this order.
 	root.AddCommand(
 		newSetup(a), newWrap(a), newDiff(a), newUndo(a), newRestore(a), newReview(a), newRedo(a), newSnapshot(a),
 		newList(a), newLog(a), newShow(a), newLs(a), newFind(a), newGrep(a), newBlame(a), newBisect(a), newDu(a), newStatus(a),
