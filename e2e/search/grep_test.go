@@ -114,7 +114,8 @@ func TestDuSumsUpVersionsAndSmallFiles(t *testing.T) {
 
 // Status gives shares only of what is copied, so this is not left to the filesystem.
 func TestStatusCountsTheFilesOfADirectorysShare(t *testing.T) {
-	w := begin(t, `mkdir -p deps/{a,b}; for f in deps/{a,b}/{1..40}; do head -c 1000 /dev/urandom >$f; done; sleep 0.05`).With("SNAPGUARD_BACKEND=copy")
+	w := begin(t, `head -c 200000 /dev/urandom >big; mkdir -p deps/{a,b}
+		for f in deps/{a,b}/{1..40}; do head -c 1000 /dev/urandom >$f; done; sleep 0.05`).With("SNAPGUARD_BACKEND=copy")
 	w.Sh(`snapguard snapshot`)
 	w.Run("status", "--full").Says("in 40 files)")
 }
