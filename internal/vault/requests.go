@@ -264,7 +264,7 @@ func (c *connection) sync() error {
 	err := c.writer.Commit()
 	wasLarge := c.unsynced >= many
 	c.writer, c.unsynced, c.room = c.repo.Exchange().Packs.NewWriter(), 0, 0
-	// Most clients go before this, and so do not wait for it.
+	// A client that sends little is usually gone before this, and so does not wait for it.
 	if c.syncs++; c.syncs%16 == 0 || wasLarge {
 		c.mergePacks(context.Background())
 	}

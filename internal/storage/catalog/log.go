@@ -174,7 +174,8 @@ func decodeAll(frames []frame) ([]snap.Snapshot, []outcome) {
 
 func decodeFrame(body wire.Reader, s *snap.Snapshot) outcome {
 	replaces := body.Bool()
-	switch decodeSnapshot(&body, s); {
+	decodeSnapshot(&body, s)
+	switch {
 	case body.Err() != nil:
 		return unsound
 	case replaces:
